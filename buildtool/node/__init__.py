@@ -1,0 +1,1 @@
+"""What this machine is: OS, CPU, usable cores, memory, GPUs."""

@@ -1,0 +1,52 @@
+"""How much of the machine this process may use: the least that affinity, cgroups and Slurm allow."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+
+def usable_cores(environ: Mapping[str, str], root: Path = Path("/")) -> int:
+    limits = [len(os.sched_getaffinity(0))]
+    limits += [int(environ[name]) for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE") if _is_set(environ, name)]
+    for group in _cgroups("cpu", root):
+        match _numbers(group / "cpu.max") or _numbers(group / "cpu.cfs_quota_us") + _numbers(
+            group / "cpu.cfs_period_us"
+        ):
+            case [quota, period]:
+                limits.append(-(-quota // period))
+    return max(1, min(limits))
+
+
+def usable_memory(environ: Mapping[str, str], root: Path = Path("/")) -> int:
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    if _is_set(environ, "SLURM_MEM_PER_NODE"):
+        limits.append(int(environ["SLURM_MEM_PER_NODE"]) * 2**20)
+    for group in _cgroups("memory", root):
+        limits += _numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes")
+    return min(limits)
+
+
+def _is_set(environ: Mapping[str, str], name: str) -> bool:
+    return environ.get(name, "").isdecimal() and int(environ[name]) > 0
+
+
+def _cgroups(controller: str, root: Path) -> Iterator[Path]:
+    """This process's groups and all their parents, in cgroup v1 and v2: a limit on any of them binds."""
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            relative = Path(group.lstrip("/"))
+            for each in (relative, *relative.parents):
+                yield root / "sys/fs/cgroup" / (controller if controllers else "") / each
+
+
+def _numbers(path: Path) -> list[int]:
+    """The numbers in a file, without the 'max' and '-1' that mean no limit."""
+    return [int(word) for word in _read(path).split() if word.isdecimal()]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,78 @@
+"""A description of this machine, for `bt node`, receipts and reports."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.node.allowance import usable_cores, usable_memory
+from buildtool.node.system import os_name
+
+
+@dataclass(frozen=True)
+class Cpu:
+    model: str
+    microarchitecture: str
+    architecture: str
+
+
+@dataclass(frozen=True)
+class Gpu:
+    model: str
+    compute_capability: str
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Node:
+    hostname: str
+    os: str
+    cpu: Cpu
+    cores: int
+    memory_bytes: int
+    gpus: tuple[Gpu, ...]
+    gpu_error: str
+    """Why GPUs could not be listed on a node that has NVIDIA's driver."""
+
+
+def describe_node(environ: Mapping[str, str]) -> Node:
+    return Node(os.uname().nodename, os_name(), _cpu(), usable_cores(environ), usable_memory(environ), *_gpus())
+
+
+def can_run(microarchitecture: str) -> bool:
+    """Whether this node runs code that was compiled for a CPU target."""
+    import archspec.cpu
+
+    target = archspec.cpu.TARGETS.get(microarchitecture)
+    return target is None or bool(target <= archspec.cpu.host())
+
+
+def _cpu() -> Cpu:
+    import archspec.cpu
+
+    target = archspec.cpu.host().name
+    model = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return Cpu(" ".join(model[1].split()) if model else target, target, os.uname().machine)
+
+
+def _gpus() -> tuple[tuple[Gpu, ...], str]:
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+        try:
+            handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
+            return tuple(
+                Gpu(
+                    pynvml.nvmlDeviceGetName(handle),
+                    "{}.{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(handle)),
+                    pynvml.nvmlDeviceGetMemoryInfo(handle).total,
+                )
+                for handle in handles
+            ), ""
+        finally:
+            pynvml.nvmlShutdown()
+    except pynvml.NVMLError as error:
+        no_driver = error.value in (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED)
+        return (), "" if no_driver else str(error)

@@ -1,0 +1,1 @@
+"""Find, evaluate, template and validate recipes."""

@@ -1,0 +1,85 @@
+"""Toolchains and dependencies as a recipe writes them, and the module names that follow."""
+
+import os
+from typing import Any, NamedTuple
+
+from buildtool.recipes import shapes
+from buildtool.recipes.places import Invalid
+
+
+class Toolchain(NamedTuple):
+    name: str
+    version: str
+
+    def __str__(self) -> str:
+        return self.name if self == SYSTEM else f"{self.name}/{self.version}"
+
+
+SYSTEM = Toolchain("system", "system")
+
+
+def full_version(version: str, toolchain: Toolchain, suffix: str) -> str:
+    return version + ("" if toolchain == SYSTEM else f"-{toolchain.name}-{toolchain.version}") + suffix
+
+
+class Dependency(NamedTuple):
+    name: str
+    version: str
+    suffix: str = ""
+    toolchain: Toolchain | None = None
+    """None leaves the choice to the hierarchy of the parent's toolchain."""
+    external: bool = False
+
+    def module(self, toolchain: Toolchain) -> str:
+        return self.name if self.external else f"{self.name}/{full_version(self.version, toolchain, self.suffix)}"
+
+
+def read_toolchain(value: Any) -> Toolchain:
+    match value:
+        case True | {"name": "system"} | ("system", _):
+            return SYSTEM
+        case {"name": name, "version": version} | (name, version):
+            check = shapes.PATH_PART.check
+            return Toolchain(check("a toolchain's name", name), check("a toolchain's version", version))
+    raise Invalid(f"{shapes.brief(value)} is not a toolchain", "write SYSTEM, or {'name': 'GCC', 'version': '13.2.0'}")
+
+
+def for_this_architecture(value: Any) -> Any:
+    """The choice from `{'arch=x86_64': ..., 'arch=*': ...}`; any other value as it is."""
+    if not isinstance(value, dict):
+        return value
+    for key in (f"arch={os.uname().machine}", "arch=*"):
+        if key in value:
+            return value[key]
+    raise Invalid(f"{shapes.brief(value)} has no entry for 'arch={os.uname().machine}'", "add one, or 'arch=*'")
+
+
+def read_dependencies(entries: list[Any]) -> list[Dependency]:
+    """The dependencies, not yet checked for templates that could not be filled."""
+    dependencies = []
+    for entry in entries:
+        match entry:
+            case [[*_], *_]:  # One list for each round of an iterated build.
+                dependencies += read_dependencies(entry)
+            case (str(module), "EXTERNAL_MODULE"):
+                dependencies.append(Dependency(module, "", external=True))
+            case (str(name), version, *rest) if len(rest) <= 2:
+                try:
+                    if (version := for_this_architecture(version)) is not False:
+                        version = shapes.TEXT.check(f"the version of {name}", version)
+                        suffix = shapes.TEXT.check(f"the version suffix of {name}", rest[0] or "") if rest else ""
+                        toolchain = read_toolchain(rest[1]) if len(rest) == 2 else None
+                        dependencies.append(Dependency(name, version, suffix, toolchain))
+                except Invalid as invalid:
+                    raise Invalid(invalid.message, invalid.hint, near=name) from None
+            case _:
+                raise Invalid(f"{shapes.brief(entry)} is not a dependency", "write [('name', 'version'), ...]")
+    return dependencies
+
+
+def check_dependency(dependency: Dependency) -> Dependency:
+    if not dependency.external:
+        shapes.PATH_PART.check("a dependency's name", dependency.name)
+        shapes.PATH_PART.check(f"the version of {dependency.name}", dependency.version)
+        shapes.AFFIX.check(f"the version suffix of {dependency.name}", dependency.suffix)
+    return dependency

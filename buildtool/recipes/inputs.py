@@ -1,0 +1,141 @@
+"""The files that a recipe builds from: sources and patches, with their checksums."""
+
+import re
+from typing import Any, NamedTuple
+
+from buildtool.recipes import shapes
+from buildtool.recipes.places import Invalid
+
+_SOURCE_KEYS = ("filename", "download_filename", "source_urls", "extract_cmd", "git_config", "alt_location")
+_PATCH_KEYS = ("name", "level", "sourcepath", "copy", "alt_location")
+_GIT_KEYS = {
+    **dict.fromkeys(("url", "repo_name", "commit", "tag", "clone_into"), shapes.TEXT),
+    **dict.fromkeys(("recursive", "keep_git_dir"), shapes.ANYTHING),
+    **dict.fromkeys(("recurse_submodules", "extra_config_params"), shapes.TEXTS),
+}
+_FILE_NAME = shapes.Shape(
+    "a file name, or a relative path without '..'",
+    lambda name: shapes.TEXT.accepts(name) and bool(name) and name[0] != "/" and ".." not in name.split("/"),
+)
+_OTHER_CHECKSUMS = ("md5", "sha1", "sha512", "adler32", "crc32", "size")
+
+
+class GitSource(NamedTuple):
+    url: str
+    repo_name: str
+    commit: str = ""
+    tag: str = ""
+    clone_into: str = ""
+    recursive: bool = False
+    keep_git_dir: bool = False
+    recurse_submodules: tuple[str, ...] = ()
+    extra_config_params: tuple[str, ...] = ()
+
+
+class Source(NamedTuple):
+    """A file to be had. Any place that has bytes with one of the checksums will do."""
+
+    filename: str
+    package: str
+    """The name that source paths and recipe collections file it under."""
+    checksums: tuple[str, ...] = ()
+    """SHA-256. The first is that of the file which the name means; the others are of repacks."""
+    urls: tuple[str, ...] = ()
+    git: GitSource | None = None
+    extract_cmd: str = ""
+
+    @property
+    def pinned(self) -> bool:
+        return bool(self.checksums or (self.git and self.git.commit))
+
+
+class Patch(NamedTuple):
+    source: Source
+    level: int | None = None
+    directory: str = ""
+    copy: bool = False
+    """Not a patch, but a file to put into `directory`."""
+
+
+def read_urls(entries: Any) -> list[str]:
+    """Addresses with `{}` where the file's name goes."""
+    urls = []
+    for entry in shapes.LIST.check("'source_urls'", entries):
+        match entry:
+            case str(base):
+                urls.append(f"{base.rstrip('/')}/{{}}")
+            case (str(base), str(tail)):
+                urls.append(f"{base.rstrip('/')}/{{}}/{tail}")
+            case _:
+                raise Invalid(f"{shapes.brief(entry)} is not an address")
+    return urls
+
+
+def _source(spec: dict[str, Any], filename: Any, package: str, urls: list[str]) -> Source:
+    _FILE_NAME.check("a source or patch", filename)
+    remote = shapes.TEXT.check("'download_filename'", spec.get("download_filename") or filename)
+    package = shapes.PATH_PART.check("'alt_location'", spec.get("alt_location") or package)
+    if "://" in filename:
+        return Source(_FILE_NAME.check("the end of an address", filename.rpartition("/")[2]), package, urls=(filename,))
+    own = read_urls(spec.get("source_urls") or ())
+    return Source(filename, package, urls=tuple(url.replace("{}", remote, 1) for url in own + urls))
+
+
+def read_source(entry: Any, package: str, urls: list[str]) -> Source:
+    spec = entry if isinstance(entry, dict) else {"filename": entry}
+    shapes.check_keys("a source", spec, _SOURCE_KEYS)
+    return _source(spec, spec.get("filename"), package, urls)._replace(
+        git=_read_git(spec["git_config"]) if spec.get("git_config") else None,
+        extract_cmd=shapes.TEXT.check("'extract_cmd'", spec.get("extract_cmd") or ""),
+    )
+
+
+def _read_git(config: Any) -> GitSource:
+    shapes.check_keys("'git_config'", shapes.DICTIONARY.check("'git_config'", config), _GIT_KEYS)
+    given = {key: _GIT_KEYS[key].check(f"'{key}'", value) for key, value in config.items() if value}
+    if not ("url" in given and "repo_name" in given and given.keys() & {"commit", "tag"}):
+        raise Invalid("'git_config' needs 'url', 'repo_name', and 'commit' or 'tag'", near="git_config")
+    if "commit" in given and not re.fullmatch("[0-9a-fA-F]{4,64}", given["commit"]):
+        raise Invalid(f"{shapes.brief(given['commit'])} is not a commit's hash", "use 'tag'", near=given["commit"])
+    _FILE_NAME.check("the directory of a git source", given.get("clone_into", given["repo_name"]))
+    return GitSource(**{key: tuple(value) if isinstance(value, list) else value for key, value in given.items()})  # type: ignore[arg-type]
+
+
+def read_patch(entry: Any, package: str, urls: list[str]) -> Patch:
+    spec: dict[str, Any]
+    match entry:
+        case dict():
+            spec = entry
+        case (name, int(level)):
+            spec = {"name": name, "level": level}
+        case (str(name), str(directory)):
+            spec = {"name": name, "sourcepath" if re.search(r"\.(patch|diff)$", name) else "copy": directory}
+        case _:
+            spec = {"name": entry}
+    shapes.check_keys("a patch", spec, _PATCH_KEYS)
+    return Patch(
+        _source(spec, spec.get("name"), package, urls),
+        level=shapes.COUNT.check("a patch's level", spec["level"]) if spec.get("level") is not None else None,
+        directory=shapes.TEXT.check("a patch's directory", spec.get("copy") or spec.get("sourcepath") or ""),
+        copy="copy" in spec,
+    )
+
+
+def read_checksums(entry: Any, filename: str) -> tuple[str, ...]:
+    """The SHA-256 sums that `entry` accepts for the file. Other kinds do not pin a source, so they are left out."""
+    match entry:
+        case None:
+            return ()
+        case str() if re.fullmatch("[0-9a-fA-F]{64}", entry):
+            return (entry.lower(),)
+        case str() if re.fullmatch("[0-9a-fA-F]{32}", entry):
+            return ()
+        case dict():
+            return read_checksums(entry.get(filename), filename)
+        case ("sha256", checksum):
+            return read_checksums(checksum, filename)
+        case (kind, _) if kind in _OTHER_CHECKSUMS:
+            return ()
+        case [*alternatives]:
+            return tuple(checksum for each in alternatives for checksum in read_checksums(each, filename))
+    raise Invalid(f"{shapes.brief(entry)} is not a SHA-256 checksum", "one has 64 hexadecimal digits", near=str(entry))

@@ -1,0 +1,169 @@
+"""The parameters that every recipe may set. An easyblock adds its own."""
+
+from typing import Any, NamedTuple
+
+from buildtool.recipes import shapes
+from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, Shape
+
+
+class Parameter(NamedTuple):
+    shape: Shape
+    default: Any
+    help: str
+    affects_install: bool = True
+    """Whether a new value makes an existing install outdated."""
+    implemented: bool = True
+
+
+UNIMPLEMENTED = Parameter(shapes.ANYTHING, None, "", implemented=False)
+"""A parameter that EasyBuild knows and `bt` does not act on. Setting it is a problem in the plan."""
+
+MANDATORY = ("name", "version", "homepage", "description", "toolchain")
+STEPS = ("extract", "patch", "configure", "build", "test", "install", "postproc", "sanitycheck")
+OPTION_STEPS = ("config", "build", "test", "install")
+
+_ALTERNATIVES = shapes.list_of("a list of texts, with a tuple for alternatives", TEXT_OR_TEXTS)
+_VALUE = shapes.either(TEXT, COUNT)
+_PATH_OPTIONS = {"paths": TEXT_OR_TEXTS, "delimiter": shapes.matching("a character", "[ -~]"), "prepend": FLAG}
+_PATHS = shapes.either(
+    TEXT_OR_TEXTS,
+    Shape(
+        "{'paths': ..., 'delimiter': ..., 'prepend': ...}",
+        lambda spec: (
+            isinstance(spec, dict)
+            and "paths" in spec
+            and all(
+                key == "var_type" or (key in _PATH_OPTIONS and _PATH_OPTIONS[key].accepts(spec[key])) for key in spec
+            )
+        ),
+    ),
+)
+_CHECKED_PATH = shapes.either(
+    TEXT_OR_TEXTS, shapes.dictionary_of("paths by architecture", TEXT, shapes.either(TEXT_OR_TEXTS, shapes.NOTHING))
+)
+
+
+def _note(shape: Shape, help: str) -> Parameter:
+    return Parameter(shape, None, help, affects_install=False)
+
+
+PARAMETERS: dict[str, Parameter] = {
+    "name": Parameter(TEXT, None, "The software's name."),
+    "version": Parameter(TEXT, None, "Its version."),
+    "versionprefix": Parameter(TEXT, "", "Text before the version in the module's name."),
+    "versionsuffix": Parameter(TEXT, "", "Text after the version and toolchain in the module's name."),
+    "toolchain": Parameter(DICTIONARY, None, "`SYSTEM`, or `{'name': ..., 'version': ...}`."),
+    "toolchainopts": Parameter(DICTIONARY, {}, "Compiler options. The system toolchain has none."),
+    "easyblock": Parameter(TEXT, None, "The easyblock that builds it; `EB_<name>` if not given."),
+    "description": _note(TEXT, "What the software does, for `module help`."),
+    "homepage": _note(TEXT, "Its web page."),
+    "whatis": _note(TEXTS, "Lines for `module whatis`, in place of the description and homepage."),
+    "usage": _note(TEXT, "A section of `module help`."),
+    "examples": _note(TEXT, "A section of `module help`."),
+    "citing": _note(TEXT_OR_TEXTS, "A section of `module help`."),
+    "docurls": _note(TEXT_OR_TEXTS, "Addresses of its documentation, for `module help`."),
+    "docpaths": _note(TEXT_OR_TEXTS, "Its documentation in the install, for `module help`."),
+    "site_contacts": _note(TEXT_OR_TEXTS, "Whom to ask at the site, for `module help`."),
+    "upstream_contacts": _note(TEXT_OR_TEXTS, "Whom to ask upstream, for `module help`."),
+    "software_license": _note(TEXT, "Its licence."),
+    "software_license_urls": _note(TEXT_OR_TEXTS, "Where to read the licence."),
+    "sources": Parameter(LIST, (), "File names, or dictionaries that say how to get each."),
+    "source_urls": Parameter(LIST, (), "Where upstream keeps the files.", affects_install=False),
+    "checksums": Parameter(LIST, (), "SHA-256 of each source, then of each patch. A tuple lists alternatives."),
+    "patches": Parameter(LIST, (), "Patches, or `(file, level)`, `(file, directory)`."),
+    "github_account": _note(TEXT, "The account in `GITHUB_SOURCE`; the name in lower case if not given."),
+    "bitbucket_account": _note(TEXT, "The account in `BITBUCKET_SOURCE`."),
+    "download_instructions": _note(TEXT, "Shown when a source cannot be had."),
+    "unpack_options": Parameter(TEXT, "", "More options for `tar`."),
+    "start_dir": Parameter(TEXT, None, "Where to build, relative to the first unpacked source."),
+    "dependencies": Parameter(LIST, (), "Needed to build and to run: `(name, version[, suffix[, toolchain]])`."),
+    "builddependencies": Parameter(LIST, (), "Needed only to build."),
+    "osdependencies": Parameter(_ALTERNATIVES, (), "OS packages or programs it needs.", affects_install=False),
+    **{
+        name: Parameter(TEXT_OR_TEXTS, "", f"Shell text {side} the {step} command.")
+        for step in OPTION_STEPS
+        for name, side in ((f"pre{step}opts", "before"), (f"{step}opts", "after"))
+    },
+    "runtest": Parameter(shapes.either(TEXT, FLAG), None, "The make target that runs its tests."),
+    "maxparallel": _note(COUNT, "The most jobs that its build can stand."),
+    "skipsteps": Parameter(TEXTS, (), f"Steps to leave out: {', '.join(STEPS)}."),
+    "unwanted_env_vars": Parameter(TEXTS, (), "Variables to unset for the build."),
+    "postinstallcmds": Parameter(TEXTS, (), "Commands to run after the install step."),
+    "sanity_check_paths": Parameter(
+        shapes.dictionary_of(
+            "{'files': [...], 'dirs': [...]}", shapes.one_of("files", "dirs"), shapes.list_of("paths", _CHECKED_PATH)
+        ),
+        None,
+        "Files, and directories with content, that the install must have. A tuple lists alternatives.",
+    ),
+    "sanity_check_commands": Parameter(
+        shapes.list_of("a list of commands", shapes.either(TEXT_OR_TEXTS, FLAG)),
+        (),
+        "Commands that must succeed with the module loaded.",
+    ),
+    "enhance_sanity_check": Parameter(FLAG, False, "Add these checks to the easyblock's instead of replacing them."),
+    "moduleclass": Parameter(shapes.PATH_PART, "base", "The module's category.", affects_install=False),
+    "modextrapaths": Parameter(
+        shapes.dictionary_of("a dictionary from variables to paths", shapes.VARIABLE, _PATHS),
+        {},
+        "More paths in the install for the module to prepend.",
+    ),
+    "modextravars": Parameter(
+        shapes.dictionary_of("a dictionary from variables to texts", shapes.VARIABLE, _VALUE),
+        {},
+        "More variables for the module to set.",
+    ),
+    "modaliases": Parameter(
+        shapes.dictionary_of("a dictionary from names to commands", shapes.matching("a name", r"\w[\w.+-]*"), TEXT),
+        {},
+        "Shell aliases for the module to set.",
+    ),
+    "modloadmsg": _note(TEXT, "Shown when the module is loaded."),
+    "modunloadmsg": _note(TEXT, "Shown when it is unloaded."),
+    "modluafooter": _note(TEXT, "Lua code for the end of the module file."),
+    "modtclfooter": _note(TEXT, "Tcl code for the end of the module file."),
+    "easybuild_version": _note(TEXT, "Written by EasyBuild into the recipes it archives; no effect."),
+    "buildstats": _note(LIST, "Written by EasyBuild into the recipes it archives; no effect."),
+    **dict.fromkeys(
+        """
+        accept_eula allow_system_deps amdgcn_capabilities banned_linked_shared_libs bin_lib_subdirs block
+        build_info_msg buildininstalldir check_readelf_rpath cleanupoldbuild cleanupoldinstall
+        cuda_compute_capabilities cuda_sanity_ignore_files data_sources deprecated dontcreateinstalldir
+        extension_name exts_classmap exts_default_options exts_defaultclass exts_download_dep_fail exts_filter
+        exts_formatter exts_list fix_bash_shebang_for fix_perl_shebang_for fix_python_shebang_for group hidden
+        hiddendependencies include_modpath_extensions keeppreviousinstall keepsymlinks key license_file
+        license_server license_server_port modaltsoftname moddependpaths module_depends_on module_only
+        module_search_path_headers moduleforceunload moduleloadnoconflict multi_deps multi_deps_load_default
+        onlytcmod postinstallmsgs postinstallpatches recursive_module_unload required_linked_shared_libs skip
+        skip_mod_files_sanity_check source_deps stop tests
+        """.split(),  # noqa: SIM905
+        UNIMPLEMENTED,
+    ),
+}
+
+ALTERNATIVE_NAMES = {
+    **{
+        name: name.replace("_", "")
+        for name in """
+        build_in_install_dir build_opts build_stats doc_paths doc_urls install_opts keep_previous_install
+        max_parallel post_install_cmds post_install_msgs post_install_patches pre_build_opts pre_install_opts
+        pre_test_opts run_test skip_steps test_opts toolchain_opts version_prefix version_suffix
+        """.split()  # noqa: SIM905
+    },
+    "build_deps": "builddependencies",
+    "configure_opts": "configopts",
+    "deps": "dependencies",
+    "env_mod_aliases": "modaliases",
+    "env_mod_category": "moduleclass",
+    "env_mod_extra_paths": "modextrapaths",
+    "env_mod_extra_vars": "modextravars",
+    "env_mod_load_msg": "modloadmsg",
+    "env_mod_lua_footer": "modluafooter",
+    "env_mod_tcl_footer": "modtclfooter",
+    "env_mod_unload_msg": "modunloadmsg",
+    "os_deps": "osdependencies",
+    "pre_configure_opts": "preconfigopts",
+    "sanity_check_cmds": "sanity_check_commands",
+    "unpack_opts": "unpack_options",
+}
+"""The second spellings that EasyBuild 5 accepts."""

@@ -1,0 +1,58 @@
+"""Errors that point into a recipe."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.errors import UsageError
+
+_SHOWN_COLUMNS = 120
+
+
+class Place(NamedTuple):
+    line: int
+    column: int
+    """Counted in characters, from 0."""
+    width: int
+
+
+class RecipeFile(NamedTuple):
+    path: Path
+    text: str
+
+    def describe(self, place: Place | None, message: str, hint: str = "") -> str:
+        if place is None:
+            return f"{self.path}: {message}" + (f"; {hint}" if hint else "")
+        lines = self.text.split("\n")
+        line = lines[place.line - 1] if 0 < place.line <= len(lines) else ""
+        skipped = max(0, place.column - _SHOWN_COLUMNS // 2) if len(line) > _SHOWN_COLUMNS else 0
+        shown = "".join(c if c.isprintable() else " " for c in line[skipped : skipped + _SHOWN_COLUMNS])
+        column = place.column - skipped
+        marks = " " * column + "^" * max(1, min(place.width, len(shown) - column))
+        return (
+            f"{self.path}:{place.line}:{place.column + 1}: {message}\n"
+            f"{place.line:>5} | {shown}\n"
+            f"      | {marks} {hint}".rstrip()
+        )
+
+    def error(self, place: Place | None, message: str, hint: str = "") -> "RecipeError":
+        return RecipeError(self.describe(place, message, hint))
+
+    def find(self, text: str, start: Place | None) -> Place | None:
+        """Where `text` first stands from `start` on; `start` itself if it was put together from parts."""
+        if start and text:
+            for number, line in enumerate(self.text.split("\n")[start.line - 1 :], start.line):
+                if text in line and not line.lstrip().startswith("#"):
+                    return Place(number, line.index(text), len(text))
+        return start
+
+
+class RecipeError(UsageError):
+    pass
+
+
+class Invalid(Exception):
+    """Something is wrong with a value. Whoever knows where the value stands turns this into a RecipeError."""
+
+    def __init__(self, message: str, hint: str = "", *, near: str = "") -> None:
+        super().__init__(message)
+        self.message, self.hint, self.near = message, hint, near

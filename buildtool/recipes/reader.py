@@ -1,0 +1,172 @@
+"""From a file to a Recipe: decode, evaluate, check the parameters, fill the templates."""
+
+import contextlib
+import io
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from buildtool.errors import describe_os_error, did_you_mean, nearest
+from buildtool.recipes import dependencies, inputs, shapes
+from buildtool.recipes.constants import constants
+from buildtool.recipes.evaluator import Evaluation, evaluate
+from buildtool.recipes.limits import MAX_FILE_BYTES
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, PARAMETERS, Parameter
+from buildtool.recipes.places import Invalid, Place, RecipeError, RecipeFile
+from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.templates import dependency_templates, fill, package_templates
+
+EasyblockParameters = Callable[[str], Mapping[str, Parameter] | None]
+"""Gives the parameters that an easyblock adds, or None if there is no such easyblock."""
+
+_CLASS_NAME_WORDS = {"-": "_minus_", "+": "_plus_", ".": "_period_", "_": "_underscore_"}
+_SURELY_A_TYPO = 0.9
+
+
+def read_file(path: Path) -> RecipeFile:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise RecipeError(describe_os_error(error)) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise RecipeError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    try:
+        return RecipeFile(path, io.StringIO(data.decode("utf-8-sig"), newline=None).read())
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode().split("\n")
+        raise RecipeFile(path, error.object.decode(errors="replace")).error(
+            Place(len(before), len(before[-1]), 1),
+            f"the byte 0x{error.object[error.start]:02x} is not UTF-8",
+            "save the file as UTF-8",
+        ) from None
+
+
+def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters) -> Recipe:
+    return _Reader(file, evaluate(file, constants())).read(easyblock_parameters)
+
+
+class _Reader:
+    def __init__(self, file: RecipeFile, evaluation: Evaluation) -> None:
+        self._file = file
+        self._evaluation = evaluation
+        self._values: dict[str, Any] = {}
+        self._places: dict[str, Place] = {}
+        self._templates: dict[str, str] = {}
+
+    def read(self, easyblock_parameters: EasyblockParameters) -> Recipe:
+        easyblock = self._easyblock()
+        parameters = self._take_parameters(easyblock_parameters(easyblock))
+        name = self._checked("name", shapes.PATH_PART)
+        self._templates |= package_templates(name, "")
+        version = self._checked("version", shapes.PATH_PART)
+        self._templates |= package_templates(name, version)
+        with self._at("toolchain"):
+            toolchain = dependencies.read_toolchain(self._filled("toolchain"))
+        self._templates |= {"toolchain_name": toolchain.name, "toolchain_version": toolchain.version}
+        # Suffixes may name a dependency's version, and a dependency may name the recipe's suffix: hence two passes.
+        unfilled = self._dependencies("builddependencies") + self._dependencies("dependencies")
+        self._templates |= dependency_templates((each.name, each.version) for each in unfilled)
+        prefix = self._templates["versionprefix"] = self._checked("versionprefix", shapes.AFFIX)
+        suffix = self._templates["versionsuffix"] = self._checked("versionsuffix", shapes.AFFIX)
+        if prefix:
+            self._checked("versionprefix", shapes.PATH_PART)
+        module = self._templates["module_name"] = (
+            f"{name}/{prefix}{dependencies.full_version(version, toolchain, suffix)}"
+        )
+        for account in ("github_account", "bitbucket_account"):
+            self._templates[account] = self._checked(account, shapes.matching("an account", ".{0,200}")) or name.lower()
+        sources, patches = self._inputs(name)
+        return Recipe(
+            file=self._file,
+            name=name,
+            version=version,
+            versionsuffix=suffix,
+            toolchain=toolchain,
+            module=module,
+            easyblock=easyblock,
+            sources=sources,
+            patches=patches,
+            dependencies=self._checked_dependencies("dependencies"),
+            builddependencies=self._checked_dependencies("builddependencies"),
+            parameters=parameters,
+            values=self._values,
+            places=self._places,
+            templates=self._templates,
+        )
+
+    def _easyblock(self) -> str:
+        values = self._evaluation.values
+        if isinstance(easyblock := values.get("easyblock"), str):
+            return easyblock
+        return "EB_" + re.sub("[-+._]", lambda match: _CLASS_NAME_WORDS[match[0]], str(values.get("name")))
+
+    def _take_parameters(self, own: Mapping[str, Parameter] | None) -> Mapping[str, Parameter]:
+        """Tell parameters from the recipe's own variables, and check the type of each."""
+        parameters = {**PARAMETERS, **own} if own else PARAMETERS
+        for written, value in self._evaluation.values.items():
+            name, place = ALTERNATIVE_NAMES.get(written, written), self._evaluation.places[written]
+            if name in self._places:
+                raise self._file.error(place, f"'{name}' is set under both of its spellings", "keep one")
+            if name in parameters:
+                self._places[name] = place
+                if value is not None:
+                    with self._at(name):
+                        self._values[name] = parameters[name].shape.check(f"'{written}'", value)
+            elif len(name) > 1 and not name.startswith(("local_", "_")):
+                may_be_meant = own is None or name in self._evaluation.variables
+                if not may_be_meant or _is_typo(name, parameters):
+                    hint = did_you_mean(name, parameters, otherwise=f"a variable of your own is named 'local_{name}'")
+                    raise self._file.error(place, f"unknown parameter '{name}'", hint)
+                if name not in self._evaluation.variables:
+                    self._values[name], self._places[name] = value, place
+        if missing := [name for name in MANDATORY if name not in self._values]:
+            raise self._file.error(None, f"a recipe must set {', '.join(map(repr, missing))}")
+        return parameters
+
+    @contextlib.contextmanager
+    def _at(self, parameter: str) -> Iterator[None]:
+        try:
+            yield
+        except Invalid as invalid:
+            place = self._file.find(invalid.near, self._places.get(parameter))
+            raise self._file.error(place, invalid.message, invalid.hint) from None
+
+    def _filled(self, parameter: str) -> Any:
+        return fill(self._values.get(parameter, ""), self._templates)
+
+    def _checked(self, parameter: str, shape: shapes.Shape) -> str:
+        with self._at(parameter):
+            return str(shape.check(f"'{parameter}'", self._filled(parameter)))
+
+    def _dependencies(self, parameter: str) -> list[dependencies.Dependency]:
+        with self._at(parameter):
+            return dependencies.read_dependencies(self._filled(parameter))
+
+    def _checked_dependencies(self, parameter: str) -> tuple[dependencies.Dependency, ...]:
+        with self._at(parameter):
+            return tuple(dict.fromkeys(map(dependencies.check_dependency, self._dependencies(parameter))))
+
+    def _inputs(self, name: str) -> tuple[tuple[inputs.Source, ...], tuple[inputs.Patch, ...]]:
+        with self._at("source_urls"):
+            urls = inputs.read_urls(self._filled("source_urls") or ())
+        with self._at("sources"):
+            sources = [inputs.read_source(entry, name, urls) for entry in self._filled("sources")]
+        with self._at("patches"):
+            patches = [inputs.read_patch(entry, name, urls) for entry in self._filled("patches")]
+        checksums = self._filled("checksums")
+        by_name = {key: entry for entry in checksums if isinstance(entry, dict) for key in entry}
+        in_order = iter(checksums)
+
+        def pinned(source: inputs.Source) -> inputs.Source:
+            entry = by_name.get(source.filename, next(in_order, None))
+            return source._replace(checksums=inputs.read_checksums(entry, source.filename))
+
+        with self._at("checksums"):
+            return tuple(map(pinned, sources)), tuple(patch._replace(source=pinned(patch.source)) for patch in patches)
+
+
+def _is_typo(name: str, parameters: Mapping[str, Parameter]) -> bool:
+    similar = [known for known in parameters if known[0] == name[0].lower() and abs(len(known) - len(name)) <= 1]
+    return bool(similar and nearest(name, similar, cutoff=_SURELY_A_TYPO))

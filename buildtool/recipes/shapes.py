@@ -1,0 +1,78 @@
+"""The types that a parameter can have."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+from buildtool.errors import did_you_mean
+from buildtool.recipes.places import Invalid
+
+
+class Shape(NamedTuple):
+    description: str
+    accepts: Callable[[Any], bool]
+
+    def check(self, subject: str, value: Any) -> Any:
+        if self.accepts(value):
+            return value
+        hint = ""
+        if isinstance(value, int | float) and not isinstance(value, bool) and self.accepts("1"):
+            hint = "quote it: a number loses its zeros, so 1.10 would mean 1.1"
+        elif isinstance(value, tuple) and len(value) == 1 and self.accepts(value[0]):
+            hint = "remove the comma after it"
+        elif self.accepts([value]):
+            hint = "put it in square brackets"
+        raise Invalid(f"{subject} must be {self.description}, not {brief(value)}", hint)
+
+
+def brief(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def either(*shapes: Shape) -> Shape:
+    return Shape(" or ".join(s.description for s in shapes), lambda value: any(s.accepts(value) for s in shapes))
+
+
+def one_of(*choices: str) -> Shape:
+    return Shape("one of " + ", ".join(map(repr, choices)), lambda value: value in choices)
+
+
+def list_of(description: str, item: Shape) -> Shape:
+    return Shape(description, lambda value: isinstance(value, list | tuple) and all(map(item.accepts, value)))
+
+
+def dictionary_of(description: str, key: Shape, item: Shape) -> Shape:
+    return Shape(
+        description,
+        lambda value: isinstance(value, dict) and all(key.accepts(k) and item.accepts(v) for k, v in value.items()),
+    )
+
+
+def matching(description: str, pattern: str) -> Shape:
+    return Shape(description, lambda value: isinstance(value, str) and re.fullmatch(pattern, value) is not None)
+
+
+def check_keys(subject: str, value: dict[Any, Any], known: Collection[str]) -> None:
+    for key in value:
+        if key not in known:
+            hint = did_you_mean(str(key), known, otherwise=f"the keys are {', '.join(known)}")
+            raise Invalid(f"unknown key {brief(key)} in {subject}", hint, near=str(key))
+
+
+ANYTHING = Shape("anything", lambda value: True)
+NOTHING = Shape("None", lambda value: value is None)
+# A NUL cannot stand in a command or an environment, and half a surrogate pair cannot be written to a file.
+TEXT = matching("text", "[^\0\ud800-\udfff]*")
+FLAG = Shape("True or False", lambda value: isinstance(value, bool))
+COUNT = Shape("a whole number", lambda value: isinstance(value, int) and value >= 0)
+LIST = list_of("a list", ANYTHING)
+TEXTS = list_of("a list of texts", TEXT)
+TEXT_OR_TEXTS = either(TEXT, TEXTS)
+DICTIONARY = dictionary_of("a dictionary", TEXT, ANYTHING)
+VARIABLE = matching("a variable's name", r"[A-Za-z_][A-Za-z0-9_]*")
+PATH_PART = matching(
+    "up to 100 letters, digits and '._+-', starting with a letter or digit", r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}"
+)
+"""Names and versions become directories and words in shell commands."""
+AFFIX = matching("up to 100 letters, digits and '._+-'", r"[A-Za-z0-9._+-]{0,100}")

@@ -1,0 +1,74 @@
+"""Templates such as `%(version)s`."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+BUILD_TEMPLATES = ("builddir", "installdir", "parallel", "rpath_enabled", "start_dir")
+"""Those that get their value only when a build starts."""
+
+_TEMPLATE = re.compile(r"(?<!%)(%++)\((\w+)\)s")
+_DEPENDENCY_PREFIXES = {"CUDA": "cuda", "CUDAcore": "cuda", "Java": "java", "Perl": "perl", "Python": "py", "R": "r"}
+
+
+def fill(value: Any, templates: Mapping[str, str]) -> Any:
+    """`value` with its templates filled at any depth. Unknown ones stay, and `%%(name)s` means the text itself."""
+    if isinstance(value, str):
+        return _TEMPLATE.sub(lambda match: _filled(match, templates), value) if "%(" in value else value
+    if isinstance(value, dict):
+        return {fill(key, templates): fill(item, templates) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)([fill(item, templates) for item in value])
+    return value
+
+
+def _filled(match: re.Match[str], templates: Mapping[str, str]) -> str:
+    percents, name = match.groups()
+    escaped, is_template = divmod(len(percents), 2)
+    if not is_template:
+        return f"{'%' * escaped}({name})s"
+    return "%" * escaped + templates[name] if name in templates else match[0]
+
+
+def used_templates(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield from (name for percents, name in _TEMPLATE.findall(value) if len(percents) % 2)
+    elif isinstance(value, dict | list | tuple):
+        for item in value.items() if isinstance(value, dict) else value:
+            yield from used_templates(item)
+
+
+def package_templates(name: str, version: str) -> dict[str, str]:
+    parts = version.split(".")
+    templates = {
+        "arch": os.uname().machine,
+        "name": name,
+        "namelower": name.lower(),
+        "nameletter": name[:1],
+        "nameletterlower": name[:1].lower(),
+        "software_commit": "",
+        "sysroot": "",
+        "version": version,
+    }
+    spans = {"major": (0, 1), "minor": (1, 2), "patch": (2, 3), "major_minor": (0, 2), "minor_patch": (1, 3)}
+    for key, (start, end) in {**spans, "major_minor_patch": (0, 3)}.items():
+        if end <= len(parts):
+            templates[f"version_{key}"] = ".".join(parts[start:end])
+    return templates
+
+
+def dependency_templates(versions: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """`pyver`, `cudashortver` and their like, from the names and versions of dependencies."""
+    templates: dict[str, str] = {}
+    for name, version in versions:
+        if prefix := _DEPENDENCY_PREFIXES.get(name):
+            parts = version.split(".")
+            templates |= {
+                f"{prefix}ver": version,
+                f"{prefix}majver": parts[0],
+                f"{prefix}shortver": ".".join(parts[:2]),
+            }
+            if len(parts) > 1:
+                templates[f"{prefix}minver"] = parts[1]
+    return templates

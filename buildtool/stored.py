@@ -1,0 +1,57 @@
+"""Dataclasses kept on disk as JSON, each with the version of its format."""
+
+import dataclasses
+import json
+import types
+import typing
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from buildtool.errors import UsageError
+from buildtool.files import write_whole
+
+
+class Damaged(UsageError):
+    pass
+
+
+class TooNew(UsageError):
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Stored:
+    """A field that is added later needs a default; any other change needs a new FORMAT and a migration."""
+
+    FORMAT: ClassVar[int]
+
+    def to_json(self, indent: int | None = 1) -> str:
+        return json.dumps({"format": self.FORMAT, **dataclasses.asdict(self)}, indent=indent)
+
+    def write(self, path: Path) -> None:
+        write_whole(path, self.to_json() + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            data = json.loads(path.read_bytes())
+            if data["format"] > cls.FORMAT:
+                raise TooNew(f"{path} has format {data['format']}, and this bt reads up to {cls.FORMAT}: upgrade bt")
+            return typing.cast(Self, _load(cls, data))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise Damaged(f"{path} is damaged ({error})") from None
+
+
+def _load(kind: Any, value: Any) -> Any:
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin is types.UnionType:
+        return None if value is None else _load(arguments[0], value)
+    if origin is tuple and isinstance(value, list):
+        return tuple(_load(arguments[0], item) for item in value)
+    if origin is dict:
+        return {key: _load(arguments[1], item) for key, item in value.items()}
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(**{f.name: _load(f.type, value[f.name]) for f in dataclasses.fields(kind) if f.name in value})
+    if value in arguments if origin is typing.Literal else type(value) in (kind, int if kind is float else kind):
+        return value
+    raise TypeError(f"unexpected value {value!r:.40}")
