@@ -1,0 +1,130 @@
+"""From the named recipes to all that they need, dependencies first."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from buildtool.errors import UsageError
+from buildtool.plan.plan import Problem
+from buildtool.plan.toolchains import Hierarchies, as_dependency
+from buildtool.recipes.catalog import Catalog
+from buildtool.recipes.dependencies import SYSTEM, Dependency
+from buildtool.recipes.places import RecipeError
+from buildtool.recipes.recipe import Recipe
+
+_SHOWN_CHAIN = 8
+
+
+@dataclass
+class Resolved:
+    module: str
+    path: Path | None = None
+    recipe: Recipe | None = None
+    dependencies: list[str] = field(default_factory=list)
+    builddependencies: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+class Resolver:
+    def __init__(self, catalog: Catalog, is_installed: Callable[[str], bool], named: Sequence[Recipe] = ()) -> None:
+        self._catalog = catalog
+        self._is_installed = is_installed
+        self._hierarchies = Hierarchies(catalog)
+        self._named: dict[str, Recipe] = {}
+        for recipe in named:
+            if not (first := self._named.setdefault(recipe.module, recipe)).path.samefile(recipe.path):
+                raise UsageError(
+                    f"{first.path} and {recipe.path} are both recipes of {recipe.module}; name one of them"
+                )
+
+    def module_of(self, dependency: Dependency, parent: Recipe) -> str:
+        """An unpinned dependency takes the highest toolchain of its parent's hierarchy that it can be had for."""
+        if dependency.toolchain or dependency.external:
+            return dependency.module(dependency.toolchain or SYSTEM)
+        modules = [dependency.module(toolchain) for toolchain in self._hierarchies.of(parent)]
+        with_recipe = (module for module in modules if self._find(module, parent))
+        return next(with_recipe, None) or next(filter(self._is_installed, modules), modules[0])
+
+    def resolve(self) -> dict[str, Resolved]:
+        """A depth-first walk with a stack of its own, so that no chain is too deep."""
+        done: dict[str, Resolved] = {}
+        for root in self._named.values():
+            if root.module in done:
+                continue
+            first = Resolved(root.module, root.path, root)
+            chain = {root.module: (first, self._edges(first))}
+            while chain:
+                parent, edges = next(reversed(chain.values()))
+                if (edge := next(edges, None)) is None:
+                    done[parent.module] = chain.pop(parent.module)[0]
+                    continue
+                parameter, dependency, module = edge
+                assert parent.recipe
+                if module in chain:
+                    cycle = [*list(chain)[list(chain).index(module) :], module]
+                    message = f"a dependency cycle: {_arrows(cycle)}"
+                    parent.problems.append(
+                        Problem(
+                            "cycle",
+                            parent.recipe.describe(parameter, message, "remove one of its links", near=dependency.name),
+                        )
+                    )
+                    continue
+                (parent.builddependencies if parameter == "builddependencies" else parent.dependencies).append(module)
+                if module not in done:
+                    child = self._load(module, parent.recipe)
+                    if not (child.path or self._is_installed(module)):
+                        child.problems.append(self._missing(parent.recipe, parameter, dependency, [*chain, module]))
+                    chain[module] = child, self._edges(child)
+        return done
+
+    def _find(self, module: str, parent: Recipe) -> Path | None:
+        return self._named[module].path if module in self._named else self._catalog.find(module, parent.path)
+
+    def _load(self, module: str, parent: Recipe) -> Resolved:
+        resolved = Resolved(module, self._find(module, parent))
+        try:
+            if resolved.path:
+                recipe = self._named.get(module) or self._catalog.read(resolved.path)
+                if recipe.module != module:
+                    raise RecipeError(
+                        recipe.describe(
+                            "version",
+                            f"the file's name says {module}, but it builds {recipe.module}",
+                            "rename the file",
+                        )
+                    )
+                resolved.recipe = recipe
+        except RecipeError as error:
+            resolved.problems.append(Problem("recipe", str(error)))
+        return resolved
+
+    def _edges(self, resolved: Resolved) -> Iterator[tuple[str, Dependency, str]]:
+        if not (recipe := resolved.recipe):
+            return
+        wanted = {
+            "toolchain": [] if recipe.toolchain == SYSTEM else [as_dependency(recipe.toolchain)],
+            "dependencies": recipe.dependencies,
+            "builddependencies": recipe.builddependencies,
+        }
+        seen = set()
+        try:
+            for parameter, dependencies in wanted.items():
+                for dependency in dependencies:
+                    if not dependency.external and (module := self.module_of(dependency, recipe)) not in seen:
+                        seen.add(module)
+                        yield parameter, dependency, module
+        except RecipeError as error:  # In the recipe of a toolchain.
+            resolved.problems.append(Problem("recipe", str(error)))
+
+    def _missing(self, parent: Recipe, parameter: str, dependency: Dependency, chain: list[str]) -> Problem:
+        similar = self._catalog.similar(chain[-1], parent.path)
+        hint = f"near matches: {', '.join(similar)}" if similar else "name its folder with --robot-paths"
+        message = f"no recipe for {chain[-1]}, which is needed by {_arrows(chain[:-1])}"
+        return Problem("dependency", parent.describe(parameter, message, hint, near=dependency.name))
+
+
+def _arrows(chain: list[str]) -> str:
+    if len(chain) > 2 * _SHOWN_CHAIN:
+        chain = [*chain[:_SHOWN_CHAIN], f"({len(chain) - 2 * _SHOWN_CHAIN} more)", *chain[-_SHOWN_CHAIN:]]
+    return " → ".join(chain)

@@ -1,0 +1,97 @@
+"""Copy what an address holds into a file."""
+
+import re
+import shutil
+import time
+import urllib.request
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from buildtool import __version__
+
+Progress = Callable[[int, int], None]
+"""Told the bytes so far, and the bytes in all or 0."""
+
+_PAUSES = (0.5, 1, 2)
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_LONGEST_PAUSE = 60
+_T = TypeVar("_T")
+
+
+class Unavailable(Exception):
+    """A place did not give the file. The text says why."""
+
+
+class Missing(Unavailable):
+    """It answered, and has nothing under that name."""
+
+
+class Hiccup(Unavailable):
+    """It may on another try."""
+
+    def __init__(self, reason: str, pause: float = 0) -> None:
+        super().__init__(reason)
+        self.pause = min(pause, _LONGEST_PAUSE)
+
+
+def with_retries(attempt: Callable[[], _T]) -> _T:
+    """One policy for every origin. urllib3's own would miss a body that is cut short, and git and apt altogether."""
+    for pause in _PAUSES:
+        try:
+            return attempt()
+        except Hiccup as hiccup:
+            time.sleep(max(pause, hiccup.pause))
+    try:
+        return attempt()
+    except Hiccup as hiccup:
+        raise Unavailable(f"{hiccup} (tried {len(_PAUSES) + 1} times)") from None
+
+
+def download(address: str, target: Path, timeout: int, progress: Progress) -> None:
+    if address.startswith(("http://", "https://")):
+        with_retries(lambda: _over_http(address, target, timeout, progress))
+        return
+    try:
+        reader = urllib.request.urlopen(address, timeout=timeout) if "://" in address else open(address, "rb")  # noqa: SIM115
+    except (OSError, ValueError) as error:
+        raise Missing(str(getattr(error, "reason", None) or getattr(error, "strerror", error))) from None
+    with reader, open(target, "wb") as file:
+        shutil.copyfileobj(reader, file)
+
+
+def _over_http(address: str, target: Path, timeout: int, progress: Progress) -> None:
+    import requests
+    import urllib3
+
+    headers = {"User-Agent": f"bt/{__version__}", "Accept-Encoding": "identity"}
+    try:
+        with requests.get(address, headers=headers, timeout=timeout, stream=True) as response:
+            status = f"HTTP {response.status_code} {response.reason}"
+            if response.status_code in _PASSING_STATUSES:
+                pause = response.headers.get("Retry-After", "")
+                raise Hiccup(status, int(pause) if pause.isdecimal() else 0)
+            if not response.ok:
+                raise Missing(status) if response.status_code in (403, 404, 410) else Unavailable(status)
+            total = response.raw.length_remaining or 0
+            with open(target, "wb") as file:
+                # Some servers label a .tar.gz as gzip-encoded. Its checksum is that of the bytes as they are sent.
+                for chunk in response.raw.stream(2**16, decode_content=False):
+                    file.write(chunk)
+                    progress(file.tell(), total)
+    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+        raise Hiccup(f"no answer within {timeout} s") from None
+    except urllib3.exceptions.HTTPError:
+        raise Hiccup("the connection dropped") from None
+    except requests.exceptions.SSLError as error:
+        raise Unavailable(network_reason(error)) from None
+    except requests.ConnectionError as error:
+        raise Hiccup(network_reason(error)) from None
+    except requests.RequestException as error:
+        raise Unavailable(str(error)) from None
+
+
+def network_reason(error: Exception) -> str:
+    """The system's own words, from inside the layers that requests and urllib3 put around them."""
+    words = re.search(r"\[(?:Errno -?\d+|SSL[^\]]*)\] ([^'\")(]+)", str(error))
+    return words[1].strip() if words else "the connection dropped"

@@ -1,0 +1,148 @@
+"""Get a source from the first place that has its bytes."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+from buildtool.errors import SurroundingsError, UsageError
+from buildtool.files import sha256
+from buildtool.recipes.constants import PYPI_SCHEME
+from buildtool.recipes.inputs import Source
+from buildtool.recipes.recipe import Recipe
+from buildtool.settings import Settings
+from buildtool.sources import shelf
+from buildtool.sources.apt import Apt
+from buildtool.sources.download import Missing, Progress, Unavailable, download
+from buildtool.sources.git import archive_git_source
+
+
+class Fetched(NamedTuple):
+    filename: str
+    path: Path
+    sha256: str
+    origin: str
+
+
+class _Place(NamedTuple):
+    origin: str
+    label: str
+    get: Callable[[Path], None]
+
+
+class Fetcher:
+    def __init__(
+        self, settings: Settings, collections: Sequence[Path], notice: Callable[[str], None], progress: Progress
+    ) -> None:
+        self._settings = settings
+        self._collections = collections
+        self._notice = notice
+        self._progress = progress
+
+    def fetch(self, source: Source, recipe: Recipe) -> Fetched:
+        reasons: list[str] = []
+        wrong_file = False
+        beside = shelf.beside_recipe(source, recipe.path, self._collections)
+        shelved = shelf.on_shelf(source, self._settings.sourcepath)
+        for path in dict.fromkeys([*([beside] if beside else []), *shelved]):
+            checksum = sha256(path)
+            if _accepts(source, checksum):
+                return Fetched(
+                    source.filename, path.absolute(), checksum, "recipe" if path == beside else "source path"
+                )
+            # It may be a site's only copy of something, so it is never moved or replaced.
+            self._notice(f"{path} does not have the recipe's checksum; it is left as it is")
+            reasons.append(f"{path}: {_mismatch(path, checksum)}")
+            wrong_file = True
+        top = self._settings.sourcepath[0]
+        top.mkdir(parents=True, exist_ok=True)
+        draft = top / f".{os.urandom(6).hex()}~"
+        try:
+            for place in self._places(source):
+                try:
+                    place.get(draft)
+                except Unavailable as unavailable:
+                    reasons.append(f"{place.label}: {unavailable}")
+                    continue
+                if _accepts(source, checksum := sha256(draft)):
+                    return Fetched(source.filename, shelf.keep(draft, checksum, source, top), checksum, place.origin)
+                reasons.append(f"{place.label}: {_mismatch(draft, checksum)}")
+                wrong_file |= place.origin == "upstream" and not _is_web_page(draft)
+        finally:
+            draft.unlink(missing_ok=True)
+        raise self._failure(source, recipe, reasons, wrong_file)
+
+    def _failure(self, source: Source, recipe: Recipe, reasons: list[str], wrong_file: bool) -> Exception:
+        tried = [*reasons, f"origins: {', '.join(self._settings.origins) or 'none'}"]
+        lines = "".join(f"\n  {line}" for line in tried)
+        by_hand = f"put the file at {self._settings.sourcepath[0] / shelf.by_name(source)}"
+        if instructions := recipe["download_instructions"]:
+            by_hand += f"\n{instructions.strip()}"
+        if wrong_file:
+            complaint = f"no copy of {source.filename} has this checksum"
+            where = recipe.describe("checksums", complaint, near=source.checksums[0])
+            return UsageError(f"{where}{lines}\nCorrect the checksum if the file is the right one, or {by_hand}")
+        return SurroundingsError(
+            f"{source.filename} is not in the source path, and no origin gave it:{lines}\nTry again, or {by_hand}"
+        )
+
+    def _places(self, source: Source) -> Iterator[_Place]:
+        get = partial(download, timeout=self._settings.download_timeout, progress=self._progress)
+        for origin in self._settings.origins:
+            if origin == "mirrors":
+                for mirror in self._settings.mirrors:
+                    yield _Place("mirror", f"mirror {mirror}", partial(self._from_mirror, mirror, source))
+            elif origin == "apt" and source.checksums and Apt.is_there():
+                yield _Place(
+                    origin,
+                    origin,
+                    lambda draft: Apt(self._settings.environ).fetch(source.checksums, draft, self._progress),
+                )
+            elif origin == "upstream" and source.git:
+                yield _Place(
+                    origin,
+                    f"{source.git.url}/{source.git.repo_name}.git",
+                    partial(archive_git_source, source.git, source.filename),
+                )
+            elif origin == "upstream":
+                for url in source.urls:
+                    yield _Place(origin, url, _no_index if url.startswith(PYPI_SCHEME) else partial(get, url))
+
+    def _from_mirror(self, mirror: str, source: Source, draft: Path) -> None:
+        """Leave the right file in `draft` if the mirror has it under any name, else a wrong one if it has that."""
+        answered = False
+        for name in shelf.names_of(source):
+            try:
+                address = f"{mirror.rstrip('/')}/{quote(name) if '://' in mirror else name}"
+                download(address, draft, self._settings.download_timeout, self._progress)
+            except Missing:
+                continue
+            if _accepts(source, sha256(draft)):
+                return
+            answered = True
+        if not answered:
+            raise Unavailable("it does not have the file")
+
+
+def _no_index(draft: Path) -> None:
+    raise Unavailable("this bt does not fetch from Python package indexes")
+
+
+def _accepts(source: Source, checksum: str) -> bool:
+    """The plan lets a source come here without a checksum only if it has a commit, or lies with the recipe."""
+    return not source.checksums or checksum in source.checksums
+
+
+def _is_web_page(path: Path) -> bool:
+    with open(path, "rb") as file:
+        return file.read(200).lstrip().lower().startswith((b"<!doctype html", b"<html"))
+
+
+def _mismatch(path: Path, checksum: str) -> str:
+    return (
+        "a web page, not the file"
+        if _is_web_page(path)
+        else f"its checksum is {checksum} ({path.stat().st_size:,} bytes)"
+    )

@@ -1,0 +1,58 @@
+"""The source path: where sources are looked for first, and where fetched ones are kept."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from buildtool.recipes.catalog import collection_of, folders, letter
+from buildtool.recipes.inputs import Source
+
+
+def by_checksum(checksum: str) -> str:
+    return f"by-checksum/{checksum[:2]}/{checksum}"
+
+
+def by_name(source: Source) -> str:
+    return f"{letter(source.package)}/{source.package}/{source.filename}"
+
+
+def by_commit(source: Source) -> str:
+    return f"by-commit/{hashlib.sha256(ascii((tuple(source.git or ()), source.filename)).encode()).hexdigest()}"
+
+
+def names_of(source: Source) -> list[str]:
+    """The relative paths under which a source path or a mirror may have the file."""
+    if not source.checksums:  # A name alone says nothing about the commit that a file was made from.
+        return [by_commit(source)] if source.git else []
+    named = [os.path.normpath(f"{folder}/{source.filename}") for folder in folders(source.package)]
+    return [*map(by_checksum, source.checksums), *named]
+
+
+def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> Path | None:
+    """A file that is kept with the recipes, as patches are."""
+    places = [
+        recipe.parent,
+        *(top / folder for top in (collection_of(recipe), *collections) for folder in folders(source.package)),
+    ]
+    return next((place / source.filename for place in places if (place / source.filename).is_file()), None)
+
+
+def on_shelf(source: Source, sourcepath: Sequence[Path]) -> Iterator[Path]:
+    return (top / name for top in sourcepath for name in names_of(source) if (top / name).is_file())
+
+
+def keep(draft: Path, checksum: str, source: Source, top: Path) -> Path:
+    """File verified bytes under their checksum, and under the recipe's name if it is free and means them."""
+    kept = top / by_checksum(checksum)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(kept)
+    links = [] if source.checksums else [by_commit(source)]
+    if source.checksums[:1] in ((), (checksum,)):
+        links.append(by_name(source))
+    for link in (top / name for name in links):
+        with contextlib.suppress(FileExistsError):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(kept.resolve(), link.parent.resolve()))
+    return kept

@@ -1,0 +1,152 @@
+"""Unpack a source by what it holds, since a repack need not be compressed as its name says."""
+
+import bz2
+import contextlib
+import gzip
+import lzma
+import os
+import shlex
+import shutil
+import stat
+import subprocess
+import tarfile
+import tempfile
+import time
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from buildtool.errors import BuildError, SurroundingsError, UsageError
+
+MAX_UNPACKED_BYTES = 200 * 2**30
+MAX_RATIO = 500
+ALWAYS_ALLOWED_BYTES = 2**30
+"""Past this size, a source may unpack to at most MAX_RATIO times its own. Real ones stay under 30 times."""
+
+_OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
+_PROGRAMS = {b"\x28\xb5\x2f\xfd": "zstd", b"LZIP": "lzip", b"\x1f\x9d": "gzip"}
+_COMPRESSED_NAMES = (".gz", ".bz2", ".xz", ".zst", ".lz", ".Z")
+_KEPT_WHOLE = (".whl", ".jar", ".egg")
+_CHUNK = 2**20
+
+
+def unpack(archive: Path, filename: str, into: Path, tar_options: str = "") -> None:
+    """Unpack an archive; put any other file there as it is, but for its compression."""
+    limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, archive.stat().st_size * MAX_RATIO))
+    with open(archive, "rb") as file:
+        magic = file.read(8)
+    try:
+        if magic.startswith(b"PK\x03\x04") and not filename.endswith(_KEPT_WHOLE):
+            _unzip(archive, into, limit)
+            return
+        with _decompressed(archive, magic) as stream:
+            chunks = _limited(stream, limit)
+            first = next(chunks, b"")
+            if _is_tar(first):
+                _untar(first, chunks, into, shlex.split(tar_options))
+                return
+            name = Path(filename)
+            with open(into / (name.stem if name.suffix in _COMPRESSED_NAMES else name.name), "wb") as copy:
+                copy.write(first)
+                copy.writelines(chunks)
+    except _Refused as refused:
+        raise UsageError(f"{filename} is refused: {refused}") from None
+    except (
+        EOFError,
+        ValueError,
+        NotImplementedError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        gzip.BadGzipFile,
+    ) as error:
+        raise BuildError(f"{filename} cannot be unpacked: {error}") from None
+
+
+class _Refused(Exception):
+    pass
+
+
+def _too_large(limit: int) -> _Refused:
+    return _Refused(f"it unpacks to more than its limit of {limit / 2**30:.1f} GiB")
+
+
+@contextlib.contextmanager
+def _decompressed(archive: Path, magic: bytes) -> Iterator[IO[bytes]]:
+    for start, program in _PROGRAMS.items():
+        if magic.startswith(start):
+            with (
+                open(archive, "rb") as file,
+                subprocess.Popen([program, "-dc"], stdin=file, stdout=subprocess.PIPE) as process,
+            ):
+                assert process.stdout
+                yield process.stdout
+            if process.returncode:
+                raise ValueError(f"{program} exited with {process.returncode}")
+            return
+    opener = next((opener for start, opener in _OPENERS.items() if magic.startswith(start)), None)
+    with opener(archive) if opener else open(archive, "rb") as stream:
+        yield stream
+
+
+def _limited(stream: IO[bytes], limit: int) -> Iterator[bytes]:
+    size = 0
+    while chunk := stream.read(_CHUNK):
+        if (size := size + len(chunk)) > limit:
+            raise _too_large(limit)
+        yield chunk
+
+
+def _is_tar(start: bytes) -> bool:
+    try:
+        tarfile.TarInfo.frombuf(start[: tarfile.BLOCKSIZE], "utf-8", "surrogateescape")
+    except tarfile.HeaderError:
+        return False
+    return True
+
+
+def _untar(first: bytes, chunks: Iterator[bytes], into: Path, options: list[str]) -> None:
+    """GNU tar is faster than `tarfile`, and does not write through a link that the archive made."""
+    command = ["tar", "--extract", "--file=-", "--no-same-owner", "--no-same-permissions", *options]
+    environ = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
+    with tempfile.TemporaryFile(dir=into.parent) as said:
+        with subprocess.Popen(
+            command, cwd=into, env=environ, stdin=subprocess.PIPE, stdout=said, stderr=said, bufsize=0
+        ) as tar:
+            assert tar.stdin
+            with contextlib.suppress(BrokenPipeError):
+                tar.stdin.write(first)
+                tar.stdin.writelines(chunks)
+        said.seek(0)
+        lines = said.read(_CHUNK).decode(errors="replace").splitlines()
+    if outside := [line for line in lines if "Member name contains '..'" in line]:
+        raise _outside(outside[0].removeprefix("tar: ").rpartition(": ")[0])
+    if tar.returncode:
+        if any("No space left" in line or "quota exceeded" in line for line in lines):
+            raise SurroundingsError(f"{into}: No space left on device")
+        raise ValueError("; ".join(lines[:3]))
+
+
+def _outside(member: str) -> _Refused:
+    return _Refused(f"its member '{member}' lies outside the directory that it unpacks into")
+
+
+def _unzip(archive: Path, into: Path, limit: int) -> None:
+    with zipfile.ZipFile(archive) as zipped:
+        members = zipped.infolist()
+        if sum(member.file_size for member in members) > limit:  # zipfile reads no more than a member declares.
+            raise _too_large(limit)
+        for member in members:
+            path, mode = into / member.filename, member.external_attr >> 16
+            if not path.resolve().is_relative_to(into.resolve()):
+                raise _outside(member.filename)
+            (path if member.is_dir() else path.parent).mkdir(parents=True, exist_ok=True)
+            if stat.S_ISLNK(mode):
+                path.symlink_to(os.fsdecode(zipped.read(member)))
+            elif not member.is_dir():
+                descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if mode & 0o100 else 0o666)
+                with open(descriptor, "wb") as file, zipped.open(member) as content:
+                    shutil.copyfileobj(content, file)
+                os.utime(path, (time.mktime((*member.date_time, 0, 0, -1)),) * 2)  # make compares these.

@@ -1,0 +1,1 @@
+"""Prefixes, locks, transactions, receipts and module files."""

@@ -1,0 +1,105 @@
+"""The one description of a package's environment. Module files, `bt env` and builds all derive from it."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from buildtool.recipes.recipe import Recipe
+
+_LIBRARIES = ("lib", "lib32", "lib64")
+_STANDARD_PATHS = {
+    "ACLOCAL_PATH": ("share/aclocal",),
+    "CMAKE_PREFIX_PATH": ("",),
+    "CPATH": ("include",),
+    "GI_TYPELIB_PATH": tuple(f"{lib}/girepository-*" for lib in _LIBRARIES),
+    "LD_LIBRARY_PATH": _LIBRARIES,
+    "LIBRARY_PATH": _LIBRARIES,
+    "MANPATH": ("man", "share/man"),
+    "PATH": ("bin", "sbin"),
+    "PKG_CONFIG_PATH": tuple(f"{top}/pkgconfig" for top in (*_LIBRARIES, "share")),
+    "XDG_DATA_DIRS": ("share",),
+}
+_WHEN_UNSET = {"MANPATH": [""], "XDG_DATA_DIRS": ["/usr/local/share", "/usr/share"]}
+"""Setting these would otherwise hide what the system has."""
+_ALIASES = {"CPP_HEADERS": "CPATH"}
+
+
+@dataclass(frozen=True)
+class SearchPath:
+    variable: str
+    entries: tuple[str, ...]
+    delimiter: str = ":"
+    prepend: bool = True
+
+
+@dataclass(frozen=True)
+class Environment:
+    paths: tuple[SearchPath, ...]
+    variables: dict[str, str]
+    aliases: dict[str, str]
+
+
+def describe_environment(module: str, prefix: Path, recipe: Recipe | None) -> Environment:
+    """What loading the package should do, given what is in its prefix now."""
+    name, _, version = module.partition("/")
+
+    def extra(parameter: str) -> Any:
+        return recipe.get(parameter, {"installdir": str(prefix)}) if recipe else {}
+
+    paths = [
+        SearchPath(variable, tuple(path for path in _existing(prefix, patterns) if _has_content(path)))
+        for variable, patterns in _STANDARD_PATHS.items()
+    ]
+    paths += [_extra_path(prefix, *item) for item in extra("modextrapaths").items()]
+    variables = {
+        f"EBROOT{variable_name(name)}": str(prefix),
+        f"EBVERSION{variable_name(name)}": recipe.version if recipe else version.partition("-")[0],
+        **{variable: str(value) for variable, value in extra("modextravars").items()},
+    }
+    return Environment(tuple(path for path in paths if path.entries), variables, extra("modaliases"))
+
+
+def variable_name(name: str) -> str:
+    """A package's name as it stands in `EBROOT...`."""
+    return re.sub(r"\W", "", name.replace("-", "MIN").replace("+", "PLUS")).upper()
+
+
+def loaded(environments: Iterable[Environment], base: Mapping[str, str]) -> dict[str, str]:
+    """The variables that change when the environments are loaded, in order, on top of `base`."""
+    changed: dict[str, str] = {}
+    for environment in environments:
+        for path in environment.paths:
+            value = changed.get(path.variable, base.get(path.variable))
+            before = value.split(path.delimiter) if value else _WHEN_UNSET.get(path.variable, [])
+            kept = [entry for entry in before if entry not in path.entries]
+            changed[path.variable] = path.delimiter.join(
+                [*path.entries, *kept] if path.prepend else [*kept, *path.entries]
+            )
+        changed |= environment.variables
+    return changed
+
+
+def _extra_path(prefix: Path, variable: str, value: Any) -> SearchPath:
+    spec = value if isinstance(value, dict) else {"paths": value}
+    patterns = [spec["paths"]] if isinstance(spec["paths"], str) else spec["paths"]
+    entries = [path for each in patterns for path in ([each] if os.path.isabs(each) else _existing(prefix, [each]))]
+    return SearchPath(
+        _ALIASES.get(variable, variable), tuple(entries), spec.get("delimiter", ":"), spec.get("prepend", True)
+    )
+
+
+def _existing(prefix: Path, patterns: Iterable[str]) -> list[str]:
+    """The paths that match, with one name for a directory that has two, as `lib` and `lib64` do."""
+    paths: dict[str, str] = {}
+    for pattern in patterns:
+        for path in sorted(glob.glob(os.path.join(glob.escape(str(prefix)), pattern))):
+            paths.setdefault(os.path.realpath(path), os.path.normpath(path))
+    return list(paths.values())
+
+
+def _has_content(directory: str) -> bool:
+    return any(files for _, _, files in os.walk(directory))

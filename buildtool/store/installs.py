@@ -1,0 +1,71 @@
+"""What is installed."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.errors import UsageError
+from buildtool.recipes.names import Candidate
+from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+from buildtool.store.receipt import Receipt, read_receipt
+from buildtool.stored import Damaged, TooNew
+
+SIGNATURE = "Written by bt"
+
+
+class Install(NamedTuple):
+    module: str
+    prefix: Path
+    receipt: Receipt | None
+    """None for what EasyBuild installed."""
+    unreadable: UsageError | None = None
+    """Why a receipt that is there cannot be used."""
+
+
+def find_install(layout: Layout, module: str) -> Install | None:
+    prefix = layout.prefix(module)
+    if not prefix.is_dir():
+        return None
+    try:
+        if receipt := read_receipt(prefix):
+            return Install(module, prefix, receipt)
+    except (Damaged, TooNew) as error:
+        return Install(module, prefix, None, error)
+    # Without a receipt, a module file that bt wrote points at what is left of an install.
+    texts = [read_module_file(layout, module, syntax) for syntax in MODULE_EXTENSIONS]
+    by_easybuild = any(text.strip() and SIGNATURE not in text for text in texts) and any(prefix.iterdir())
+    return Install(module, prefix, None) if by_easybuild else None
+
+
+def read_module_file(layout: Layout, module: str, syntax: str) -> str:
+    try:
+        return layout.module_file(module, syntax).read_text(encoding="utf-8", errors="replace")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+
+
+def list_modules(root: Path) -> list[str]:
+    """Each NAME/VERSION under a directory."""
+    return [f"{name}/{version}" for name in _visible(root) for version in _visible(root / name)]
+
+
+def list_installs(layout: Layout) -> Iterator[Install]:
+    return filter(None, (find_install(layout, module) for module in list_modules(layout.software)))
+
+
+def candidates(layout: Layout) -> list[Candidate]:
+    """What a name on the command line may mean."""
+    return [
+        Candidate(each.module, each.receipt.version, each.receipt.versionsuffix)
+        if each.receipt
+        else Candidate.guessed(each.module)
+        for each in list_installs(layout)
+    ]
+
+
+def _visible(folder: Path) -> list[str]:
+    try:
+        return sorted((name for name in os.listdir(folder) if not name.startswith(".")), key=str.lower)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return []

@@ -1,0 +1,51 @@
+"""Locks on packages. They are `fcntl.lockf` locks, which hold across NFS and end with their owner."""
+
+import errno
+import fcntl
+import hashlib
+import os
+from typing import Self
+
+from buildtool.errors import SurroundingsError
+from buildtool.store.layout import Layout
+
+
+class Locks:
+    """One byte of one file for each package, so a build of any size needs one descriptor.
+
+    A process must have one of these at a time: closing any descriptor of a file drops all its locks on it.
+    """
+
+    def __init__(self, layout: Layout, *, writing: bool = True) -> None:
+        self._layout = layout
+        self._descriptor = None
+        if writing:
+            layout.journals.mkdir(parents=True, exist_ok=True)
+            self._descriptor = os.open(layout.lock_file, os.O_RDWR | os.O_CREAT, 0o666)
+        elif layout.lock_file.exists():
+            self._descriptor = os.open(layout.lock_file, os.O_RDONLY)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+
+    def take(self, module: str, *, exclusive: bool) -> bool:
+        """Lock a package to change it, or share the lock to use it. False if someone is in the way."""
+        if self._layout.easybuild_lock(module).exists():
+            return False
+        if self._descriptor is None:
+            return True
+        position = int.from_bytes(hashlib.sha256(module.encode()).digest()[:7])
+        try:
+            fcntl.lockf(self._descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB, 1, position)
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.EAGAIN):
+                return False
+            raise SurroundingsError(
+                f"{self._layout.lock_file} cannot be locked: {error.strerror}. "
+                "Install onto a file system with POSIX locks (for Lustre, one mounted with 'flock')."
+            ) from None
+        return True
