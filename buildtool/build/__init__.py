@@ -1,0 +1,1 @@
+"""The easyblock API, build environment, command runner and scheduler."""

@@ -1,0 +1,75 @@
+"""What a run tells whoever watches it, and how each package's part of it ended."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Result = Literal["built", "tested", "fetched", "republished", "present", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    start: float
+    """Seconds since the run began."""
+    seconds: float
+    log_offset: int = 0
+
+
+@dataclass(frozen=True)
+class UsedSource:
+    filename: str
+    sha256: str
+    origin: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    step: str
+    message: str
+    status: int
+    log_offset: int = -1
+    """Where in the log the output that explains it begins; -1 if the message is the whole story."""
+    exit_code: int = 0
+    """Of the command that failed; minus the signal if it was killed."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    module: str
+    result: Result
+    steps: tuple[Step, ...] = ()
+    sources: tuple[UsedSource, ...] = ()
+    log: str = ""
+    build_dir: str = ""
+    failure: Failure | None = None
+    note: str = ""
+    """Why it was skipped, or what became of the previous install."""
+
+    @property
+    def seconds(self) -> float:
+        return sum(step.seconds for step in self.steps)
+
+
+class StepStarted(NamedTuple):
+    step: str
+    log_offset: int = 0
+
+
+class Downloading(NamedTuple):
+    done: int
+    total: int
+
+
+class Waiting(NamedTuple):
+    reason: str
+
+
+class Notice(NamedTuple):
+    text: str
+
+
+class Paused(NamedTuple):
+    """Its sources are there, and it waits for its dependencies or a job slot."""
+
+
+Event = StepStarted | Downloading | Waiting | Notice | Paused | Outcome

@@ -1,0 +1,282 @@
+"""One event loop that fetches and builds a plan's packages side by side, from one pool of job slots."""
+
+import contextlib
+import selectors
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal, Protocol
+
+from buildtool.build.events import (
+    Downloading,
+    Event,
+    Failure,
+    Notice,
+    Outcome,
+    Paused,
+    Result,
+    Step,
+    StepStarted,
+    UsedSource,
+    Waiting,
+)
+from buildtool.build.jobs import Job, build_directory
+from buildtool.build.jobserver import Jobserver
+from buildtool.build.log import Log
+from buildtool.build.registry import Registry
+from buildtool.build.runner import LoggedError
+from buildtool.build.running import Channels
+from buildtool.build.schedule import Schedule
+from buildtool.build.worker import Ended, Send, Worker
+from buildtool.errors import Error
+from buildtool.plan.plan import Package, Plan
+from buildtool.secrets import Secrets
+from buildtool.settings import Settings
+from buildtool.signals import uninterrupted
+from buildtool.sources.fetch import Fetched, Fetcher
+
+Goal = Literal["install", "fetch", "test"]
+_FETCHES_AT_ONCE = 4
+_UNKNOWN_SECONDS = 60
+_TICK_SECONDS = 0.1
+
+
+class Watcher(Protocol):
+    def notify(self, module: str, event: Event) -> None: ...
+
+    def tick(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    goal: Goal
+    plan: Plan
+    settings: Settings
+    registry: Registry
+    collections: Sequence[Path]
+    secrets: Secrets
+    keep_going: bool
+
+    @property
+    def todo(self) -> list[Package]:
+        packages = self.plan.packages.values()
+        if self.goal == "install":
+            return [package for package in packages if package.action != "none"]
+        return [each for each in packages if each.named or (self.goal == "fetch" and each.action == "build")]
+
+    def log(self, module: str) -> Path:
+        return self.settings.logs / module / f"{self.id}.log"
+
+
+@dataclass
+class _Task:
+    package: Package
+    sources: list[Fetched] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    step: tuple[StepStarted, float] | None = None
+    worker: Worker | None = None
+    building: bool = False
+
+
+class Executor:
+    def __init__(self, run: Run, watcher: Watcher) -> None:
+        self._run = run
+        self._watcher = watcher
+        self._tasks = {package.module: _Task(package) for package in run.todo}
+        self._schedule = Schedule(
+            {module: task.package.needs if run.goal == "install" else () for module, task in self._tasks.items()},
+            {module: _expected_seconds(task.package) for module, task in self._tasks.items()},
+        )
+        self._to_fetch = deque(self._schedule.by_urgency())
+        self._fetching: set[str] = set()
+        self._holding: set[str] = set()
+        """The builds that have a job slot. Each make counts on one that it does not take from the pool."""
+        self._stopping = False
+        self._began = time.monotonic()
+        self._jobserver = Jobserver(run.settings.parallel)
+        self._spare = 0
+        self._selector = selectors.PollSelector()
+        self.outcomes: dict[str, Outcome] = {}
+
+    def execute(self) -> None:
+        try:
+            while self._start_what_can():
+                self._listen()
+                self._watcher.tick()
+            for module in self._tasks.keys() - self.outcomes.keys():
+                self._finish(
+                    module, "skipped", note="not started after the failure; --keep-going builds what still can be"
+                )
+        finally:
+            with uninterrupted():
+                workers = [task.worker for task in self._tasks.values() if task.worker]
+                for worker in workers:
+                    worker.stop()
+                for worker in workers:
+                    worker.wait()
+            self._jobserver.close()
+
+    def _start_what_can(self) -> bool:
+        while not self._stopping and self._to_fetch and len(self._fetching) < _FETCHES_AT_ONCE:
+            if (module := self._to_fetch.popleft()) not in self.outcomes:
+                self._start_fetch(module)
+        if not self._holding:
+            self._spare = 0
+            self._jobserver.refill()
+        # A slot that a build has just left goes straight to the next, or a running make would take it first.
+        while not self._stopping and self._schedule.ready and (self._spare or self._jobserver.take()):
+            self._spare = max(0, self._spare - 1)
+            self._start_build(self._schedule.take())
+        self._jobserver.give(self._spare)
+        self._spare = 0
+        return bool(self._selector.get_map())
+
+    def _listen(self) -> None:
+        wants_slot = self._schedule.ready and not self._stopping
+        if wants_slot:
+            self._selector.register(self._jobserver, selectors.EVENT_READ)
+        ready = self._selector.select(_TICK_SECONDS)
+        if wants_slot:
+            self._selector.unregister(self._jobserver)
+        for key, _ in ready:
+            if key.data:
+                self._hear(key.data, key.fd)
+
+    def _start_fetch(self, module: str) -> None:
+        package = self._tasks[module].package
+        wanted = self._run.goal == "fetch" or (self._run.goal == "install" and package.action == "build")
+        if wanted and package.recipe and (package.recipe.sources or package.recipe.patches):
+            self._fetching.add(module)
+            self._fork(module, partial(_fetch, self._run, package))
+        else:
+            self._fetched(module, [])
+
+    def _start_build(self, module: str) -> None:
+        run, task = self._run, self._tasks[module]
+        task.building = True
+        self._holding.add(module)
+        fair_share = max(1, run.settings.parallel // (len(self._holding) + self._schedule.ready))
+
+        def work(send: Send) -> Result | None:
+            log = Log(run.log(module), run.secrets)
+            job = Job(
+                module, run.plan.packages, run.settings, run.registry, Channels(send, log, self._jobserver, fair_share)
+            )
+            try:
+                return job.test() if run.goal == "test" else job.install(task.sources)
+            except Error as error:
+                with contextlib.suppress(OSError):
+                    log.say(f"failed: {error}")
+                raise
+            finally:
+                if not log.offset:
+                    log.path.unlink()
+
+        self._fork(module, work)
+
+    def _fork(self, module: str, work: Callable[[Send], object]) -> None:
+        with uninterrupted():
+            worker = self._tasks[module].worker = Worker(work)
+        self._selector.register(worker.fileno(), selectors.EVENT_READ, module)
+
+    def _hear(self, module: str, descriptor: int) -> None:
+        task = self._tasks[module]
+        assert task.worker
+        message = task.worker.receive()
+        if isinstance(message, Ended):
+            self._selector.unregister(descriptor)
+            task.worker = None
+            self._ended(module, message)
+            return
+        if isinstance(message, StepStarted):
+            self._end_step(task)
+            task.step = message, time.monotonic()
+        elif isinstance(message, Waiting):
+            self._release_slot(module)
+        self._watcher.notify(module, message)
+
+    def _ended(self, module: str, ended: Ended) -> None:
+        task = self._tasks[module]
+        step = task.step[0].step if task.step else "prepare"
+        self._end_step(task)
+        self._fetching.discard(module)
+        self._release_slot(module)
+        if module in self.outcomes:  # It was skipped while its sources were on their way.
+            return
+        if ended.error:
+            self._fail(module, step, ended.error)
+        elif not task.building:
+            self._fetched(module, ended.value)
+        elif ended.value is None:
+            self._schedule.offer(module)
+        else:
+            self._finish(module, ended.value, note="another run installed it meanwhile" * (ended.value == "present"))
+            self._schedule.succeed(module)
+
+    def _fetched(self, module: str, sources: list[Fetched]) -> None:
+        self._tasks[module].sources = sources
+        if self._run.goal == "fetch":
+            self._finish(module, "fetched")
+        else:
+            self._watcher.notify(module, Paused())
+            self._schedule.offer(module)
+
+    def _fail(self, module: str, step: str, error: Error) -> None:
+        where = (error.offset, error.exit_code) if isinstance(error, LoggedError) else (-1, 0)
+        failure = Failure(step, self._run.secrets.mask(str(error)), error.status, *where)
+        replacing = self._run.goal == "install" and self._tasks[module].package.install
+        self._finish(module, "failed", failure, "The previous install is untouched." if replacing else "")
+        for dependent in self._schedule.fail(module):
+            if dependent not in self.outcomes:
+                self._finish(dependent, "skipped", note=f"it needs {module}, which failed")
+        self._stopping |= not self._run.keep_going
+
+    def _finish(self, module: str, result: Result, failure: Failure | None = None, note: str = "") -> None:
+        task, log, work = self._tasks[module], self._run.log(module), build_directory(self._run.settings, module)
+        self.outcomes[module] = Outcome(
+            module=module,
+            result=result,
+            steps=tuple(task.steps),
+            sources=tuple(UsedSource(each.filename, each.sha256, each.origin) for each in task.sources),
+            log=str(log) if task.building and log.exists() else "",
+            build_dir=str(work) if failure and task.building and self._run.goal == "install" and work.exists() else "",
+            failure=failure,
+            note=note,
+        )
+        self._watcher.notify(module, self.outcomes[module])
+
+    def _end_step(self, task: _Task) -> None:
+        if task.step:
+            (name, offset), start = task.step
+            task.steps.append(Step(name, round(start - self._began, 2), round(time.monotonic() - start, 2), offset))
+            task.step = None
+
+    def _release_slot(self, module: str) -> None:
+        if module in self._holding:
+            self._holding.remove(module)
+            self._spare += 1
+
+
+def _expected_seconds(package: Package) -> float:
+    receipt = package.install and package.install.receipt
+    return 0 if package.action != "build" else receipt.seconds if receipt else _UNKNOWN_SECONDS
+
+
+def _fetch(run: Run, package: Package, send: Send) -> list[Fetched]:
+    last = 0.0
+
+    def progress(done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last > _TICK_SECONDS:
+            last = time.monotonic()
+            send(Downloading(done, total))
+
+    recipe = package.recipe
+    assert recipe
+    send(StepStarted("fetch"))
+    fetcher = Fetcher(run.settings, run.collections, lambda text: send(Notice(run.secrets.mask(text))), progress)
+    return [fetcher.fetch(source, recipe) for source in (*recipe.sources, *(patch.source for patch in recipe.patches))]

@@ -1,0 +1,45 @@
+"""Give every binary an RPATH, through thin wrappers around the linker. A compile that does not link pays nothing."""
+
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+_LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
+# A static PIE with an RPATH crashes at start. A `stubs` directory holds stand-ins for the GPU driver's libraries.
+_WRAPPER = """#!/bin/sh
+paths={paths} previous=
+for argument do
+    case $previous$argument in
+        --no-dynamic-linker) exec {linker} "$@" ;;
+        */stubs | */stubs/* | */../* | */.) ;;
+        -L{software}/*) path=$previous$argument; paths=$paths:${{path#-L}} ;;
+    esac
+    previous=
+    [ "$argument" != -L ] || previous=-L
+done
+IFS=:
+set -f
+for path in $paths; do set -- "$@" -rpath "$path"; done
+exec {linker} "$@" --disable-new-dtags
+"""
+
+
+def with_rpath(env: Mapping[str, str], prefix: Path, software: Path, wrappers: Path) -> dict[str, str]:
+    """The variables to set, once the wrappers are written."""
+    libraries = [each for each in env.get("LD_LIBRARY_PATH", "").split(":") if each and "stubs" not in each.split("/")]
+    own = [f"{prefix}/lib", f"{prefix}/lib64", "$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64"]
+    paths = ":".join(dict.fromkeys([*own, *libraries]))
+    wrappers.mkdir(exist_ok=True)
+    for name in _LINKERS:
+        if linker := shutil.which(name, path=env["PATH"]):
+            values = {"paths": paths, "linker": linker, "software": str(software)}
+            (wrappers / name).write_text(
+                _WRAPPER.format_map({key: shlex.quote(value) for key, value in values.items()})
+            )
+            (wrappers / name).chmod(0o755)
+    return {
+        "PATH": f"{wrappers}:{env['PATH']}",
+        "LD_RUN_PATH": paths,  # For a compiler that calls its linker by a full path.
+        "lt_cv_path_LD": "ld",  # libtool would otherwise write the wrapper's path into what it installs.
+    }

@@ -1,0 +1,80 @@
+"""Run one shell command so that neither it nor anything it starts outlives `bt`."""
+
+import os
+import select
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from buildtool.build.log import Log
+from buildtool.errors import BuildError
+
+_KEPT_OUTPUT = 2**16
+_CHUNK = 2**20
+# It leads the command's process group, and reads a pipe that only this process writes to. However this process ends,
+# the pipe closes, and it ends the group.
+_WATCHDOG = "trap '' TERM; read -r _; kill -s TERM 0; sleep 0.1; kill -s KILL 0"
+
+
+class LoggedError(BuildError):
+    """A failure that the log explains, from an offset on."""
+
+    def __init__(self, message: str, offset: int, exit_code: int = 0) -> None:
+        super().__init__(message, offset, exit_code)
+        self.message, self.offset, self.exit_code = message, offset, exit_code
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def run_command(command: str, cwd: Path, env: Mapping[str, str], log: Log, descriptors: Sequence[int] = ()) -> str:
+    """Returns the end of its output."""
+    log.say(f"in {cwd}: {command}")
+    offset = log.offset
+    if not cwd.is_dir():
+        raise BuildError(f"the directory {cwd} is gone, so '{command}' cannot run there")
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHDOG], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
+    ) as watchdog:
+        process = subprocess.Popen(
+            ["/bin/bash", "-c", command],
+            cwd=cwd,
+            env=env,
+            stdin=quiet,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            pass_fds=descriptors,
+            process_group=watchdog.pid,
+        )
+        assert process.stdout
+        with process.stdout as pipe:
+            output = _stream(process, pipe.fileno(), log, watchdog.pid)
+    if code := process.returncode:
+        ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+        raise LoggedError(f"this command {ending}: {command}", offset, code)
+    return output.decode(errors="replace")
+
+
+def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int) -> bytes:
+    tail = b""
+
+    def copy(patience: float) -> bool | None:
+        """Whether the pipe is still open; None if it was silent."""
+        nonlocal tail
+        if not select.select([pipe], [], [], patience)[0]:
+            return None
+        data = os.read(pipe, _CHUNK)
+        log.write(data)
+        tail = (tail + data)[-_KEPT_OUTPUT:]
+        return bool(data)
+
+    # The pipe's end alone is no sign: something that the command left running may hold it open.
+    while process.poll() is None and copy(0.2) is not False:
+        pass
+    process.wait()
+    os.killpg(group, signal.SIGKILL)
+    copy(0)  # One read takes all that a pipe can hold.
+    log.end_line()
+    return tail

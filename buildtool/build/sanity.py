@@ -1,0 +1,46 @@
+"""The sanity check: what an install must have, and what must work with its module loaded."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from buildtool.build.api import EasyBlock
+from buildtool.build.running import RunningBuild
+from buildtool.errors import BuildError
+
+
+def sanity_check(build: RunningBuild, block: EasyBlock) -> None:
+    enhance = build["enhance_sanity_check"]
+    own_paths, own_commands = build["sanity_check_paths"], build["sanity_check_commands"]
+    wanted = [*([own_paths] if own_paths else []), *([block.sanity_paths(build)] if enhance or not own_paths else [])]
+    if missing := [each for paths in wanted for each in _missing(build, paths)]:
+        message = f"the install lacks {', '.join(missing)}"
+        hint = f"it has: {', '.join(sorted(name for name in os.listdir(build.prefix) if name != '.bt')) or 'nothing'}"
+        raise BuildError(build.recipe.describe("sanity_check_paths", message, hint))
+    for command in [*own_commands, *(block.sanity_commands(build) if enhance or not own_commands else ())]:
+        if command:
+            build.run(_command(command, build.recipe.name))
+
+
+def _missing(build: RunningBuild, paths: Mapping[str, Any]) -> Iterator[str]:
+    def has_file(path: str) -> bool:
+        return (build.prefix / path).exists() and not (build.prefix / path).is_dir()
+
+    def has_content(path: str) -> bool:
+        return (build.prefix / path).is_dir() and bool(set(os.listdir(build.prefix / path)) - {".bt"})
+
+    for kind, noun, is_there in (("files", "the file", has_file), ("dirs", "a directory with content", has_content)):
+        for entry in paths.get(kind, ()):
+            if isinstance(entry, dict):
+                entry = entry.get(f"arch={os.uname().machine}", entry.get("arch=*"))
+            alternatives = [entry] if isinstance(entry, str) else entry or []
+            if alternatives and not any(map(is_there, alternatives)):
+                yield f"{noun} {' or '.join(map(repr, alternatives))}"
+
+
+def _command(entry: Any, name: str) -> str:
+    """EasyBuild's old forms: True means `name -h`, and a pair is a program and its options."""
+    if isinstance(entry, str):
+        return entry
+    program, options = [*entry, "-h"][:2] if isinstance(entry, list | tuple) else ("", "-h")
+    return f"{program or name.lower()} {options}"

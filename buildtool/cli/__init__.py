@@ -1,0 +1,1 @@
+"""Arguments, settings, and drawing events on a terminal. The only place that prints."""

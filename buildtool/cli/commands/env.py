@@ -1,0 +1,24 @@
+import shlex
+
+from buildtool.build.environment import environments_of
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json
+from buildtool.store.environment import loaded
+from buildtool.store.installs import candidates
+
+
+def run(context: Context) -> int:
+    installed = candidates(context.layout)
+    modules = [
+        context.choose(query, installed, f"is not installed in {context.layout.root}") for query in context.arguments
+    ]
+    environments = environments_of(modules, context.layout, {}).values()
+    variables = loaded(environments, context.settings.environ)
+    aliases = {name: command for each in environments for name, command in each.aliases.items()}
+    if context.json:
+        print_json({"modules": modules, "variables": variables, "aliases": aliases})
+        return 0
+    for word, values in (("export", variables), ("alias", aliases)):
+        for name, value in values.items():
+            print(f"{word} {name}={shlex.quote(value)};")
+    return 0

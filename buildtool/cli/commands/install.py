@@ -1,0 +1,27 @@
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json
+from buildtool.cli.planning import make_plan, mention_outdated, refuse
+
+
+def run(context: Context) -> int:
+    plan = make_plan(context, context.recipes())
+    refuse(plan.problems, "nothing was built")
+    mention_outdated(plan)
+    if any(package.action != "none" for package in plan.packages.values()):
+        from buildtool.cli.running import carry_out
+
+        return carry_out(context, plan, "install").status
+    named = [package for package in plan.packages.values() if package.named and package.path]
+    if context.json:
+        entries = [
+            {
+                "file": each.path and each.path.name,
+                "named": True,
+                "outcome": {"module": each.module, "result": "present"},
+            }
+            for each in named
+        ]
+        print_json({"goal": "install", "entries": entries})
+    else:
+        print("\n".join(f"{package.module} is already installed" for package in named))
+    return 0

@@ -1,0 +1,40 @@
+import shutil
+import sys
+from pathlib import Path
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json
+from buildtool.errors import UsageError
+from buildtool.recipes.names import Candidate
+from buildtool.store.installs import list_modules
+from buildtool.store.layout import OWN
+
+
+def run(context: Context) -> int:
+    logs = _newest_logs(context)
+    if context.arguments:
+        module = context.choose(context.arguments[0], map(Candidate.guessed, logs), "has no log")
+    elif logs:
+        module = max(logs, key=lambda each: logs[each].stat().st_mtime)
+    else:
+        raise UsageError(f"there is no log in {context.settings.logs} yet")
+    if context.json:
+        print_json({"module": module, "path": logs[module]})
+    elif "path" in context.options:
+        print(logs[module])
+    else:
+        with open(logs[module], "rb") as log:
+            shutil.copyfileobj(log, sys.stdout.buffer)
+    return 0
+
+
+def _newest_logs(context: Context) -> dict[str, Path]:
+    """That of this prefix's last run for each package, or else the one that came with the install."""
+    kept = {
+        module: context.layout.prefix(module) / OWN / "build.log" for module in list_modules(context.layout.software)
+    }
+    logs = {module: path for module, path in kept.items() if path.is_file()}
+    for module in list_modules(context.settings.logs):
+        if runs := sorted((context.settings.logs / module).glob("*.log")):
+            logs[module] = runs[-1]
+    return logs

@@ -1,0 +1,25 @@
+import dataclasses
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_columns, print_json
+from buildtool.node.description import describe_node
+from buildtool.reports.wording import size
+
+
+def run(context: Context) -> int:
+    node = describe_node(context.settings.environ)
+    if context.json:
+        print_json(dataclasses.asdict(node))
+        return 0
+    gpus = [f"{gpu.model} (compute capability {gpu.compute_capability}, {size(gpu.memory_bytes)})" for gpu in node.gpus]
+    print_columns(
+        [
+            ("Host", node.hostname),
+            ("OS", node.os),
+            ("CPU", f"{node.cpu.model} ({node.cpu.microarchitecture}, {node.cpu.architecture})"),
+            ("Cores", f"{node.cores} usable"),
+            ("Memory", f"{size(node.memory_bytes)} usable"),
+            *(("GPU", each) for each in gpus or [f"unknown: {node.gpu_error}" if node.gpu_error else "none"]),
+        ]
+    )
+    return 0

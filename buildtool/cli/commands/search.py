@@ -1,0 +1,24 @@
+import os
+import re
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json, say
+from buildtool.errors import UsageError
+
+
+def run(context: Context) -> int:
+    text = context.arguments[0]
+    try:
+        # Names such as libxml++ are meant as they are written.
+        pattern = re.compile(re.sub(r"(?<=\w)\+\+", r"\\+\\+", text), re.IGNORECASE)
+    except re.error as error:
+        raise UsageError(f"'{text}' is not a regular expression: {error}") from None
+    paths = list(context.catalog.search(pattern))
+    if context.json:
+        print_json({"recipes": [{"file": os.path.basename(path), "path": path} for path in paths]})
+    elif paths:
+        print("\n".join(paths))
+    else:
+        similar = context.catalog.similar(text)
+        say(f"no recipe matches '{text}'" + (f"; near matches: {', '.join(similar)}" if similar else ""))
+    return 0

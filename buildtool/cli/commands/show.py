@@ -1,0 +1,58 @@
+import os
+from typing import Any
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json, say
+from buildtool.errors import UsageError
+from buildtool.plan.resolve import Resolver
+from buildtool.recipes.recipe import Recipe
+
+
+def run(context: Context) -> int:
+    resolver = Resolver(context.catalog, lambda module: context.layout.prefix(module).is_dir())
+    status = 0
+    for query in context.arguments:
+        try:
+            recipe = context.catalog.read(context.locate(query), keep=False)
+            if context.json:
+                print_json(_as_json(recipe, resolver))
+            else:
+                print(_as_text(recipe))
+        except UsageError as error:
+            status = error.status
+            if context.json:
+                print_json({"file": os.path.basename(query), "error": str(error)})
+            else:
+                say(str(error))
+    return status
+
+
+def _as_text(recipe: Recipe) -> str:
+    from pprint import pformat
+
+    def assignment(name: str) -> str:
+        value = recipe[name]
+        text = repr(value) if isinstance(value, str) else pformat(value, width=116 - len(name), sort_dicts=False)
+        return f"{name} = " + text.replace("\n", "\n" + " " * (len(name) + 3))
+
+    return "\n".join([f"# {recipe.module}, from {recipe.path}", *map(assignment, recipe.values)])
+
+
+def _as_json(recipe: Recipe, resolver: Resolver) -> dict[str, Any]:
+    return {
+        "file": recipe.path.name,
+        "name": recipe.name,
+        "version": recipe.version,
+        "versionsuffix": recipe.versionsuffix,
+        "toolchain": recipe.toolchain._asdict(),
+        "module": recipe.module,
+        "easyblock": recipe.easyblock,
+        "sources": [source.filename for source in recipe.sources],
+        "source_urls": recipe["source_urls"],
+        "patches": [patch.source.filename for patch in recipe.patches],
+        "dependencies": [resolver.module_of(each, recipe) for each in recipe.dependencies],
+        "builddependencies": [resolver.module_of(each, recipe) for each in recipe.builddependencies],
+        "exts": recipe["exts_list"] or [],
+        "configopts": recipe["configopts"],
+        "moduleclass": recipe["moduleclass"],
+    }

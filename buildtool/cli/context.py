@@ -1,0 +1,79 @@
+"""What commands share: the settings, the recipes and the store, each made when it is first used."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from buildtool.build.registry import Registry
+from buildtool.cli.arguments import Invocation
+from buildtool.cli.configuration import read_configuration
+from buildtool.cli.output import say
+from buildtool.cli.table import COMMANDS
+from buildtool.errors import UsageError, did_you_mean, nearest
+from buildtool.recipes.catalog import Catalog
+from buildtool.recipes.names import Candidate, best_match
+from buildtool.recipes.recipe import Recipe
+from buildtool.store.layout import Layout
+
+
+class Context:
+    def __init__(self, invocation: Invocation, environ: Mapping[str, str]) -> None:
+        self.arguments = invocation.arguments
+        self.options = invocation.options
+        self.json = "json" in self.options
+        self.configuration = read_configuration(invocation, environ)
+        self.settings = self.configuration.settings
+        if os.access(self.layout.journals, os.W_OK) and os.listdir(self.layout.journals):
+            from buildtool.store.transaction import recover_all
+
+            for message in recover_all(self.layout):
+                say(message)
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.settings.installpath)
+
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry(self.settings)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.settings.robot_paths, self.registry.parameters)
+
+    def locate(self, query: str) -> Path:
+        try:
+            path = self.catalog.locate(query)
+        except UsageError:
+            if query == self.options.get("implied-install") and (command := nearest(query, COMMANDS, cutoff=0.75)):
+                raise UsageError(
+                    f"'{query}' is neither a command nor a recipe; did you mean 'bt {command[0]}'?"
+                ) from None
+            raise
+        if path != Path(query):
+            say(f"{query}: using {path}")
+        return path
+
+    def recipes(self) -> list[Recipe]:
+        """Those that the arguments name. Every one that is wrong is reported, not just the first."""
+        recipes, errors = [], []
+        for query in self.arguments:
+            try:
+                recipes.append(self.catalog.read(self.locate(query)))
+            except UsageError as error:
+                errors.append(str(error))
+        if errors:
+            raise UsageError("\n".join(errors))
+        return recipes
+
+    def choose(self, query: str, candidates: Iterable[Candidate], lack: str) -> str:
+        """The module among the candidates that a name, or the path of a recipe, means."""
+        candidates = list(candidates)
+        wanted = self.catalog.read(Path(query)).module if query.endswith(".eb") and os.path.isfile(query) else query
+        if match := best_match(wanted, candidates):
+            return match.module
+        names = [each.module if "/" in wanted else each.module.partition("/")[0] for each in candidates]
+        raise UsageError(
+            f"{wanted} {lack}; {did_you_mean(wanted, names, otherwise=f'install it with: bt install {query}')}"
+        )

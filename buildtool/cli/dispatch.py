@@ -1,0 +1,54 @@
+"""Run the command that a command line asks for, and turn each way it can end into a message and a status."""
+
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from buildtool import __version__
+from buildtool.cli.arguments import parse
+from buildtool.cli.output import say
+from buildtool.errors import Error, Interrupted, SurroundingsError, UsageError, describe_os_error
+from buildtool.signals import STOPPING, stop_on
+
+
+def dispatch(words: Sequence[str]) -> int:
+    stop_on(number for number in STOPPING if signal.getsignal(number) != signal.SIG_IGN)  # As under nohup.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape" if sys.stdout.encoding == "utf-8" else "backslashreplace")
+    try:
+        status = _run(words)
+        sys.stdout.flush()
+        return status
+    except Error as error:
+        say(str(error))
+        return error.status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        say(describe_os_error(error))
+        return SurroundingsError.status
+    except Interrupted as interrupted:
+        say(f"Stopped by {signal.Signals(interrupted.signal).name}. Nothing is half installed.")
+        return 128 + interrupted.signal
+
+
+def _run(words: Sequence[str]) -> int:
+    invocation = parse(words)
+    if "version" in invocation.options:
+        print(f"bt {__version__}")
+        return 0
+    if "help" in invocation.options or not invocation.command:
+        from buildtool.cli.help import help_text
+
+        asked = "help" in invocation.options
+        print(help_text(invocation.command), file=sys.stdout if asked else sys.stderr)
+        return 0 if asked else UsageError.status
+    from buildtool.cli.context import Context
+
+    command = importlib.import_module(f"buildtool.cli.commands.{invocation.command.replace(' ', '_')}")
+    status: int = command.run(Context(invocation, dict(os.environ)))
+    return status

@@ -1,0 +1,101 @@
+"""The settings there are, and how the text of each is read."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from buildtool.errors import did_you_mean
+
+ORIGINS = ("mirrors", "apt", "pip", "conda", "cargo", "upstream")
+_MOST_JOBS = 4096
+
+
+class Setting(NamedTuple):
+    metavar: str
+    """Empty for a switch, which `--disable-NAME` turns off."""
+    read: Callable[[list[str], str], Any]
+    """From the value's items, and the directory that relative paths start from. It raises ValueError."""
+    default: str
+    help: str
+    separator: str = ""
+
+
+def _one(items: list[str]) -> str:
+    if len(items) != 1:
+        raise ValueError("it takes one value")
+    return items[0]
+
+
+def _absolute(text: str, base: str) -> str:
+    return os.path.normpath(os.path.join(base, os.path.expanduser(os.path.expandvars(text))))
+
+
+def _paths(items: list[str], base: str) -> tuple[Any, ...]:
+    from pathlib import Path
+
+    # EasyBuild's way to keep the default search path, which bt always keeps.
+    return tuple(Path(_absolute(each, base)) for each in items if each != "%(DEFAULT_ROBOT_PATHS)s")
+
+
+def _path(items: list[str], base: str) -> Any:
+    return _paths([_one(items)], base)[0]
+
+
+def _places(items: list[str], base: str) -> tuple[str, ...]:
+    return tuple(each if "://" in each else _absolute(each, base) for each in items)
+
+
+def _words(items: list[str], base: str) -> tuple[str, ...]:
+    return tuple(items)
+
+
+def _count(items: list[str], base: str) -> int:
+    if not (_one(items).isdecimal() and 0 < int(items[0]) <= _MOST_JOBS):
+        raise ValueError(f"'{items[0]}' is not a whole number from 1 to {_MOST_JOBS}")
+    return int(items[0])
+
+
+def _switch(items: list[str], base: str) -> bool:
+    on, off = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+    return _choice(*on, *off)(items, base) in on
+
+
+def _choice(*choices: str) -> Callable[[list[str], str], str]:
+    def read(items: list[str], base: str) -> str:
+        if found := [choice for choice in choices if choice.lower() == _one(items).lower()]:
+            return found[0]
+        raise ValueError(f"'{items[0]}' is not one of {', '.join(choices)}. {did_you_mean(items[0], choices)}".strip())
+
+    return read
+
+
+def _origins(items: list[str], base: str) -> tuple[str, ...]:
+    origins = tuple(dict.fromkeys(_choice(*ORIGINS, "none")([each], base) for each in items))
+    if "none" in origins and len(origins) > 1:
+        raise ValueError("'none' cannot stand with other origins")
+    return () if "none" in origins else origins
+
+
+SETTINGS = {
+    "prefix": Setting("DIR", _path, "~/.local/buildtool", "The top of everything bt writes."),
+    "installpath": Setting("DIR", _path, "{prefix}", "Holds software/ and modules/."),
+    "buildpath": Setting("DIR", _path, "{prefix}/build", "Where builds run."),
+    "sourcepath": Setting(
+        "DIRS", _paths, "{prefix}/sources", "Where sources are looked for; the first keeps fetched ones.", ":"
+    ),
+    "robot-paths": Setting("DIRS", _paths, "", "More places with recipes.", ":"),
+    "parallel": Setting("N", _count, "{cores}", "Job slots for the whole run."),
+    "max-parallel": Setting("N", _count, "", "The most job slots, where 'parallel' is not set."),
+    "module-syntax": Setting("NAME", _choice("Lua", "Tcl"), "Lua", "Lua or Tcl."),
+    "module-naming-scheme": Setting("NAME", _choice("EasyBuildMNS"), "EasyBuildMNS", "How modules are named."),
+    "rpath": Setting("", _switch, "true", "Link with an RPATH."),
+    "mount-namespace": Setting("", _switch, "true", "Rebuild in a private mount, unseen by the package's users."),
+    "ignore-osdeps": Setting("", _switch, "false", "Do not look for the OS packages that recipes ask for."),
+    "include-easyblocks": Setting(
+        "FILES", _places, "", "Python files, globs or folders with a site's easyblocks.", ","
+    ),
+    "origins": Setting("LIST", _origins, ",".join(ORIGINS), "Where sources may come from, in order, or none.", ","),
+    "mirrors": Setting("LIST", _places, "", "Directories or URLs that hold sources.", ","),
+    "keep-env": Setting("NAMES", _words, "", "Variables to let into builds; * matches any text.", ","),
+    "download-timeout": Setting("SECONDS", _count, "30", "How long a server may be silent."),
+}

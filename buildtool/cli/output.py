@@ -1,0 +1,31 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def say(message: str) -> None:
+    from buildtool.secrets import Secrets
+
+    with contextlib.suppress(OSError):  # A build goes on when its terminal has gone.
+        print(Secrets(os.environ).mask(message), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    import json
+
+    print(json.dumps(value, default=str))
+
+
+def print_columns(rows: Iterable[Sequence[str]], indent: str = "") -> None:
+    if text := columns(rows, indent):
+        print(text)
+
+
+def columns(rows: Iterable[Sequence[str]], indent: str = "") -> str:
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

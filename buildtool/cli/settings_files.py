@@ -1,0 +1,80 @@
+"""Read bt's YAML settings file, and EasyBuild's config.cfg."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.errors import UsageError
+from buildtool.recipes.reader import read_file
+
+
+class Given(NamedTuple):
+    name: str
+    value: str | list[str]
+    place: str
+    base: str = ""
+    """The directory that relative paths start from, if not the working directory."""
+    for_easybuild: bool = False
+
+
+def read_yaml(path: Path) -> Iterator[Given]:
+    """Values are taken as typed: `1.10` and `no` stay text."""
+    import yaml
+
+    try:
+        top = yaml.compose(read_file(path).text, yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        raise UsageError(
+            f"{path}:{error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
+        ) from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UsageError(f"{path}: not YAML: {error}") from None
+    if top is None or not top.value:
+        return
+    if not isinstance(top, yaml.MappingNode):
+        raise UsageError(f"{path}:{top.start_mark.line + 1}: settings are lines of 'name: value'")
+    seen = set()
+    for key, node in top.value:
+        place, name = f"{path}:{key.start_mark.line + 1}", str(key.value).replace("_", "-")
+        items = node.value if isinstance(node, yaml.SequenceNode) else [node]
+        if not all(isinstance(item, yaml.ScalarNode) for item in items):
+            raise UsageError(f"{place}: the value of '{name}' must be text or a list of texts")
+        if name in seen:
+            raise UsageError(f"{place}: '{name}' is set twice; keep one")
+        seen.add(name)
+        texts = [_unquoted(item.value, place) for item in items]
+        if any(texts):
+            yield Given(
+                name, texts if isinstance(node, yaml.SequenceNode) else texts[0], place, os.path.abspath(path.parent)
+            )
+
+
+def read_config_cfg(path: Path) -> Iterator[Given]:
+    import configparser
+
+    defaults = {
+        "HOME": os.path.expanduser("~"),
+        "USER": os.environ.get("USER", ""),
+        "DEFAULT_ROBOT_PATHS": "",
+        "DEFAULT_REPOSITORYPATH": "",
+    }
+    parser = configparser.ConfigParser(defaults, inline_comment_prefixes=("#",))
+    try:
+        parser.read_string(read_file(path).text, str(path))
+        for section in parser.sections():
+            for name in parser.options(section):
+                if name.upper() not in defaults and (
+                    value := parser.get(
+                        section, name, raw="%(" not in parser.get(section, name, raw=True) or name == "logfile-format"
+                    )
+                ):
+                    yield Given(name.replace("_", "-"), _unquoted(value, str(path)), str(path), for_easybuild=True)
+    except configparser.Error as error:
+        raise UsageError(f"{path}: {' '.join(error.message.split())}") from None
+
+
+def _unquoted(value: str, place: str) -> str:
+    if value[:1] in tuple("\u2018\u2019\u201c\u201d"):
+        raise UsageError(f"{place}: {value} is in curly quotes; use straight ones, or none")
+    return value

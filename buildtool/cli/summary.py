@@ -1,0 +1,63 @@
+"""The closing summary of a run."""
+
+from collections import Counter
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_columns, say
+from buildtool.reports.logscan import printable
+from buildtool.reports.record import Entry, Record
+from buildtool.reports.wording import counted, duration
+
+_SHOWN_TAIL = 8
+
+
+def print_summary(context: Context, record: Record) -> None:
+    for entry in record.entries:
+        if entry.outcome.failure:
+            say(f"\n{_explanation(entry)}")
+    if context.json:
+        print(record.to_json(indent=None))
+        return
+    rows = []
+    for outcome in (entry.outcome for entry in record.entries):
+        where = context.layout.prefix(outcome.module) if outcome.result in ("built", "present", "republished") else ""
+        detail = f"in the {outcome.failure.step} step" if outcome.failure else str(where or outcome.note)
+        rows.append((outcome.result, outcome.module, duration(outcome.seconds) if outcome.steps else "", detail))
+    say("")
+    print_columns(rows)
+    counts = Counter(entry.outcome.result for entry in record.entries)
+    print(
+        f"{', '.join(f'{count} {result}' for result, count in counts.items())} in {duration(record.seconds)}",
+        flush=True,
+    )
+    if record.goal == "install" and not record.status:
+        modules = " ".join(entry.outcome.module for entry in record.entries if entry.named)
+        say(
+            f"To use it:  module use {context.layout.modules} && module load {modules}\n"
+            f'       or:  eval "$(bt env {modules})"'
+        )
+
+
+def _explanation(entry: Entry) -> str:
+    outcome, diagnosis = entry.outcome, entry.diagnosis
+    assert outcome.failure and diagnosis
+    lines = []
+    if error := diagnosis.first_error:
+        lines.append(f"{error.text}   (log line {error.number})")
+        if error.text.endswith(":"):  # CMake says what is wrong on the lines below.
+            lines += [line.text for line in diagnosis.context if line.number > error.number and line.text][:3]
+    else:
+        lines += [f"{line.number:>5} | {line.text}" for line in diagnosis.context[-_SHOWN_TAIL:]]
+    lines += printable(outcome.failure.message).splitlines()
+    if diagnosis.errors or diagnosis.warnings:
+        lines.append(
+            f"Its output has {counted(diagnosis.errors, 'error')} and {counted(diagnosis.warnings, 'warning')}."
+        )
+    if diagnosis.blame == "surroundings":
+        lines.append(f"The surroundings failed{f' ({diagnosis.kind})' if diagnosis.kind else ''}, not the recipe.")
+    lines += [f"log:    bt log {outcome.module}"] if outcome.log else []
+    lines += [f"files:  {outcome.build_dir}"] if outcome.build_dir else []
+    headline = (
+        f"{outcome.module} failed in the {outcome.failure.step} step after {duration(outcome.seconds)}. {outcome.note}"
+    )
+    return "\n  ".join([headline.rstrip(), *lines])

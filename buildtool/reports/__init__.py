@@ -1,0 +1,1 @@
+"""What a run's outcome means, and its views."""

@@ -1,0 +1,122 @@
+"""Why a build failed: its first real error, and whether the recipe or the surroundings are to blame."""
+
+import re
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from buildtool.build.events import Failure
+from buildtool.errors import SurroundingsError
+from buildtool.reports.logscan import Line, last_lines, lines_around, lines_with
+
+Blame = Literal["recipe", "surroundings"]
+_TAIL = 30
+_LONGEST_TRACEBACK = 400
+
+
+class _Kind(NamedTuple):
+    name: str
+    blame: Blame
+    pattern: str
+
+
+_KINDS = (
+    _Kind("full disk", "surroundings", r"No space left on device|Disk quota exceeded"),
+    _Kind(
+        "killed",
+        "surroundings",
+        r"Killed signal terminated|terminated with signal 9|\] Killed$|\d+ Killed( |$)|\] Error 137$"
+        r"|virtual memory exhausted|: out of memory allocating",
+    ),
+    _Kind(
+        "compiler",
+        "recipe",
+        r"^\S[^:]*(:\d+){1,2}: (fatal )?[eE]rror:|^\S+\(\d+\): (catastrophic )?error"
+        r"|^(Fatal )?Error: |^error(\[E\d+\])?: (?!RPC)|^\S*(cc|g\+\+|gfortran|clang\S*|cc1\S*): (fatal )?error: ",
+    ),
+    _Kind(
+        "linker",
+        "recipe",
+        r"undefined reference to|multiple definition of|cannot find -l|\bld(\.\w+)?: (fatal )?error: ",
+    ),
+    _Kind(
+        "network",
+        "surroundings",
+        r"^fatal: (unable to (access|connect|look up)|early EOF|[Cc]ould not read from remote"
+        r"|the remote end hung up|read error)"
+        r"|^error: RPC failed|Could not resolve host|Temporary failure in name resolution"
+        r"|^curl: \((6|7|18|28|35|52|56)\)"
+        r"|Network is unreachable|NewConnectionError|unable to resolve host",
+    ),
+    _Kind("configure", "recipe", r"^configure(\.ac:\d+)?: error: |^CMake Error|meson\.build:\d+:\d+: ERROR: "),
+    _Kind(
+        "patch",
+        "recipe",
+        r"^Hunk #\d+ FAILED|^can't find file to patch|^Reversed \(or previously applied\)|^patch: \*\*\*\*",
+    ),
+    _Kind(
+        "test",
+        "recipe",
+        r"^(FAIL|XPASS): |^\[  FAILED  \]|\*\*\*(Failed|Exception|Timeout)|^FAILED \S+::|ERROR: \w+Sanitizer",
+    ),
+    _Kind("traceback", "recipe", r"^Traceback \(most recent call last\):"),
+    _Kind(
+        "command",
+        "recipe",
+        r"command not found$|: \d+: \S+: not found$|error while loading shared libraries|^make\S*: \S+: No such file",
+    ),
+    _Kind("make", "recipe", r"^g?make(\[\d+\])?: \*\*\* |^\S+:\d+: \*\*\* |^ninja: (build stopped|error)"),
+)
+"""In the order in which they explain a failure."""
+_EQUALS = {"linker": "compiler", "network": "compiler", "configure": "compiler", "patch": "compiler"}
+"""Among these, the first in the log is the cause of the others."""
+_WORDS = (
+    *(b"rror", b"ERROR", b"arning", b"FAIL", b"***", b"fatal", b"not found", b"No s", b"quota", b"Killed", b"signal 9"),
+    *(b"memory", b"undefined ref", b"multiple def", b"n't find", b"not find", b"resol", b"curl:", b"unreachable"),
+    *(b"Traceback", b"Reversed", b"XPASS", b"ninja: "),
+)
+_WARNING = r"(?i)(^|: |^CMake )warning\b"
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    blame: Blame
+    kind: str = ""
+    first_error: Line | None = None
+    context: tuple[Line, ...] = ()
+    """The lines around the first error; without one, the end of the failed command's output."""
+    errors: int = 0
+    warnings: int = 0
+
+
+def diagnose(failure: Failure, log: Path) -> Diagnosis:
+    killed = failure.exit_code in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    blame: Blame = "surroundings" if killed or failure.status == SurroundingsError.status else "recipe"
+    if failure.log_offset < 0 or not log.is_file():
+        return Diagnosis(blame)
+    patterns = [(kind, re.compile(kind.pattern)) for kind in _KINDS]
+    order = [kind.name for kind in _KINDS]
+    best: tuple[int, _Kind, Line] | None = None
+    errors = warnings = 0
+    for line in lines_with(log, _WORDS, failure.log_offset):
+        if line.text.startswith("== "):
+            continue
+        if re.search(_WARNING, line.text) and "error:" not in line.text:
+            warnings += 1
+        elif kind := next((kind for kind, pattern in patterns if pattern.search(line.text)), None):
+            errors += kind.name != "make" and not line.text.startswith("collect2")
+            rank = order.index(_EQUALS.get(kind.name, kind.name))
+            if not best or rank < best[0]:
+                best = rank, kind, line
+    if not best or (killed and best[1].blame == "recipe"):
+        tail = [line for line in last_lines(log, _TAIL, failure.log_offset) if not line.text.startswith("== ")]
+        return Diagnosis(blame, "killed" if killed else "", None, tuple(tail), errors, warnings)
+    _, kind, line = best
+    if kind.name == "traceback":  # Its cause is the first line that is not indented.
+        following = lines_around(log, line.number, 0, _LONGEST_TRACEBACK, failure.log_offset)[1:]
+        line = next((each for each in following if each.text[:1].strip()), line)
+    context = [
+        each for each in lines_around(log, line.number, 5, 10, failure.log_offset) if not each.text.startswith("== ")
+    ]
+    return Diagnosis(kind.blame, kind.name, line, tuple(context), errors, warnings)

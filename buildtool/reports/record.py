@@ -1,0 +1,57 @@
+"""The record of one run. The terminal's summary, the reports and the comment on a pull request are views of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from buildtool.build.events import Outcome
+from buildtool.errors import SurroundingsError
+from buildtool.node.description import Node
+from buildtool.reports.diagnosis import Diagnosis, diagnose
+from buildtool.reports.testcounts import Counts, count_tests
+from buildtool.stored import Stored
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One package's part in a run."""
+
+    file: str
+    named: bool
+    outcome: Outcome
+    diagnosis: Diagnosis | None = None
+    tests: Counts | None = None
+
+    @property
+    def status(self) -> int:
+        if self.diagnosis and self.diagnosis.blame == "surroundings":
+            return SurroundingsError.status
+        return self.outcome.failure.status if self.outcome.failure else 0
+
+
+@dataclass(frozen=True)
+class Record(Stored):
+    FORMAT = 1
+
+    id: str
+    goal: str
+    started_at: str
+    seconds: float
+    bt_version: str
+    python: str
+    compiler: str
+    node: Node
+    settings: dict[str, str]
+    entries: tuple[Entry, ...]
+
+    @property
+    def status(self) -> int:
+        """A failed build is the worst news, then a bad recipe, then the surroundings."""
+        return min((entry.status for entry in self.entries if entry.status), default=0)
+
+
+def make_entry(file: str, named: bool, outcome: Outcome) -> Entry:
+    log, tests = Path(outcome.log), None
+    for step, following in zip(outcome.steps, (*outcome.steps[1:], None), strict=False):
+        if step.name == "test" and log.is_file():
+            tests = count_tests(log, step.log_offset, following.log_offset if following else None)
+    return Entry(file, named, outcome, diagnose(outcome.failure, log) if outcome.failure else None, tests)

@@ -1,0 +1,1 @@
+"""The easyblocks that ship: class `Name` lives in `name.py`."""

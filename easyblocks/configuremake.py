@@ -1,0 +1,61 @@
+import re
+from collections.abc import Iterable
+from typing import ClassVar
+
+from buildtool.build.api import FLAG, TEXT, TEXT_OR_TEXTS, Build, BuildError, EasyBlock, Parameter, Recipe, one_of
+
+
+class ConfigureMake(EasyBlock):
+    """./configure, make, make install."""
+
+    parameters: ClassVar = {
+        "configure_cmd": Parameter(TEXT, "./configure", "The configure command."),
+        "configure_cmd_prefix": Parameter(TEXT, "", "Text directly before it, such as a directory."),
+        "configure_without_installdir": Parameter(FLAG, False, "Do not pass it the prefix."),
+        "prefix_opt": Parameter(TEXT, "--prefix=", "The option that takes the prefix."),
+        "build_type": Parameter(TEXT, None, "The value of `--build`."),
+        "host_type": Parameter(TEXT, None, "The value of `--host`."),
+        "tar_config_opts": Parameter(FLAG, False, "Skip Automake's test of tar, which hangs for large user ids."),
+        "unrecognized_configure_options": Parameter(
+            one_of("abort", "error", "warn", "ignore"), "abort", "What to do when configure does not know an option."
+        ),
+        "build_cmd": Parameter(TEXT, "make", "The build command."),
+        "build_cmd_targets": Parameter(TEXT_OR_TEXTS, "", "Targets to build, one command each."),
+        "test_cmd": Parameter(TEXT, None, "The test command, in place of make."),
+        "install_cmd": Parameter(TEXT, "make install", "The install command."),
+    }
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        steps = {"build": recipe["build_cmd"], "install": recipe["install_cmd"]}
+        return {
+            "make" for step, command in steps.items() if command.startswith("make") and step not in recipe["skipsteps"]
+        }
+
+    def configure(self, build: Build) -> None:
+        words = [
+            "am_cv_prog_tar_ustar=false" if build["tar_config_opts"] else "",
+            build["configure_cmd_prefix"] + build["configure_cmd"],
+            "" if build["configure_without_installdir"] else f"{build['prefix_opt']}{build.prefix}",
+            *(f"--{kind}={build[f'{kind}_type']}" for kind in ("build", "host") if build[f"{kind}_type"]),
+        ]
+        output = build.run(" ".join(filter(None, words)), step="config")
+        if unknown := re.search(r"^configure: WARNING: unrecognized options: (.+)", output, re.MULTILINE):
+            complaint, policy = f"configure does not know {unknown[1]}", build["unrecognized_configure_options"]
+            if policy in ("abort", "error"):
+                hint = "correct it, or set unrecognized_configure_options = 'warn'"
+                raise BuildError(build.recipe.describe("configopts", complaint, hint, near=unknown[1].split(",")[0]))
+            if policy == "warn":
+                build.warn(complaint)
+
+    def compile(self, build: Build) -> None:
+        targets = build["build_cmd_targets"] or ""
+        for target in [targets] if isinstance(targets, str) else targets:
+            build.run(f"{build['build_cmd']} {target}".strip(), step="build", parallel=True)
+
+    def test(self, build: Build) -> None:
+        target = build["runtest"] if isinstance(build["runtest"], str) else ""
+        if target or build["test_cmd"]:
+            build.run(f"{build['test_cmd'] or 'make'} {target}".strip(), step="test")
+
+    def install(self, build: Build) -> None:
+        build.run(build["install_cmd"], step="install")
