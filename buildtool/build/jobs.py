@@ -25,7 +25,7 @@ from buildtool.settings import Settings
 from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
 from buildtool.store.environment import Environment
-from buildtool.store.installs import find_install
+from buildtool.store.installs import Install, find_install
 from buildtool.store.layout import OWN, Layout
 from buildtool.store.locks import Locks
 from buildtool.store.manifest import write_manifest
@@ -82,14 +82,17 @@ class Job:
                     raise SurroundingsError("it was removed while this run was under way; run the command again")
                 republish(self._layout, recipe, install.receipt, self.settings.module_syntax)
                 return "republished"
-            if install and install != self._package.install and self._is_as_wanted(install.receipt, sources):
+            if install and self._came_meanwhile(install, sources):
                 return "present"
             self._build(sources)
         return "built"
 
-    def _is_as_wanted(self, receipt: Receipt | None, sources: Sequence[Fetched]) -> bool:
-        """Whether what another run has installed since the plan was made is what this one would."""
+    def _came_meanwhile(self, install: Install, sources: Sequence[Fetched]) -> bool:
+        """Whether another run has installed what this one would, since the plan was made."""
         assert self._package.recipe
+        receipt, planned = install.receipt, self._package.install
+        if install.unreadable or (planned and planned.receipt == receipt):
+            return False
         wanted = inputs_of(self._package.recipe), {source.filename: source.sha256 for source in sources}
         return receipt is None or (receipt.inputs, receipt.sources) == wanted
 

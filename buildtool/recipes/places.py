@@ -1,5 +1,6 @@
 """Errors that point into a recipe."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,9 +41,10 @@ class RecipeFile(NamedTuple):
     def find(self, text: str, start: Place | None) -> Place | None:
         """Where `text` first stands from `start` on; `start` itself if it was put together from parts."""
         if start and text:
+            pattern = rf"(?<!\w){re.escape(text)}(?!\w)" if text.isidentifier() else re.escape(text)
             for number, line in enumerate(self.text.split("\n")[start.line - 1 :], start.line):
-                if text in line and not line.lstrip().startswith("#"):
-                    return Place(number, line.index(text), len(text))
+                if text in line and not line.lstrip().startswith("#") and (word := re.search(pattern, line)):
+                    return Place(number, word.start(), len(text))
         return start
 
 

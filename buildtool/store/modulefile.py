@@ -34,6 +34,10 @@ def tcl_string(text: str) -> str:
     return '"' + re.sub(r'[\\"$\[\]{}\x00-\x1f\x7f]', lambda match: _escaped(match[0], "03o"), text) + '"'
 
 
+def _tcl_word(text: str) -> str:
+    return tcl_string(text) if text.isascii() else f"[bt_text {tcl_string(text)}]"
+
+
 def _escaped(character: str, code_format: str) -> str:
     if character == "\n":
         return "\\n"
@@ -87,7 +91,7 @@ def template(syntax: str) -> "jinja2.Template":
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["quoted"] = {"Lua": lua_string, "Tcl": tcl_string}[syntax]
+    environment.filters["quoted"] = {"Lua": lua_string, "Tcl": _tcl_word}[syntax]
     return environment.get_template(f"module.{syntax.lower()}.j2")
 
 

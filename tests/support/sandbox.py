@@ -1,0 +1,157 @@
+"""A user's world in a temporary directory: a home, a prefix, a folder of recipes, and the real `bt` command."""
+
+import hashlib
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import textwrap
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PROGRAMS = ROOT / ".venv" / "programs" / "bin"
+BT = Path(sys.executable).with_name("bt")
+
+HELLO = {
+    "configure": '#!/bin/sh\nfor a; do case $a in --prefix=*) echo "PREFIX=${a#*=}" > config.mk;; esac; done\n',
+    "Makefile": "include config.mk\nhello: hello.c\n\t$(CC) $(CFLAGS) hello.c -o hello $(LIBS)\n"
+    "install:\n\tmkdir -p $(PREFIX)/bin\n\tcp hello $(PREFIX)/bin\n",
+    "hello.c": '#include <stdio.h>\nint main(void) {\n    puts("hello");\n    return 0;\n}\n',
+}
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def tarball(files, top="src", compression="gz"):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(f"{top}/{name}" if top else name)
+            member.size, member.mode = len(text.encode()), 0o755 if text.startswith("#!") else 0o644
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+class Sandbox:
+    def __init__(self, top):
+        self.top = top
+        self.prefix, self.cwd, self.home = top / "prefix", top / "my recipes", top / "home"
+        self.sources = self.prefix / "sources"
+        for folder in (self.cwd, self.home, self.sources):
+            folder.mkdir(parents=True)
+        self.env = {
+            "PATH": "/usr/local/bin:/usr/bin:/bin",
+            "HOME": str(self.home),
+            "LC_ALL": "C.UTF-8",
+            "XDG_CONFIG_DIRS": str(top / "etc"),
+            "BT_PREFIX": str(self.prefix),
+            "BT_ORIGINS": "none",
+            "BT_PARALLEL": "2",
+        }
+        self._started = []
+
+    def start(self, *arguments, env=(), through=(), **options):
+        environ = {name: value for name, value in {**self.env, **dict(env)}.items() if value is not None}
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "cwd": self.cwd,
+            **options,
+        }
+        self._started.append(subprocess.Popen([*through, BT, *map(str, arguments)], env=environ, text=True, **options))
+        return self._started[-1]
+
+    def __call__(self, *arguments, status=0, **options):
+        process = self.start(*arguments, **options)
+        out, err = process.communicate(timeout=900)
+        assert process.returncode == status, f"exit status {process.returncode}\n{out}\n{err}"
+        assert "Traceback (most" not in err
+        return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def results(self, *arguments, **options):
+        entries = self.json(*arguments, **options)["entries"]
+        return {entry["outcome"]["module"]: entry["outcome"]["result"] for entry in entries}
+
+    def recipe(self, name="demo", version="1.0", text="", folder=None, **parameters):
+        """A recipe with nothing to compile, unless the parameters say otherwise."""
+        given = {"easyblock": "Bundle", "name": name, "version": version, "homepage": "home", "description": "A test."}
+        lines = [f"{key} = {value!r}" for key, value in {**given, **parameters}.items() if value is not None]
+        path = (folder or self.cwd) / f"{name}-{version}{parameters.get('versionsuffix', '')}.eb"
+        if toolchain := parameters.get("toolchain"):
+            path = path.with_name(f"{name}-{version}-{toolchain['name']}-{toolchain['version']}.eb")
+        else:
+            lines.append("toolchain = SYSTEM")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n".join([*lines, textwrap.dedent(text)]))
+        return path
+
+    def package(self, name="hello", version="1.0", files=(), **parameters):
+        """A small C program, with its source in the source path."""
+        data = tarball({**HELLO, **dict(files)})
+        (self.sources / f"{name}-{version}.tar.gz").write_bytes(data)
+        given = {
+            "easyblock": "ConfigureMake",
+            "sources": [f"{name}-{version}.tar.gz"],
+            "checksums": [sha256(data)],
+            "sanity_check_paths": {"files": ["bin/hello"], "dirs": []},
+        }
+        return self.recipe(name, version, **{**given, **parameters})
+
+    def software(self, module):
+        return self.prefix / "software" / module
+
+    def shell(self, script, tool="lmod"):
+        """Run bash with a real `module` command, and `bt`."""
+        functions = f'module() {{ eval "$({PROGRAMS / tool} bash "$@")"; }}; bt() {{ {BT} "$@"; }}'
+        env = {
+            **self.env,
+            "MODULEPATH": str(self.prefix / "modules" / "all"),
+            "LMOD_IGNORE_CACHE": "1",
+            "LMOD_PAGER": "none",
+        }
+        done = subprocess.run(["bash", "-c", f"{functions}\n{script}"], env=env, cwd=self.cwd, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode()
+
+    def close(self):
+        for process in self._started:
+            if process.poll() is None:
+                process.kill()
+            process.wait()
+
+
+def gate(path):
+    """A command that says it has been reached, then waits to be let through."""
+    return f"echo $$ > {path}.draft && mv {path}.draft {path}.reached; until test -e {path}.open; do sleep 0.02; done"
+
+
+def reached(path):
+    return int(wait_for(lambda: os.path.exists(f"{path}.reached") and Path(f"{path}.reached").read_text()))
+
+
+def let_through(path):
+    Path(f"{path}.open").touch()
