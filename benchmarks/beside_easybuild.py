@@ -67,10 +67,8 @@ class Bench:
         """Put the sources where both tools find them, so that no row times a download."""
         for entry in json.loads(self.run([*self.bt, "fetch", "--json", *recipes]))["entries"]:
             for source in entry["outcome"]["sources"]:
-                shutil.copy(
-                    next(self.top.glob(f"sources/by-checksum/*/{source['sha256']}")),
-                    self.top / "sources" / source["filename"],
-                )
+                fetched = next(self.top.glob(f"sources/by-checksum/*/{source['sha256']}"))
+                shutil.copy(fetched, self.top / "sources" / source["filename"])
 
     def forget_installs(self):
         for tool in ("eb", "bt"):
@@ -79,9 +77,8 @@ class Bench:
     def cold_build(self, recipes):
         self.fetch(recipes)
         self.forget_installs()
-        return self.seconds([*self.eb, *recipes, f"--robot={self.recipes}"]), self.seconds(
-            [*self.bt, "install", *recipes]
-        )
+        theirs = self.seconds([*self.eb, *recipes, f"--robot={self.recipes}"])
+        return theirs, self.seconds([*self.bt, "install", *recipes])
 
 
 def version(bench):
@@ -108,7 +105,7 @@ def ucx(bench):
         bare.append(bench.seconds(["env", "LC_ALL=C", "bash", "-c", script], cwd=bench.top))
         ours.append(bench.seconds([*bench.bt, "install", *UCX], before=bench.forget_installs))
     yield (
-        "Cold build, UCX (bare configure and make in place of EasyBuild)",
+        "Cold build, UCX, beside no tool at all",
         statistics.median(bare),
         statistics.median(ours),
     )
