@@ -39,7 +39,12 @@ class Bench:
             "EASYBUILD_SOURCEPATH": str(top / "sources"),
         }
         (top / "hooks.py").write_text(HOOKS)
-        self.eb = ["unshare", "-rn", str(easybuild / "bin" / "eb"), f"--hooks={top / 'hooks.py'}"]
+        self.eb = [
+            "unshare",
+            "-cn" if os.getuid() else "-n",
+            str(easybuild / "bin" / "eb"),
+            f"--hooks={top / 'hooks.py'}",
+        ]
         self.eb += ["--allow-use-as-root-and-accept-consequences", f"--prefix={top / 'eb'}"]
         self.bt = [BT, f"--prefix={top / 'bt'}"]
         self.recipes.mkdir()

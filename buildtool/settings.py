@@ -23,6 +23,11 @@ class Settings:
     mirrors: tuple[str, ...]
     keep_env: tuple[str, ...]
     download_timeout: int
+    github_api_url: str
+    github_user: str | None
+    pr_target_account: str | None
+    pr_target_repo: str | None
+    pr_target_branch: str | None
     environ: Mapping[str, str]
     """The user's environment, from which builds take only what is allowed."""
 

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import types
 import typing
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -30,6 +31,18 @@ class Stored:
 
     def write(self, path: Path) -> None:
         write_whole(path, self.to_json() + "\n")
+
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        """A copy with every text in it changed."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: changed(item) for key, item in value.items()}
+            if isinstance(value, tuple):
+                return list(map(changed, value))
+            return change(value) if isinstance(value, str) else value
+
+        return typing.cast(Self, _load(type(self), changed(dataclasses.asdict(self))))
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -1,5 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from support.gitea import Gitea
+from support.github import GitHub
+from support.project import Project
 from support.sandbox import Sandbox
 from support.web import Server
 
@@ -20,3 +23,26 @@ def bt(tmp_path):
 def server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def gitea_server(tmp_path_factory):
+    with Gitea(tmp_path_factory.mktemp("gitea")) as running:
+        yield running
+
+
+@pytest.fixture
+def gitea(gitea_server, bt):
+    return Project(gitea_server, bt)
+
+
+@pytest.fixture
+def github(bt):
+    with GitHub(bt.top / "github") as running:
+        yield Project(running, bt)
+    assert not running.violations
+
+
+@pytest.fixture(params=["gitea", "github"])
+def project(request):
+    return request.getfixturevalue(request.param)

@@ -44,6 +44,7 @@ class Outcome:
     failure: Failure | None = None
     note: str = ""
     """Why it was skipped, or what became of the previous install."""
+    throwaway: bool = False
 
     @property
     def seconds(self) -> float:

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -32,11 +32,14 @@ from buildtool.build.running import Channels
 from buildtool.build.schedule import Schedule
 from buildtool.build.worker import Ended, Send, Worker
 from buildtool.errors import Error
+from buildtool.files import remove_tree
 from buildtool.plan.plan import Package, Plan
+from buildtool.recipes.parts import files_of
 from buildtool.secrets import Secrets
 from buildtool.settings import Settings
 from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched, Fetcher
+from buildtool.store.layout import Layout
 
 Goal = Literal["install", "fetch", "test"]
 _FETCHES_AT_ONCE = 4
@@ -67,6 +70,11 @@ class Run:
         if self.goal == "install":
             return [package for package in packages if package.action != "none"]
         return [each for each in packages if each.named or (self.goal == "fetch" and each.action == "build")]
+
+    @cached_property
+    def layout(self) -> Layout:
+        throwaway = frozenset(module for module, package in self.plan.packages.items() if package.throwaway)
+        return Layout(self.settings.installpath, throwaway, self.settings.buildpath / f"throwaway-{self.id}")
 
     def log(self, module: str) -> Path:
         return self.settings.logs / module / f"{self.id}.log"
@@ -118,6 +126,7 @@ class Executor:
                     worker.stop()
                 for worker in workers:
                     worker.wait()
+                remove_tree(self._run.layout.throwaway_root)
             self._jobserver.close()
 
     def _start_what_can(self) -> bool:
@@ -149,7 +158,7 @@ class Executor:
     def _start_fetch(self, module: str) -> None:
         package = self._tasks[module].package
         wanted = self._run.goal == "fetch" or (self._run.goal == "install" and package.action == "build")
-        if wanted and package.recipe and (package.recipe.sources or package.recipe.patches):
+        if wanted and package.recipe and files_of(package.recipe):
             self._fetching.add(module)
             self._fork(module, partial(_fetch, self._run, package))
         else:
@@ -164,7 +173,12 @@ class Executor:
         def work(send: Send) -> Result | None:
             log = Log(run.log(module), run.secrets)
             job = Job(
-                module, run.plan.packages, run.settings, run.registry, Channels(send, log, self._jobserver, fair_share)
+                module,
+                run.plan.packages,
+                run.settings,
+                run.layout,
+                run.registry,
+                Channels(send, log, self._jobserver, fair_share),
             )
             try:
                 return job.test() if run.goal == "test" else job.install(task.sources)
@@ -236,7 +250,8 @@ class Executor:
         self._stopping |= not self._run.keep_going
 
     def _finish(self, module: str, result: Result, failure: Failure | None = None, note: str = "") -> None:
-        task, log, work = self._tasks[module], self._run.log(module), build_directory(self._run.settings, module)
+        task, log = self._tasks[module], self._run.log(module)
+        work = build_directory(self._run.settings, self._run.layout, module)
         self.outcomes[module] = Outcome(
             module=module,
             result=result,
@@ -246,6 +261,7 @@ class Executor:
             build_dir=str(work) if failure and task.building and self._run.goal == "install" and work.exists() else "",
             failure=failure,
             note=note,
+            throwaway=task.package.throwaway,
         )
         self._watcher.notify(module, self.outcomes[module])
 
@@ -279,4 +295,4 @@ def _fetch(run: Run, package: Package, send: Send) -> list[Fetched]:
     assert recipe
     send(StepStarted("fetch"))
     fetcher = Fetcher(run.settings, run.collections, lambda text: send(Notice(run.secrets.mask(text))), progress)
-    return [fetcher.fetch(source, recipe) for source in (*recipe.sources, *(patch.source for patch in recipe.patches))]
+    return [fetcher.fetch(source, recipe) for source in files_of(recipe)]

@@ -21,6 +21,7 @@ from buildtool.errors import SurroundingsError
 from buildtool.files import remove_tree
 from buildtool.node.system import os_name
 from buildtool.plan.plan import Package
+from buildtool.recipes.parts import patches_of
 from buildtool.settings import Settings
 from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
@@ -36,9 +37,9 @@ from buildtool.store.transaction import Transaction, read_journal, recover
 _POLL_SECONDS = 0.2
 
 
-def build_directory(settings: Settings, module: str) -> Path:
+def build_directory(settings: Settings, layout: Layout, module: str) -> Path:
     """The same in every run, and another for each user and prefix, so that the package's lock covers it."""
-    key = hashlib.sha256(f"{os.getuid()} {settings.installpath}".encode()).hexdigest()[:8]
+    key = hashlib.sha256(f"{os.getuid()} {layout.prefix(module)}".encode()).hexdigest()[:8]
     return settings.buildpath / f"{module.replace('/', '-')}-{key}"
 
 
@@ -49,6 +50,7 @@ class Job:
     module: str
     packages: Mapping[str, Package]
     settings: Settings
+    layout: Layout
     registry: Registry
     channels: Channels
 
@@ -56,12 +58,8 @@ class Job:
     def _package(self) -> Package:
         return self.packages[self.module]
 
-    @property
-    def _layout(self) -> Layout:
-        return Layout(self.settings.installpath)
-
     def test(self) -> Result | None:
-        with Locks(self._layout, writing=False) as locks:
+        with Locks(self.layout, writing=False) as locks:
             if not self._lock(locks, exclusive=False):
                 return None
             self.settings.buildpath.mkdir(parents=True, exist_ok=True)
@@ -72,15 +70,15 @@ class Job:
     def install(self, sources: Sequence[Fetched]) -> Result | None:
         recipe = self._package.recipe
         assert recipe
-        with Locks(self._layout) as locks:
+        with Locks(self.layout, writing=not self._package.throwaway) as locks:
             if not self._lock(locks, exclusive=True):
                 return None
-            recover(self._layout, self.module)
-            install = find_install(self._layout, self.module)
+            recover(self.layout, self.module)
+            install = find_install(self.layout, self.module)
             if self._package.action == "republish":
                 if not (install and install.receipt):
                     raise SurroundingsError("it was removed while this run was under way; run the command again")
-                republish(self._layout, recipe, install.receipt, self.settings.module_syntax)
+                republish(self.layout, recipe, install.receipt, self.settings.module_syntax)
                 return "republished"
             if install and self._came_meanwhile(install, sources):
                 return "present"
@@ -91,7 +89,7 @@ class Job:
         """Whether another run has installed what this one would, since the plan was made."""
         assert self._package.recipe
         receipt, planned = install.receipt, self._package.install
-        if install.unreadable or (planned and planned.receipt == receipt):
+        if self._package.reported or install.unreadable or (planned and planned.receipt == receipt):
             return False
         wanted = inputs_of(self._package.recipe), {source.filename: source.sha256 for source in sources}
         return receipt is None or (receipt.inputs, receipt.sources) == wanted
@@ -115,18 +113,18 @@ class Job:
         return True
 
     def _holder(self, module: str) -> str:
-        if (lock := self._layout.easybuild_lock(module)).exists():
+        if (lock := self.layout.easybuild_lock(module)).exists():
             return f"is locked by EasyBuild; if no eb is running, remove {lock}"
-        journal = read_journal(self._layout, module)
+        journal = read_journal(self.layout, module)
         return f"is being installed by {journal.owner}" if journal else "is in use by another bt"
 
     def _build(self, sources: Sequence[Fetched]) -> None:
         assert self._package.recipe
         started = time.monotonic()
-        work = build_directory(self.settings, self.module)
+        work = build_directory(self.settings, self.layout, self.module)
         remove_tree(work)
         work.mkdir(mode=0o700, parents=True)
-        transaction = Transaction.describe(self._layout, self.module, self._package.recipe["moduleclass"])
+        transaction = Transaction.describe(self.layout, self.module, self._package.recipe["moduleclass"])
         try:
             transaction.begin()
             files = {source.filename: source.path for source in sources}
@@ -158,7 +156,13 @@ class Job:
     def _pipeline(self, work: Path, channels: Channels) -> Pipeline:
         assert self._package.recipe
         return Pipeline(
-            self.module, self.packages, self.registry.create(self._package.recipe), self.settings, work, channels
+            self.module,
+            self.packages,
+            self.registry.create(self._package.recipe),
+            self.settings,
+            self.layout,
+            work,
+            channels,
         )
 
     def _commit(
@@ -185,9 +189,10 @@ class Job:
         )
         own = transaction.tree / OWN
         own.mkdir(exist_ok=True)
-        (own / recipe.path.name).write_text(recipe.file.text, encoding="utf-8")
-        for source in sources[len(recipe.sources) :]:
+        (own / recipe.path.name).write_text(self.channels.log.secrets.mask(recipe.file.text), encoding="utf-8")
+        patches = {patch.filename for patch in patches_of(recipe)}
+        for source in (each for each in sources if each.filename in patches):
             shutil.copyfile(source.path, own / Path(source.filename).name)
         shutil.copyfile(self.channels.log.path, own / "build.log")
         write_manifest(transaction.tree)
-        transaction.commit(receipt, render_module_files(self._layout, recipe, receipt, self.settings.module_syntax))
+        transaction.commit(receipt, render_module_files(self.layout, recipe, receipt, self.settings.module_syntax))

@@ -11,7 +11,7 @@ _LONGEST_HELD = 2**16
 class Log:
     def __init__(self, path: Path, secrets: Secrets) -> None:
         self.path = path
-        self._secrets = secrets
+        self.secrets = secrets
         self._held = b""
         path.parent.mkdir(parents=True, exist_ok=True)
         self._file = open(path, "ab")  # noqa: SIM115
@@ -30,10 +30,10 @@ class Log:
         data = self._held + data
         end = data.rfind(b"\n") + 1
         if len(data) - end > _LONGEST_HELD:
-            data = self._secrets.mask_bytes(data)
-            end = max(0, len(data) - self._secrets.longest)
+            data = self.secrets.mask_bytes(data)
+            end = max(0, len(data) - self.secrets.longest)
         self._held = data[end:]
-        self._file.write(self._secrets.mask_bytes(data[:end]))
+        self._file.write(self.secrets.mask_bytes(data[:end]))
         self._file.flush()
 
     def end_line(self) -> None:

@@ -28,6 +28,7 @@ class Pipeline:
         packages: Mapping[str, Package],
         block: EasyBlock,
         settings: Settings,
+        layout: Layout,
         work: Path,
         channels: Channels,
     ) -> None:
@@ -35,7 +36,7 @@ class Pipeline:
         self._packages = packages
         self._block = block
         self._settings = settings
-        self._layout = Layout(settings.installpath)
+        self._layout = layout
         self._work = work
         self._channels = channels
         assert self._package.recipe

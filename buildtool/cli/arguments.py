@@ -28,17 +28,23 @@ def parse(words: Sequence[str]) -> Invocation:
     spelled: dict[str, str] = {}
     robot_paths: list[str] = []
     rest = iter(words)
+    numbered = -1
     for flag, value in _split(rest):
         name = flag.removeprefix("--")
         plain = name.removeprefix("disable-").removeprefix("enable-")
-        if not flag:
+        if not flag and len(arguments) == numbered and (value or "").isdecimal():
+            options["include-easyblocks-from-pr"], numbered = value or "", -1
+        elif not flag:
             arguments.append(value or "")
         elif flag in _SPELLINGS:
             spelled[_SPELLINGS[flag]] = flag
-            arguments += [value] if value else []
+            arguments[:0] = [value] if value and (flag, value) != ("--inject-checksums", "sha256") else []
             options |= {IMPLIED[flag]: flag} if flag in IMPLIED else {}
         elif name == "robot" and value is not None:
             robot_paths.append(value)
+        elif name == "include-easyblocks-from-pr":
+            options[name] = value or ""
+            numbered = len(arguments) if value is None else -1
         elif flag in _ALIASES:
             takes_value = OPTIONS[_ALIASES[flag]].metavar
             options[_ALIASES[flag]] = _value(flag, value, rest) if takes_value else _no_value(flag, value)
@@ -105,9 +111,11 @@ def _command(arguments: list[str], spelled: dict[str, str], options: dict[str, s
         and "help" not in options
     ):
         raise UsageError(f"say which: {', '.join(f'bt {name}' for name in family)}")
-    if arguments and not spelled and "help" not in options:
-        options["implied-install"] = arguments[0]
+    if (arguments or "from-pr" in options) and not spelled and "help" not in options:
+        options["implied-install"] = "".join(arguments[:1])
         return "install"
+    if not spelled and options.keys() & {"upload-test-report", "dump-test-report"}:
+        return "report upload" if "upload-test-report" in options else "report show"
     return next(iter(spelled), "")
 
 
@@ -120,7 +128,7 @@ def _checked(invocation: Invocation) -> Invocation:
         if option in OPTIONS and option not in (*EVERYWHERE, *command.options):
             raise UsageError(f"'bt {name}' has no option --{option}; see 'bt {name} --help'")
     wanted = command.arguments.split()
-    if len(arguments) < sum(not each.startswith("[") for each in wanted):
+    if len(arguments) < sum(not each.startswith("[") for each in wanted) and "from-pr" not in options:
         raise UsageError(f"usage: bt {name} {command.arguments}")
     if len(arguments) > len(wanted) and "..." not in command.arguments:
         raise UsageError(f"'{arguments[len(wanted)]}' is one argument too many; usage: bt {name} {command.arguments}")

@@ -1,9 +1,11 @@
 """What commands share: the settings, the recipes and the store, each made when it is first used."""
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from buildtool.build.registry import Registry
 from buildtool.cli.arguments import Invocation
@@ -16,14 +18,22 @@ from buildtool.recipes.names import Candidate, best_match
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.layout import Layout
 
+if TYPE_CHECKING:
+    from buildtool.forge.client import Forge
+    from buildtool.reports.record import Tested
+
 
 class Context:
     def __init__(self, invocation: Invocation, environ: Mapping[str, str]) -> None:
+        self.command = invocation.command
         self.arguments = invocation.arguments
         self.options = invocation.options
         self.json = "json" in self.options
         self.configuration = read_configuration(invocation, environ)
         self.settings = self.configuration.settings
+        self.cleanup = contextlib.ExitStack()
+        self.tested: Tested | None = None
+        """The pull request that the recipes come from."""
         if os.access(self.layout.journals, os.W_OK) and os.listdir(self.layout.journals):
             from buildtool.store.transaction import recover_all
 
@@ -42,6 +52,26 @@ class Context:
     def catalog(self) -> Catalog:
         return Catalog(self.settings.robot_paths, self.registry.parameters)
 
+    @cached_property
+    def forge(self) -> "Forge":
+        from buildtool.forge.client import Forge
+
+        return Forge(self.settings, say)
+
+    def scratch(self) -> Path:
+        """A private directory that lasts as long as the command."""
+        import tempfile
+
+        return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bt-")))
+
+    def queries(self) -> list[str]:
+        """The recipes that the command line names, or those of the pull request that it names."""
+        if self.options.keys() & {"from-pr", "include-easyblocks-from-pr"}:
+            from buildtool.cli.pulling import recipes_from_pr
+
+            return recipes_from_pr(self)
+        return self.arguments
+
     def locate(self, query: str) -> Path:
         try:
             path = self.catalog.locate(query)
@@ -58,7 +88,7 @@ class Context:
     def recipes(self) -> list[Recipe]:
         """Those that the arguments name. Every one that is wrong is reported, not just the first."""
         recipes, errors = [], []
-        for query in self.arguments:
+        for query in self.queries():
             try:
                 recipes.append(self.catalog.read(self.locate(query)))
             except UsageError as error:

@@ -50,5 +50,7 @@ def _run(words: Sequence[str]) -> int:
     from buildtool.cli.context import Context
 
     command = importlib.import_module(f"buildtool.cli.commands.{invocation.command.replace(' ', '_')}")
-    status: int = command.run(Context(invocation, dict(os.environ)))
+    context = Context(invocation, dict(os.environ))
+    with context.cleanup:
+        status: int = command.run(context)
     return status

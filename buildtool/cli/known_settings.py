@@ -1,6 +1,7 @@
 """The settings there are, and how the text of each is read."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -47,6 +48,18 @@ def _places(items: list[str], base: str) -> tuple[str, ...]:
 
 def _words(items: list[str], base: str) -> tuple[str, ...]:
     return tuple(items)
+
+
+def _name(items: list[str], base: str) -> str:
+    if not re.fullmatch(r"\w[\w./+-]*", _one(items)) or ".." in items[0]:
+        raise ValueError(f"'{items[0]}' is not a name of letters, digits and '._/+-'")
+    return items[0]
+
+
+def _address(items: list[str], base: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", _one(items)):
+        raise ValueError("it must be an address such as https://HOST/api/v3, with no password in it")
+    return items[0].rstrip("/")
 
 
 def _count(items: list[str], base: str) -> int:
@@ -98,4 +111,9 @@ SETTINGS = {
     "mirrors": Setting("LIST", _places, "", "Directories or URLs that hold sources.", ","),
     "keep-env": Setting("NAMES", _words, "", "Variables to let into builds; * matches any text.", ","),
     "download-timeout": Setting("SECONDS", _count, "30", "How long a server may be silent."),
+    "github-api-url": Setting("URL", _address, "https://api.github.com", "For GitHub Enterprise, Gitea and Forgejo."),
+    "github-user": Setting("NAME", _name, "", "Whose token it must be."),
+    "pr-target-account": Setting("NAME", _name, "", "The owner of the repository that pull requests are for."),
+    "pr-target-repo": Setting("NAME", _name, "", "That repository; by default, the checkout's remote."),
+    "pr-target-branch": Setting("NAME", _name, "", "Its branch; by default, its default branch."),
 }

@@ -11,9 +11,9 @@ from buildtool.recipes.recipe import Recipe
 from buildtool.reports.wording import counted
 
 
-def make_plan(context: Context, recipes: Sequence[Recipe]) -> Plan:
+def make_plan(context: Context, recipes: Sequence[Recipe], *, report: bool = False) -> Plan:
     context.configuration.check_for_building()
-    request = Request(recipes, "rebuild" in context.options, "rebuild-outdated" in context.options)
+    request = Request(recipes, "rebuild" in context.options, "rebuild-outdated" in context.options, report)
     return Planner(context.settings, context.catalog, context.registry.problems).plan(request)
 
 

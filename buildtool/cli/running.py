@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from buildtool.build.executor import Executor, Goal, Run
 from buildtool.cli.context import Context
 from buildtool.cli.output import say
+from buildtool.cli.privacy import secrets_of
 from buildtool.cli.progress import PlainProgress
 from buildtool.cli.summary import print_summary
 from buildtool.errors import describe_os_error
 from buildtool.plan.plan import Plan
 from buildtool.reports.record import Record
 from buildtool.reports.recorder import record_run
-from buildtool.secrets import Secrets
 from buildtool.store.modulefile import template
 
 
@@ -27,7 +27,7 @@ def carry_out(context: Context, plan: Plan, goal: Goal) -> Record:
         settings=settings,
         registry=context.registry,
         collections=context.catalog.collections,
-        secrets=Secrets(settings.environ, settings.mirrors),
+        secrets=secrets_of(context),
         keep_going="keep-going" in context.options or goal != "install",
     )
     if goal == "install":
@@ -35,7 +35,7 @@ def carry_out(context: Context, plan: Plan, goal: Goal) -> Record:
     with _progress(context, len(run.todo)) as progress:
         executor = Executor(run, progress)
         executor.execute()
-    record = record_run(run, executor.outcomes, started)
+    record = record_run(run, executor.outcomes, started, context.tested)
     if goal != "fetch":
         try:
             record.write(settings.runs / f"{run.id}.json")

@@ -4,6 +4,7 @@ from collections import Counter
 
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, say
+from buildtool.reports.annotations import annotated
 from buildtool.reports.logscan import printable
 from buildtool.reports.record import Entry, Record
 from buildtool.reports.wording import counted, duration
@@ -14,13 +15,15 @@ _SHOWN_TAIL = 8
 def print_summary(context: Context, record: Record) -> None:
     for entry in record.entries:
         if entry.outcome.failure:
-            say(f"\n{_explanation(entry)}")
+            text = f"\n{_explanation(entry)}"
+            say(annotated(entry, text) if context.settings.environ.get("GITHUB_ACTIONS") == "true" else text)
     if context.json:
         print(record.to_json(indent=None))
         return
     rows = []
     for outcome in (entry.outcome for entry in record.entries):
         where = context.layout.prefix(outcome.module) if outcome.result in ("built", "present", "republished") else ""
+        where = "in a throwaway prefix" if where and outcome.throwaway else where
         detail = f"in the {outcome.failure.step} step" if outcome.failure else str(where or outcome.note)
         rows.append((outcome.result, outcome.module, duration(outcome.seconds) if outcome.steps else "", detail))
     say("")
@@ -30,8 +33,8 @@ def print_summary(context: Context, record: Record) -> None:
         f"{', '.join(f'{count} {result}' for result, count in counts.items())} in {duration(record.seconds)}",
         flush=True,
     )
-    if record.goal == "install" and not record.status:
-        modules = " ".join(entry.outcome.module for entry in record.entries if entry.named)
+    modules = " ".join(each.outcome.module for each in record.entries if each.named and not each.outcome.throwaway)
+    if record.goal == "install" and modules and not record.status:
         say(
             f"To use it:  module use {context.layout.modules} && module load {modules}\n"
             f'       or:  eval "$(bt env {modules})"'
@@ -47,7 +50,7 @@ def _explanation(entry: Entry) -> str:
         if error.text.endswith(":"):  # CMake says what is wrong on the lines below.
             lines += [line.text for line in diagnosis.context if line.number > error.number and line.text][:3]
     else:
-        lines += [f"{line.number:>5} | {line.text}" for line in diagnosis.context[-_SHOWN_TAIL:]]
+        lines += [f"{line.number:>5} | {line.text}" for line in diagnosis.tail[-_SHOWN_TAIL:]]
     lines += printable(outcome.failure.message).splitlines()
     if diagnosis.errors or diagnosis.warnings:
         lines.append(

@@ -20,12 +20,21 @@ class Command(NamedTuple):
 
 
 OPTIONS = {
-    "rebuild": Option("Build the named recipes again.", aliases=("-f", "--force")),
+    "rebuild": Option("Do it again: rebuild the named recipes, or replace checksums.", aliases=("-f", "--force")),
     "rebuild-outdated": Option("Also rebuild dependencies whose recipes have changed."),
     "keep-going": Option("After a failure, build all that does not depend on it.", aliases=("-k",)),
     "missing": Option("List only what would be built."),
     "json": Option("Print the result as JSON."),
     "path": Option("Print the log's path, not its content."),
+    "from-pr": Option("Take the recipes from a pull request. Building them runs its commands as you.", "N"),
+    "include-easyblocks-from-pr": Option("Also run the Python easyblocks in that pull request, or in number N.", "[N]"),
+    "dump-test-report": Option("Write the run's report: FILE.md, FILE.json or FILE.xml (JUnit).", "FILE"),
+    "upload-test-report": Option("Post the run's report.", aliases=("-u",)),
+    "pr": Option("The pull request to comment on; by default, the one that the recipes came from.", "N"),
+    "pr-title": Option("The title, in place of {moduleclass}[toolchain] Name vVERSION.", "TEXT"),
+    "pr-descr": Option("The description, in place of the recipes' own.", "TEXT"),
+    "pr-commit-msg": Option("The commit message.", "TEXT"),
+    "pr-branch-name": Option("The branch to push.", "NAME"),
     "config-file": Option("bt's settings file.", "FILE"),
     "configfiles": Option("EasyBuild's settings files.", "FILES"),
     "ignoreconfigfiles": Option("EasyBuild's settings files not to read.", "FILES"),
@@ -34,22 +43,51 @@ OPTIONS = {
     "version": Option("Show bt's version."),
 }
 EVERYWHERE = ("json", "config-file", "configfiles", "ignoreconfigfiles", "robot", "help", "version")
-_PLANNING = ("rebuild", "rebuild-outdated", "keep-going")
+_FROM_PR = ("from-pr", "include-easyblocks-from-pr")
+_PLANNING = ("rebuild", "rebuild-outdated", "keep-going", *_FROM_PR)
+REPORTING = ("dump-test-report", "upload-test-report", "pr")
+_PROPOSING = ("pr-title", "pr-descr", "pr-commit-msg", "pr-branch-name")
 
 COMMANDS = {
-    "install": Command("RECIPE...", "Build and install, with missing dependencies.", _PLANNING),
+    "install": Command("RECIPE...", "Build and install, with missing dependencies.", (*_PLANNING, *REPORTING)),
     "plan": Command(
         "RECIPE...",
         "What would be built, and all that stands in the way.",
         (*_PLANNING, "missing"),
         ("-D", "--dry-run", "--dry-run-short", "-M", "--missing-modules"),
     ),
-    "show": Command("RECIPE...", "The evaluated recipe."),
+    "show": Command("RECIPE...", "The evaluated recipe.", _FROM_PR),
     "search": Command("TEXT", "Recipes by name or regular expression.", spellings=("-S", "--search", "--search-short")),
     "fetch": Command("RECIPE...", "Sources only, for a later offline build.", _PLANNING, ("--fetch",)),
     "test": Command(
-        "RECIPE...", "Run an installed package's checks on this node.", ("keep-going",), ("--sanity-check-only",)
+        "RECIPE...",
+        "Run an installed package's checks on this node.",
+        ("keep-going", *_FROM_PR, *REPORTING),
+        ("--sanity-check-only",),
     ),
+    "check": Command("RECIPE...", "Lint recipes.", _FROM_PR, ("--check-contrib", "--check-style")),
+    "checksums": Command(
+        "RECIPE...",
+        "Write checksums into recipes; --force replaces those that differ.",
+        ("rebuild",),
+        ("--inject-checksums",),
+    ),
+    "pr new": Command(
+        "[FILE...]",
+        "Open a pull request; by default, with the checkout's new and changed recipes.",
+        _PROPOSING,
+        ("--new-pr",),
+    ),
+    "pr update": Command("N [FILE...]", "Add a commit to a pull request.", ("pr-commit-msg",), ("--update-pr",)),
+    "pr preview": Command(
+        "[FILE...]",
+        "What a pull request would hold, beside the nearest existing recipes.",
+        _PROPOSING,
+        ("--preview-pr",),
+    ),
+    "report upload": Command("[RUN]", "Post the last run's report.", REPORTING),
+    "report show": Command("[RUN]", "Exactly what 'report upload' would post.", ("pr", "dump-test-report")),
+    "report list": Command("", "The runs on record."),
     "list": Command("[TEXT]", "What is installed."),
     "log": Command("[PACKAGE]", "The log of a package's last build or test.", ("path",)),
     "env": Command("PACKAGE...", 'Shell code that loads packages: eval "$(bt env ucx)".'),

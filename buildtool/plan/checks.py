@@ -11,6 +11,8 @@ from buildtool.node.system import has_any_package
 from buildtool.plan.plan import Problem
 from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.parameters import OPTION_STEPS, STEPS
+from buildtool.recipes.parts import parts_of
+from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import BUILD_TEMPLATES, used_templates
 from buildtool.settings import Settings
@@ -27,34 +29,12 @@ class Checks:
         self._has_any_package = functools.cache(lambda names: has_any_package(names, path))
 
     def problems(self, recipe: Recipe) -> Iterator[Problem]:
-        for check in (_toolchain, _parameters, _steps, _templates, self._sources, self._patches, self._os_packages):
-            yield from check(recipe)
-
-    def _sources(self, recipe: Recipe) -> Iterator[Problem]:
-        for source in recipe.sources:
-            if not source.pinned:
-                hint = f"add it with: bt checksums {recipe.path}"
-                yield Problem(
-                    "checksum", recipe.describe("sources", f"{source.filename} has no SHA-256 checksum", hint)
-                )
-
-    def _patches(self, recipe: Recipe) -> Iterator[Problem]:
-        for source in (patch.source for patch in recipe.patches):
-            path = beside_recipe(source, recipe.path, self._collections)
-            if not path and not source.checksums:
-                message = f"{source.filename} is not beside the recipe, and has no checksum to find it by"
-                yield Problem(
-                    "patch",
-                    recipe.describe(
-                        "patches", message, f"put it in {os.path.abspath(recipe.path.parent)}", near=source.filename
-                    ),
-                )
-            elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
-                hint = f"if the edit is meant: bt checksums --force {recipe.path}"
-                yield Problem(
-                    "checksum",
-                    recipe.describe("checksums", f"{path} has the checksum {checksum}", hint, near=source.checksums[0]),
-                )
+        try:
+            for check in (_toolchain, _parameters, _steps, template_problems, self._os_packages, checksum_problems):
+                yield from check(recipe)
+            yield from patch_problems(recipe, self._collections)
+        except RecipeError as error:  # In an extension or a component.
+            yield Problem("recipe", str(error))
 
     def _os_packages(self, recipe: Recipe) -> Iterator[Problem]:
         for entry in () if self._ignore_osdeps else recipe["osdependencies"]:
@@ -65,6 +45,35 @@ class Checks:
                 )
                 hint = "have it installed, or pass --ignore-osdeps if it is there under another name"
                 yield Problem("os-package", recipe.describe("osdependencies", message, hint, near=names[0]))
+
+
+def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
+    for part in parts_of(recipe):
+        for source in part.sources:
+            if not source.pinned:
+                message, hint = f"{source.filename} has no SHA-256 checksum", f"add it with: bt checksums {recipe.path}"
+                yield Problem(
+                    "checksum",
+                    recipe.describe(part.parameter or "sources", message, hint, near=part.parameter and part.name),
+                )
+
+
+def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Problem]:
+    for part in parts_of(recipe):
+        for source in (patch.source for patch in part.patches):
+            path = beside_recipe(source, recipe.path, collections)
+            if not path and not source.checksums:
+                message = f"{source.filename} is not beside the recipe, and has no checksum to find it by"
+                hint = f"put it in {os.path.abspath(recipe.path.parent)}"
+                yield Problem(
+                    "patch", recipe.describe(part.parameter or "patches", message, hint, near=source.filename)
+                )
+            elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
+                message = f"{path} has the checksum {checksum}"
+                hint = f"if the edit is meant: bt checksums --force {recipe.path}"
+                yield Problem(
+                    "checksum", recipe.describe(part.parameter or "checksums", message, hint, near=source.checksums[0])
+                )
 
 
 def _toolchain(recipe: Recipe) -> Iterator[Problem]:
@@ -100,7 +109,7 @@ def _steps(recipe: Recipe) -> Iterator[Problem]:
             )
 
 
-def _templates(recipe: Recipe) -> Iterator[Problem]:
+def template_problems(recipe: Recipe) -> Iterator[Problem]:
     known = {*recipe.templates, *BUILD_TEMPLATES}
     for name, value in recipe.values.items():
         if (

@@ -31,6 +31,9 @@ class Package:
     changes: tuple[str, ...] = ()
     """What makes it outdated."""
     problems: tuple[Problem, ...] = ()
+    reported: bool = False
+    """A report on it is asked for, so it is really built, whatever is installed by then."""
+    throwaway: bool = False
 
     @property
     def needs(self) -> tuple[str, ...]:

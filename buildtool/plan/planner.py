@@ -1,5 +1,6 @@
 """Decide what to do with each package that a request needs."""
 
+import dataclasses
 import functools
 import os
 import re
@@ -11,6 +12,7 @@ from buildtool.plan.checks import Checks
 from buildtool.plan.plan import Action, Package, Plan, Problem, State
 from buildtool.plan.resolve import Resolved, Resolver
 from buildtool.recipes.catalog import Catalog
+from buildtool.recipes.parts import files_of, patches_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
 from buildtool.sources.shelf import beside_recipe
@@ -27,6 +29,7 @@ class Request(NamedTuple):
     recipes: Sequence[Recipe]
     rebuild: bool = False
     rebuild_outdated: bool = False
+    report: bool = False
 
 
 class Planner:
@@ -47,6 +50,11 @@ class Planner:
             package = packages[each.module] = self._package(each, each.module in named, each.module in needed, request)
             if each.module in needed:  # What was only needed to build an installed package need not be there.
                 needed.update(package.needs if package.action == "build" else package.dependencies)
+        on_throwaway: set[str] = set()
+        for module in resolved:  # What is built on a throwaway prefix would break when that is thrown away.
+            if (package := packages[module]).throwaway or on_throwaway.intersection(package.needs):
+                on_throwaway.add(module)
+                packages[module] = dataclasses.replace(package, throwaway=package.action == "build")
         return Plan({module: packages[module] for module in resolved})
 
     def _package(self, resolved: Resolved, named: bool, needed: bool, request: Request) -> Package:
@@ -56,13 +64,14 @@ class Planner:
         state: State = "missing" if not install else "outdated" if changes else "installed"
         action: Action = "none"
         problems = list(resolved.problems)
-        if not install or (named and request.rebuild) or (changes and (named or request.rebuild_outdated)):
+        throwaway = bool(install and named and request.report and not request.rebuild)
+        if not install or throwaway or (named and request.rebuild) or (changes and (named or request.rebuild_outdated)):
             action = "build"
         elif recipe and receipt and not is_current(self._layout, recipe, receipt, self._settings.module_syntax):
             gone = not read_module_file(self._layout, recipe.module, self._settings.module_syntax).strip()
             action = "republish" if gone or not changes else "none"
             state = "missing" if gone and not changes else state
-        if install:
+        if install and not throwaway:
             problems += self._install_problems(install, action, changes, request)
         if recipe and action == "build":
             problems += [*self._easyblock_problems(recipe), *self._checks.problems(recipe)]
@@ -78,13 +87,15 @@ class Planner:
             builddependencies=tuple(resolved.builddependencies),
             changes=changes,
             problems=tuple(problems) if needed else (),
+            reported=named and request.report,
+            throwaway=throwaway,
         )
 
     def _changes(self, recipe: Recipe, receipt: Receipt) -> Iterator[str]:
         inputs = inputs_of(recipe)
         yield from (name for name in sorted({*inputs, *receipt.inputs}) if inputs.get(name) != receipt.inputs.get(name))
-        patches = [patch.source for patch in recipe.patches]
-        for source in (*recipe.sources, *patches):
+        patches = set(patches_of(recipe))
+        for source in files_of(recipe):
             beside = source in patches and beside_recipe(source, recipe.path, self._catalog.collections)
             used = receipt.sources.get(source.filename)
             if used and ((beside and sha256(beside) != used) or (source.checksums and used not in source.checksums)):

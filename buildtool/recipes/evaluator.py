@@ -1,6 +1,7 @@
 """Evaluate a recipe from its syntax tree. Nothing in it is executed, so reading one is safe."""
 
 import ast
+import functools
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
@@ -37,6 +38,7 @@ def evaluate(file: RecipeFile, constants: Mapping[str, Any]) -> Evaluation:
     return _Evaluator(file, constants).run(parse(file))
 
 
+@functools.lru_cache(maxsize=1)
 def parse(file: RecipeFile) -> ast.Module:
     if "\0" in file.text:
         line = file.text.count("\n", 0, file.text.index("\0")) + 1

@@ -1,6 +1,7 @@
 """The files that a recipe builds from: sources and patches, with their checksums."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from buildtool.recipes import shapes
@@ -119,6 +120,23 @@ def read_patch(entry: Any, package: str, urls: list[str]) -> Patch:
         directory=shapes.TEXT.check("a patch's directory", spec.get("copy") or spec.get("sourcepath") or ""),
         copy="copy" in spec,
     )
+
+
+def checksum_positions(filenames: Sequence[str], checksums: Sequence[Any]) -> list[int | None]:
+    """Where each file's checksum is in a list: under the file's name, or else at the file's own position."""
+    named = {key: index for index, entry in enumerate(checksums) if isinstance(entry, dict) for key in entry}
+    return [named.get(name, index if index < len(checksums) else None) for index, name in enumerate(filenames)]
+
+
+def pinned(
+    sources: Sequence[Source], patches: Sequence[Patch], checksums: Sequence[Any]
+) -> tuple[tuple[Source, ...], tuple[Patch, ...]]:
+    files = [*sources, *(patch.source for patch in patches)]
+    for index, position in enumerate(checksum_positions([each.filename for each in files], checksums)):
+        if position is not None:
+            files[index] = files[index]._replace(checksums=read_checksums(checksums[position], files[index].filename))
+    patched = zip(patches, files[len(sources) :], strict=True)
+    return tuple(files[: len(sources)]), tuple(patch._replace(source=source) for patch, source in patched)
 
 
 def read_checksums(entry: Any, filename: str) -> tuple[str, ...]:

@@ -155,16 +155,8 @@ class _Reader:
             sources = [inputs.read_source(entry, name, urls) for entry in self._filled("sources")]
         with self._at("patches"):
             patches = [inputs.read_patch(entry, name, urls) for entry in self._filled("patches")]
-        checksums = self._filled("checksums")
-        by_name = {key: entry for entry in checksums if isinstance(entry, dict) for key in entry}
-        in_order = iter(checksums)
-
-        def pinned(source: inputs.Source) -> inputs.Source:
-            entry = by_name.get(source.filename, next(in_order, None))
-            return source._replace(checksums=inputs.read_checksums(entry, source.filename))
-
         with self._at("checksums"):
-            return tuple(map(pinned, sources)), tuple(patch._replace(source=pinned(patch.source)) for patch in patches)
+            return inputs.pinned(sources, patches, self._filled("checksums"))
 
 
 def _is_typo(name: str, parameters: Mapping[str, Parameter]) -> bool:

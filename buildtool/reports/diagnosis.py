@@ -85,7 +85,9 @@ class Diagnosis:
     kind: str = ""
     first_error: Line | None = None
     context: tuple[Line, ...] = ()
-    """The lines around the first error; without one, the end of the failed command's output."""
+    """The lines around the first error."""
+    tail: tuple[Line, ...] = ()
+    """The end of the failed command's output."""
     errors: int = 0
     warnings: int = 0
 
@@ -109,14 +111,16 @@ def diagnose(failure: Failure, log: Path) -> Diagnosis:
             rank = order.index(_EQUALS.get(kind.name, kind.name))
             if not best or rank < best[0]:
                 best = rank, kind, line
+    tail = _output(last_lines(log, _TAIL, failure.log_offset))
     if not best or (killed and best[1].blame == "recipe"):
-        tail = [line for line in last_lines(log, _TAIL, failure.log_offset) if not line.text.startswith("== ")]
-        return Diagnosis(blame, "killed" if killed else "", None, tuple(tail), errors, warnings)
+        return Diagnosis(blame, "killed" if killed else "", None, (), tail, errors, warnings)
     _, kind, line = best
     if kind.name == "traceback":  # Its cause is the first line that is not indented.
         following = lines_around(log, line.number, 0, _LONGEST_TRACEBACK, failure.log_offset)[1:]
         line = next((each for each in following if each.text[:1].strip()), line)
-    context = [
-        each for each in lines_around(log, line.number, 5, 10, failure.log_offset) if not each.text.startswith("== ")
-    ]
-    return Diagnosis(kind.blame, kind.name, line, tuple(context), errors, warnings)
+    context = _output(lines_around(log, line.number, 5, 10, failure.log_offset))
+    return Diagnosis(kind.blame, kind.name, line, context, tail, errors, warnings)
+
+
+def _output(lines: list[Line]) -> tuple[Line, ...]:
+    return tuple(line for line in lines if not line.text.startswith("== "))

@@ -20,12 +20,25 @@ class Entry:
     outcome: Outcome
     diagnosis: Diagnosis | None = None
     tests: Counts | None = None
+    path: str = ""
 
     @property
     def status(self) -> int:
         if self.diagnosis and self.diagnosis.blame == "surroundings":
             return SurroundingsError.status
         return self.outcome.failure.status if self.outcome.failure else 0
+
+
+@dataclass(frozen=True)
+class Tested:
+    """The pull request that a run took its recipes from."""
+
+    api_url: str
+    repository: str
+    number: int
+    commit: str
+    author: str
+    easyconfigs: int
 
 
 @dataclass(frozen=True)
@@ -42,6 +55,9 @@ class Record(Stored):
     node: Node
     settings: dict[str, str]
     entries: tuple[Entry, ...]
+    private: dict[str, str]
+    """The site's paths and addresses, each with what stands for it in a report."""
+    pull_request: Tested | None = None
 
     @property
     def status(self) -> int:
@@ -49,9 +65,10 @@ class Record(Stored):
         return min((entry.status for entry in self.entries if entry.status), default=0)
 
 
-def make_entry(file: str, named: bool, outcome: Outcome) -> Entry:
+def make_entry(path: Path | None, named: bool, outcome: Outcome) -> Entry:
     log, tests = Path(outcome.log), None
     for step, following in zip(outcome.steps, (*outcome.steps[1:], None), strict=False):
         if step.name == "test" and log.is_file():
             tests = count_tests(log, step.log_offset, following.log_offset if following else None)
-    return Entry(file, named, outcome, diagnose(outcome.failure, log) if outcome.failure else None, tests)
+    diagnosis = diagnose(outcome.failure, log) if outcome.failure else None
+    return Entry(path.name if path else "", named, outcome, diagnosis, tests, str(path or ""))

@@ -3,15 +3,18 @@
 import dataclasses
 import platform
 import subprocess
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 
 from buildtool import __version__
 from buildtool.build.environment import host_path
 from buildtool.build.events import Outcome
 from buildtool.build.executor import Run
 from buildtool.node.description import describe_node
-from buildtool.reports.record import Record, make_entry
+from buildtool.recipes.catalog import SHIPPED, collection_of
+from buildtool.reports.record import Record, Tested, make_entry
 from buildtool.settings import Settings
 
 _SHAPING = (
@@ -27,11 +30,9 @@ _SHAPING = (
 """The settings that a report shows. Paths and addresses are a site's own business."""
 
 
-def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime) -> Record:
+def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tested: Tested | None) -> Record:
     entries = [
-        make_entry(
-            package.path.name if package.path else "", package.named, outcomes.get(module) or Outcome(module, "present")
-        )
+        make_entry(package.path, package.named, outcomes.get(module) or Outcome(module, "present"))
         for module, package in run.plan.packages.items()
         if module in outcomes or package.named
     ]
@@ -47,7 +48,25 @@ def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime) -> 
         node=describe_node(run.settings.environ),
         settings={name.replace("_", "-"): _text(settings[name]) for name in _SHAPING},
         entries=tuple(entries),
+        private=_private(run),
+        pull_request=tested,
     )
+
+
+def _private(run: Run) -> dict[str, str]:
+    settings = run.settings
+    recipes = [collection_of(package.path) for package in run.plan.packages.values() if package.path]
+    places: dict[str, Iterable[object]] = {
+        "$HOME": [Path.home()],
+        "$TMPDIR": filter(None, [settings.environ.get("TMPDIR")]),
+        "$BT": [sys.prefix, SHIPPED.parent],
+        "$RECIPES": [Path.cwd(), *recipes, *run.collections],
+        "$MIRROR": [run.secrets.mask(mirror).rstrip("/") for mirror in settings.mirrors],
+        "$SOURCEPATH": settings.sourcepath,
+        "$BUILDPATH": [settings.buildpath],
+        "$PREFIX": [settings.installpath, settings.prefix],
+    }
+    return {str(place): label for label, each in places.items() for place in each if str(place) not in ("/", "/usr")}
 
 
 def _text(value: object) -> str:

@@ -55,7 +55,8 @@ class Apt:
     def is_there() -> bool:
         return os.path.exists(_HELPER) and bool(shutil.which("apt-get"))
 
-    def fetch(self, checksums: Sequence[str], target: Path, progress: Progress) -> None:
+    def fetch(self, checksums: Sequence[str], target: Path, progress: Progress) -> str:
+        """Returns Debian's name for the file."""
         with self._locked():
             entry = self._look_up(checksums) or (self._update() and self._look_up(checksums))
         if not entry:
@@ -68,6 +69,7 @@ class Apt:
             if not newer:
                 raise
             with_retries(lambda: self._download(newer, target, progress))
+        return entry.filename
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:

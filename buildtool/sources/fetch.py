@@ -1,8 +1,10 @@
 """Get a source from the first place that has its bytes."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -29,7 +31,10 @@ class Fetched(NamedTuple):
 class _Place(NamedTuple):
     origin: str
     label: str
-    get: Callable[[Path], None]
+    get: Callable[[Path], str | None]
+    """Writes the file to a draft, and gives the name that it has there if it was found by its checksum."""
+    path: Path | None = None
+    """The file, if it is on this machine already."""
 
 
 class Fetcher:
@@ -44,35 +49,54 @@ class Fetcher:
     def fetch(self, source: Source, recipe: Recipe) -> Fetched:
         reasons: list[str] = []
         wrong_file = False
-        beside = shelf.beside_recipe(source, recipe.path, self._collections)
-        shelved = shelf.on_shelf(source, self._settings.sourcepath)
-        for path in dict.fromkeys([*([beside] if beside else []), *shelved]):
-            checksum = sha256(path)
-            if _accepts(source, checksum):
-                return Fetched(
-                    source.filename, path.absolute(), checksum, "recipe" if path == beside else "source path"
-                )
-            # It may be a site's only copy of something, so it is never moved or replaced.
-            self._notice(f"{path} does not have the recipe's checksum; it is left as it is")
-            reasons.append(f"{path}: {_mismatch(path, checksum)}")
-            wrong_file = True
+        doubtful: tuple[Fetched, str] | None = None
         top = self._settings.sourcepath[0]
-        top.mkdir(parents=True, exist_ok=True)
         draft = top / f".{os.urandom(6).hex()}~"
         try:
-            for place in self._places(source):
+            for place in chain(self._local_places(source, recipe), self._places(source)):
                 try:
-                    place.get(draft)
+                    if not place.path:
+                        top.mkdir(parents=True, exist_ok=True)
+                    name = place.get(draft) or ""
                 except Unavailable as unavailable:
                     reasons.append(f"{place.label}: {unavailable}")
                     continue
-                if _accepts(source, checksum := sha256(draft)):
-                    return Fetched(source.filename, shelf.keep(draft, checksum, source, top), checksum, place.origin)
-                reasons.append(f"{place.label}: {_mismatch(draft, checksum)}")
-                wrong_file |= place.origin == "upstream" and not _is_web_page(draft)
+                path = place.path or draft
+                if not _accepts(source, checksum := sha256(path)) or (
+                    not source.checksums and _is_web_page(path, source)
+                ):
+                    reasons.append(f"{place.label}: {_mismatch(path, checksum, source)}")
+                    wrong_file |= bool(place.path or place.origin == "upstream") and not _is_web_page(path, source)
+                    if place.path:  # It may be a site's only copy of something, so it is never moved or replaced.
+                        self._notice(f"{path} does not have the recipe's checksum; it is left as it is")
+                    continue
+                other = name if _is_another_release(name, source, recipe) else ""
+                fetched = Fetched(
+                    source.filename,
+                    place.path or shelf.keep(draft, checksum, source, top, other),
+                    checksum,
+                    place.origin,
+                )
+                if not other:
+                    return fetched
+                # A checksum that was not updated with the version finds the old source. The name has the first say.
+                doubtful = fetched, other
+                reasons.append(f"{place.label}: the file with this checksum is {other}")
         finally:
             draft.unlink(missing_ok=True)
-        raise self._failure(source, recipe, reasons, wrong_file)
+        if doubtful and not wrong_file:
+            self._notice(
+                f"{source.filename} has the checksum of {doubtful[1]}, which is used; is it the right version?"
+            )
+            return doubtful[0]
+        raise self._failure(source, recipe, reasons, wrong_file and bool(source.checksums))
+
+    def _local_places(self, source: Source, recipe: Recipe) -> Iterator[_Place]:
+        beside = shelf.beside_recipe(source, recipe.path, self._collections)
+        shelved = shelf.on_shelf(source, self._settings.sourcepath)
+        for path in dict.fromkeys([*([beside] if beside else []), *shelved]):
+            origin = "recipe" if path == beside else "source path"
+            yield _Place(origin, str(path), lambda draft, path=path: shelf.known_as(path), path.absolute())  # type: ignore[misc]
 
     def _failure(self, source: Source, recipe: Recipe, reasons: list[str], wrong_file: bool) -> Exception:
         tried = [*reasons, f"origins: {', '.join(self._settings.origins) or 'none'}"]
@@ -83,7 +107,7 @@ class Fetcher:
         if wrong_file:
             complaint = f"no copy of {source.filename} has this checksum"
             where = recipe.describe("checksums", complaint, near=source.checksums[0])
-            return UsageError(f"{where}{lines}\nCorrect the checksum if the file is the right one, or {by_hand}")
+            return UsageError(f"{where}{lines}\nIf that is the right file, run 'bt checksums --force'; else {by_hand}")
         return SurroundingsError(
             f"{source.filename} is not in the source path, and no origin gave it:{lines}\nTry again, or {by_hand}"
         )
@@ -135,14 +159,22 @@ def _accepts(source: Source, checksum: str) -> bool:
     return not source.checksums or checksum in source.checksums
 
 
-def _is_web_page(path: Path) -> bool:
+def _is_another_release(name: str, source: Source, recipe: Recipe) -> bool:
+    """Whether the version in a file's other name is neither in this name nor the recipe's."""
+    version = re.search(r"[-_]v?(\d+(?:\.\d+)*)", name)
+    if not version or name == source.filename or not re.search(r"\d", Path(source.filename).stem):
+        return False
+    pattern = r"(?<!\d)(?<!\d\.)" + version[1].replace(".", r"[._-]?") + r"(?!\.?\d)"
+    return not re.search(pattern, f"{source.filename} {recipe.version}")
+
+
+def _is_web_page(path: Path, source: Source) -> bool:
     with open(path, "rb") as file:
-        return file.read(200).lstrip().lower().startswith((b"<!doctype html", b"<html"))
+        start = file.read(200).lstrip().lower()
+    return start.startswith((b"<!doctype html", b"<html")) and not source.filename.endswith((".html", ".htm"))
 
 
-def _mismatch(path: Path, checksum: str) -> str:
-    return (
-        "a web page, not the file"
-        if _is_web_page(path)
-        else f"its checksum is {checksum} ({path.stat().st_size:,} bytes)"
-    )
+def _mismatch(path: Path, checksum: str, source: Source) -> str:
+    if _is_web_page(path, source):
+        return "a web page, not the file"
+    return f"its checksum is {checksum} ({path.stat().st_size:,} bytes)"

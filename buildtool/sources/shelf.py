@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from buildtool.files import write_whole
 from buildtool.recipes.catalog import collection_of, folders, letter
 from buildtool.recipes.inputs import Source
 
@@ -24,10 +25,10 @@ def by_commit(source: Source) -> str:
 
 def names_of(source: Source) -> list[str]:
     """The relative paths under which a source path or a mirror may have the file."""
-    if not source.checksums:  # A name alone says nothing about the commit that a file was made from.
-        return [by_commit(source)] if source.git else []
+    if source.git and not source.checksums:  # A name alone says nothing about the commit that a file was made from.
+        return [by_commit(source)]
     named = [os.path.normpath(f"{folder}/{source.filename}") for folder in folders(source.package)]
-    return [*map(by_checksum, source.checksums), *named]
+    return [*named, *map(by_checksum, source.checksums)]
 
 
 def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> Path | None:
@@ -43,13 +44,21 @@ def on_shelf(source: Source, sourcepath: Sequence[Path]) -> Iterator[Path]:
     return (top / name for top in sourcepath for name in names_of(source) if (top / name).is_file())
 
 
-def keep(draft: Path, checksum: str, source: Source, top: Path) -> Path:
+def known_as(path: Path) -> str:
+    """The name that a file under its checksum was first fetched by."""
+    note = path.with_suffix(".name")
+    return note.read_text(errors="replace") if path.parent.parent.name == "by-checksum" and note.is_file() else ""
+
+
+def keep(draft: Path, checksum: str, source: Source, top: Path, other_name: str = "") -> Path:
     """File verified bytes under their checksum, and under the recipe's name if it is free and means them."""
     kept = top / by_checksum(checksum)
     kept.parent.mkdir(parents=True, exist_ok=True)
     draft.replace(kept)
-    links = [] if source.checksums else [by_commit(source)]
-    if source.checksums[:1] in ((), (checksum,)):
+    if not known_as(kept):
+        write_whole(kept.with_suffix(".name"), other_name or source.filename)
+    links = [by_commit(source)] if source.git and not source.checksums else []
+    if source.checksums[:1] in ((), (checksum,)) and not other_name:
         links.append(by_name(source))
     for link in (top / name for name in links):
         with contextlib.suppress(FileExistsError):

@@ -10,6 +10,13 @@ MODULE_EXTENSIONS = {"Lua": ".lua", "Tcl": ""}
 
 class Layout(NamedTuple):
     root: Path
+    throwaway: frozenset[str] = frozenset()
+    """Packages that one run builds only to report on, in a tree of its own, on top of what this one has."""
+    throwaway_root: Path = Path()
+
+    def of(self, module: str) -> "Layout":
+        """The tree that a package is in."""
+        return Layout(self.throwaway_root) if module in self.throwaway else self
 
     @property
     def software(self) -> Path:
@@ -28,7 +35,7 @@ class Layout(NamedTuple):
         return self.software / OWN / "locks"
 
     def prefix(self, module: str) -> Path:
-        return self.software / module
+        return self.of(module).software / module
 
     def beside(self, module: str, role: str) -> Path:
         """A hidden neighbour of a prefix. Being in the same directory, the two can be renamed into each other."""
@@ -36,10 +43,10 @@ class Layout(NamedTuple):
         return prefix.with_name(f".{prefix.name}.{role}")
 
     def module_file(self, module: str, syntax: str, moduleclass: str = "all") -> Path:
-        return self.root / "modules" / moduleclass / f"{module}{MODULE_EXTENSIONS[syntax]}"
+        return self.of(module).root / "modules" / moduleclass / f"{module}{MODULE_EXTENSIONS[syntax]}"
 
     def journal(self, module: str) -> Path:
-        return self.journals / f"{module.replace('/', '@')}.json"
+        return self.of(module).journals / f"{module.replace('/', '@')}.json"
 
     def easybuild_lock(self, module: str) -> Path:
         return self.software / ".locks" / f"{str(self.prefix(module)).replace('/', '_')}.lock"

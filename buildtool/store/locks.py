@@ -34,6 +34,8 @@ class Locks:
 
     def take(self, module: str, *, exclusive: bool) -> bool:
         """Lock a package to change it, or share the lock to use it. False if someone is in the way."""
+        if module in self._layout.throwaway:
+            return True
         if self._layout.easybuild_lock(module).exists():
             return False
         if self._descriptor is None:

@@ -38,7 +38,7 @@ def test_a_mirrors_web_page_is_passed_over_and_not_kept(bt, server, remote):
     server.answers["/m/x.tar.gz"] = [b"<!DOCTYPE html><p>Log in"]
     record = bt.json("fetch", remote, "--origins=mirrors,upstream", f"--mirrors={server.url}/m")
     assert record["entries"][0]["outcome"]["sources"][0]["origin"] == "upstream"
-    assert [path.read_bytes() for path in bt.sources.glob("by-checksum/*/*")] == [DATA]
+    assert [path.read_bytes() for path in bt.sources.glob("by-checksum/*/*") if not path.suffix] == [DATA]
 
 
 def test_one_sites_source_path_is_anothers_mirror(bt, remote):
@@ -117,3 +117,11 @@ def test_a_git_fetch_that_keeps_failing_is_the_surroundings_fault(bt, server):
     ).stderr
     assert "git exited with 128" in message
     assert "tried 4 times" in message
+
+
+def test_a_checksum_left_over_from_the_last_version_does_not_install_that_version(bt, server):
+    server.answers |= {"/x-1.0.tar.gz": [DATA], "/x-2.0.tar.gz": [tarball(HELLO, "newer")]}
+    given = {"sources": ["x-%(version)s.tar.gz"], "checksums": [sha256(DATA)], "source_urls": [server.url]}
+    bt("install", bt.package(version="1.0", **given), *UPSTREAM)
+    message = bt("install", bt.package(version="2.0", **given), *UPSTREAM, status=2).stderr
+    assert "the file with this checksum is x-1.0.tar.gz" in message

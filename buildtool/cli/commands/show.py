@@ -9,9 +9,10 @@ from buildtool.recipes.recipe import Recipe
 
 
 def run(context: Context) -> int:
+    queries = context.queries()
     resolver = Resolver(context.catalog, lambda module: context.layout.prefix(module).is_dir())
     status = 0
-    for query in context.arguments:
+    for query in queries:
         try:
             recipe = context.catalog.read(context.locate(query), keep=False)
             if context.json:

@@ -2,6 +2,7 @@ import os
 
 from buildtool.cli.context import Context
 from buildtool.cli.planning import make_plan, refuse
+from buildtool.cli.reporting import Reporting
 from buildtool.cli.running import carry_out
 from buildtool.errors import UsageError
 from buildtool.recipes.names import best_match
@@ -11,12 +12,13 @@ from buildtool.store.layout import OWN
 
 
 def run(context: Context) -> int:
-    plan = make_plan(context, [_recipe(context, query) for query in context.arguments])
+    reporting = Reporting(context)
+    plan = make_plan(context, [_recipe(context, query) for query in context.queries()])
     for package in plan.packages.values():
         if package.named and not package.install:
             raise UsageError(f"{package.module} is not installed; install it with: bt install {package.path}")
     refuse([problem for problem in plan.problems if problem.kind in ("receipt", "cpu")], "nothing was tested")
-    return carry_out(context, plan, "test").status
+    return reporting.deliver(carry_out(context, plan, "test"))
 
 
 def _recipe(context: Context, query: str) -> Recipe:

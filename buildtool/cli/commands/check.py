@@ -1,0 +1,27 @@
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json, say
+from buildtool.errors import UsageError
+from buildtool.plan.lint import Finding, lint
+from buildtool.reports.wording import counted
+
+
+def run(context: Context) -> int:
+    queries = context.queries()
+    findings = [(query, finding) for query in queries for finding in _findings(context, query)]
+    if context.json:
+        print_json(
+            {"findings": [{"file": query, "rule": each.rule, "message": each.message} for query, each in findings]}
+        )
+    else:
+        for _, finding in findings:
+            first, newline, rest = finding.message.partition("\n")
+            print(f"{first} [{finding.rule}]{newline}{rest}", flush=True)
+        say(f"{counted(len(findings), 'finding')} in {counted(len(queries), 'recipe')}")
+    return UsageError.status if findings else 0
+
+
+def _findings(context: Context, query: str) -> list[Finding]:
+    try:
+        return list(lint(context.catalog.read(context.locate(query), keep=False), context.catalog.collections))
+    except UsageError as error:
+        return [Finding("readable", str(error), blocks=True)]

@@ -1,0 +1,13 @@
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json
+from buildtool.cli.reporting import Reporting, read_run
+
+
+def run(context: Context) -> int:
+    record = read_run(context)
+    reporting = Reporting(context, upload=True, tested=record.pull_request)
+    reporting.dump(record)
+    sent = reporting.upload(record)
+    if context.json:
+        print_json(sent)
+    return 0

@@ -1,0 +1,11 @@
+"""The secrets that a command knows of."""
+
+from buildtool.cli.context import Context
+from buildtool.forge.token import stored_token
+from buildtool.secrets import Secrets
+
+
+def secrets_of(context: Context) -> Secrets:
+    settings = context.settings
+    in_use = context.forge.api.token if "forge" in vars(context) else None
+    return Secrets(settings.environ, settings.mirrors, [stored_token(settings), in_use.value if in_use else ""])

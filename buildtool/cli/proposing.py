@@ -1,0 +1,60 @@
+"""What `pr new`, `pr update` and `pr preview` share: which files are meant, and whether they are fit to send."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import say
+from buildtool.errors import UsageError
+from buildtool.forge import checkout
+from buildtool.forge.client import Repository
+from buildtool.forge.contribution import PATCH_SUFFIXES, Contribution, gather
+from buildtool.forge.mirror import Mirror, Tree
+from buildtool.forge.target import recipes_folder
+
+
+def named_files(context: Context, names: Sequence[str]) -> list[Path]:
+    """Each recipe among them is read now, so that a mistake in one costs no request."""
+    paths = list(dict.fromkeys(Path(name) if Path(name).is_file() else context.locate(name) for name in names))
+    for path in paths:
+        if path.suffix == ".eb":
+            context.catalog.read(path)
+    return paths
+
+
+def changed_files(context: Context, target: Repository | None, branch: str) -> list[Path]:
+    remotes = checkout.remotes(context.settings)
+    nearest_first = sorted(remotes, key=lambda remote: not target or remotes[remote] != target.name)
+    changed = checkout.changed_files([f"refs/remotes/{remote}/{branch or 'HEAD'}" for remote in nearest_first])
+    if not (paths := [path for path in changed if path.suffix in (".eb", *PATCH_SUFFIXES)]):
+        raise UsageError("this checkout has no new or changed recipe; name the files to propose")
+    return paths
+
+
+def base_of(context: Context, mirror: Mirror, target: Repository) -> tuple[str, str]:
+    """The target's branch, and its commit."""
+    branch = context.settings.pr_target_branch or target.default_branch
+    if branch not in (branches := mirror.branches(target.clone_url)):
+        raise UsageError(f"{target.name} has no branch {branch}; it has {', '.join(list(branches)[:10]) or 'none'}")
+    return branch, mirror.fetch(f"refs/heads/{branch}")
+
+
+def contribution_to(
+    context: Context, mirror: Mirror, tree: Tree, paths: Sequence[Path], *, named: bool
+) -> tuple[Contribution, Path]:
+    """Also gives a copy of the target's recipes."""
+    top, copy = recipes_folder(tree), context.scratch()
+    mirror.export({path: blob for path, blob in tree.items() if path.startswith(top)}, copy)
+    if not named:  # A stray diff in a checkout is not part of a contribution.
+        paths = [
+            path for path in paths if path.suffix == ".eb" or any(known.endswith(f"/{path.name}") for known in tree)
+        ]
+    return gather(paths, context.catalog, top, copy / top), copy / top
+
+
+def report_findings(contribution: Contribution) -> None:
+    for finding in contribution.findings:
+        if not finding.blocks:
+            say(f"warning: {finding.message}")
+    if blocking := [finding.message for finding in contribution.findings if finding.blocks]:
+        raise UsageError("\n".join([*blocking, "No reviewer could build this, so nothing was pushed."]))

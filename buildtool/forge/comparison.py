@@ -1,0 +1,49 @@
+"""How a contribution differs from the nearest that exists."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from buildtool.forge.contribution import Contribution
+from buildtool.recipes.catalog import folders
+from buildtool.recipes.versions import version_key
+
+
+def differences(contribution: Contribution, collections: Sequence[Path]) -> Iterator[tuple[str, Path | None, str]]:
+    """For each file: where it goes, what it is compared with, and the unified diff."""
+    names = {recipe.path: recipe.name for recipe in contribution.recipes}
+    for destination, path in contribution.files.items():
+        *_, folder, filename = ["", *destination.split("/")]
+        name = names.get(path, folder)
+        pattern = f"{name}-*.eb" if path in names else filename
+        others = [
+            other
+            for top in collections
+            for each in folders(name)
+            for other in (top / each).glob(pattern)
+            if not other.samefile(path)
+        ]
+        nearest = max(others, key=lambda other: _closeness(name, filename, other.name), default=None)
+        lines = [
+            each.read_text(encoding="utf-8-sig", errors="replace").splitlines() if each else []
+            for each in (nearest, path)
+        ]
+        diff = difflib.unified_diff(lines[0], lines[1], nearest.name if nearest else "/dev/null", filename, lineterm="")
+        yield destination, nearest, "\n".join(diff)
+
+
+def _closeness(name: str, wanted: str, other: str) -> tuple[object, ...]:
+    """The same file; then the same toolchain and suffix; then the nearest version, an older one before a newer."""
+    (version, _, rest), (its_version, _, its_rest) = (
+        each[len(name) + 1 : -3].partition("-") for each in (wanted, other)
+    )
+    words, its_words = ([word for word in each.split("-") if not word[:1].isdigit()] for each in (rest, its_rest))
+    older = version_key(its_version) <= version_key(version)
+    return (
+        wanted == other,
+        its_version[:1].isdigit(),
+        words == its_words,
+        older,
+        version_key(its_version) if older else (),
+        version_key(its_rest),
+    )

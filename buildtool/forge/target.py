@@ -1,0 +1,50 @@
+"""The repository that pull requests are for, and where recipes lie in it."""
+
+from collections.abc import Collection
+
+from buildtool.errors import UsageError
+from buildtool.forge.checkout import remotes
+from buildtool.forge.client import Forge, Repository
+from buildtool.recipes.catalog import letter
+from buildtool.settings import Settings
+
+EASYBLOCKS = "easyblocks/"
+
+
+def target_name(settings: Settings) -> str:
+    """OWNER/NAME; empty if neither the settings nor the checkout say."""
+    account, name = settings.pr_target_account, settings.pr_target_repo
+    if name and "/" in name:
+        return name
+    if not (account and name):
+        remote_account, _, remote_name = next(iter(remotes(settings).values()), "").partition("/")
+        account, name = account or remote_account, name or remote_name
+    return f"{account}/{name}" if account and name else ""
+
+
+def find_target(forge: Forge) -> Repository:
+    settings = forge.settings
+    if not (name := target_name(settings)):
+        raise UsageError(
+            "which repository? Set --pr-target-account and --pr-target-repo, "
+            f"or run bt in a checkout that has a remote on the forge at {settings.github_api_url}"
+        )
+    repository = forge.repository(name)
+    from_remote = not settings.pr_target_account and "/" not in (settings.pr_target_repo or "")
+    if from_remote and repository.parent and remotes(settings).get("upstream") != name:
+        return forge.repository(repository.parent)  # The checkout is of a fork.
+    return repository
+
+
+def recipes_folder(paths: Collection[str]) -> str:
+    """The top of a repository's collection, with its slash."""
+    tops = set()
+    for path in paths:
+        if path.endswith(".eb") and len(parts := path.split("/")) >= 3 and parts[-3] == letter(parts[-2]):
+            tops.add("".join(f"{part}/" for part in parts[:-3]))
+    usual = [
+        top
+        for top in ("easybuild/easyconfigs/", "easyconfigs/")
+        if top in tops or any(path.startswith(top) for path in paths)
+    ]
+    return next(iter(usual), min(tops, key=len, default="easyconfigs/"))

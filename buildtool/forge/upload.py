@@ -1,0 +1,128 @@
+"""Post a run's report, once, however many tries that takes."""
+
+import fcntl
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from buildtool.errors import UsageError
+from buildtool.forge.client import Forge
+from buildtool.reports.views import Report
+from buildtool.stored import Stored
+
+
+@dataclass(frozen=True)
+class Uploads(Stored):
+    FORMAT = 1
+
+    addresses: dict[str, str]
+    """Of each thing posted. An empty one was sent but not answered, so the forge is asked before it is sent again."""
+
+
+class Destination(NamedTuple):
+    repository: str
+    number: int
+
+
+class Posting(NamedTuple):
+    """Exactly what an upload sends."""
+
+    report: Report
+    destination: Destination | None
+    of_this_pr: bool
+    commit_note: str
+
+    @property
+    def filename(self) -> str:
+        return f"bt-report-{self.report.record.id}.md"
+
+    @property
+    def text(self) -> str:
+        return self.report.markdown(self.commit_note if self.of_this_pr else "")
+
+    def comment(self, user: str, link: str) -> str:
+        return self.report.comment(user, link, self.commit_note, of_this_pr=self.of_this_pr)
+
+
+def prepare(report: Report, destination: Destination | None, head: str) -> Posting:
+    tested = report.record.pull_request
+    of_this_pr = bool(tested and destination == (tested.repository, tested.number))
+    note = report.commit_note(head) if of_this_pr else "Tested files that were not taken from this pull request."
+    return Posting(report, destination, of_this_pr, note)
+
+
+class Uploader:
+    def __init__(self, forge: Forge, posting: Posting, runs: Path) -> None:
+        self._forge, self._posting = forge, posting
+        self._path = runs / "uploads" / f"{posting.report.record.id}.json"
+        self._addresses: dict[str, str] = {}
+
+    def upload(self) -> dict[str, Any]:
+        """The addresses of the report and the comment, and whether this call posted anything."""
+        if not self._posting.report.counted:
+            raise UsageError(
+                "that run built nothing, so there is nothing to report; ask for the report with the install"
+            )
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with open(self._path.with_name("lock"), "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            before = Uploads.read(self._path).addresses if self._path.exists() else {}
+            self._addresses = dict(before)
+            destination = self._posting.destination
+            if self._forge.has_gists:
+                link = self._gist()
+                comment = self._comment(destination, link) if destination else None
+            else:
+                assert destination
+                link, comment = self._comment_with_attachment(destination)
+        return {"report": link, "comment": comment, "posted": before != self._addresses}
+
+    def _gist(self) -> str:
+        record, key = self._posting.report.record, self._key("gist")
+        description = f"bt test report {record.id}: {self._posting.report.verdict}"
+        if not (link := self._addresses.get(key)):
+            link = self._forge.find_gist(description, record.started_at) if key in self._addresses else ""
+            self._note(key, "")
+            self._note(
+                key, link := link or self._forge.create_gist(description, self._posting.filename, self._posting.text)
+            )
+        return link
+
+    def _comment(self, destination: Destination, link: str) -> str:
+        key = self._key("comment", *destination)
+        if not self._addresses.get(key):
+            self._note(key, self._own_comment(key, destination, link)["html_url"])
+        return self._addresses[key]
+
+    def _comment_with_attachment(self, destination: Destination) -> tuple[str, str]:
+        """A file can only be attached to a comment that exists, so the link is put in afterwards."""
+        forge, posting = self._forge, self._posting
+        key, file_key = self._key("comment", *destination), self._key("attachment", *destination)
+        if not self._addresses.get(key):
+            comment = self._own_comment(key, destination, posting.filename)
+            if link := forge.attach(destination.repository, comment, posting.filename, posting.text):
+                text = posting.comment(forge.login, link)
+            else:
+                text = posting.comment(forge.login, f"{posting.filename} below")
+                text += f"\n\n<details><summary>{posting.filename}</summary>\n\n{posting.text}\n</details>"
+            forge.edit_comment(destination.repository, comment, text)
+            self._note(file_key, link or comment["html_url"])
+            self._note(key, comment["html_url"])
+        return self._addresses[file_key], self._addresses[key]
+
+    def _own_comment(self, key: str, destination: Destination, link: str) -> Any:
+        if key in self._addresses:
+            for comment in self._forge.own_comments(*destination):
+                if f"See {link} " in comment["body"] or any(
+                    each["name"] == link for each in comment.get("assets") or ()
+                ):
+                    return comment
+        self._note(key, "")
+        return self._forge.comment(*destination, self._posting.comment(self._forge.login, link))
+
+    def _key(self, *what: object) -> str:
+        return " ".join(map(str, (self._forge.api.api_url, *what)))
+
+    def _note(self, key: str, address: str) -> None:
+        self._addresses[key] = address
+        Uploads(self._addresses).write(self._path)

@@ -1,0 +1,137 @@
+"""The views of a record that leave the machine: Markdown, JSON, JUnit XML, and the comment on a pull request."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from buildtool.reports import markdown
+from buildtool.reports.logscan import Line, printable
+from buildtool.reports.record import Entry, Record
+from buildtool.reports.wording import counted, duration, size
+from buildtool.secrets import Secrets
+
+FORMATS = (".md", ".json", ".xml")
+_MOST_REPORT_BYTES = 950_000
+"""A gist shows 1 MB of a file."""
+_MOST_COMMENTED_FAILURES = 10
+"""With each text cut to _LONGEST_TEXT, these stay under the 65,536 characters of a comment."""
+_LONGEST_TEXT = 4000
+_MOST_BARS = 300
+"""Mermaid draws no diagram of more than 50,000 characters."""
+
+
+class Report:
+    def __init__(self, record: Record, secrets: Secrets) -> None:
+        places = "|".join(map(re.escape, sorted(record.private, key=len, reverse=True))) or "(?!)"
+        pattern = re.compile(rf"(?:{places})(?![\w-]|\.\w)")
+
+        def public(text: str) -> str:
+            text = pattern.sub(lambda place: record.private[place[0]], secrets.mask(printable(text)))
+            text = re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+            return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
+
+        self.record = dataclasses.replace(record, private={}).with_texts(public)
+        done = "tested" if record.goal == "test" else "built"
+        self.counted = [each for each in self.record.entries if each.outcome.result in (done, "failed", "skipped")]
+        """What was there already proves nothing, so it is listed but not counted."""
+        self.succeeded = sum(each.outcome.result == done for each in self.counted)
+        self.failures = [each for each in self.counted if each.outcome.failure]
+        self.verdict = (
+            "NOTHING BUILT" if not self.counted else "SUCCESS" if self.succeeded == len(self.counted) else "FAILED"
+        )
+
+    def as_file(self, extension: str) -> str:
+        if extension == ".json":
+            return self.record.to_json() + "\n"
+        return self.markdown() if extension == ".md" else self._render("junit.xml.j2")
+
+    def markdown(self, commit_note: str = "") -> str:
+        steps = sum(len(each.outcome.steps) for each in self.counted)
+        values = {
+            "commit_note": commit_note or self.commit_note(),
+            "by_step": steps <= _MOST_BARS,
+            "most_bars": _MOST_BARS,
+        }
+        shown = len(self.record.entries)
+        while len((text := self._render("report.md.j2", shown=shown, **values)).encode()) > _MOST_REPORT_BYTES:
+            shown //= 2
+        return text
+
+    def comment(self, user: str, link: str, commit_note: str, *, of_this_pr: bool) -> str:
+        return self._render(
+            "comment.md.j2",
+            user=user,
+            link=link,
+            commit_note=commit_note,
+            tally=self.tally(of_this_pr),
+            shown=_MOST_COMMENTED_FAILURES,
+        ).strip()
+
+    def tally(self, of_this_pr: bool = True) -> str:
+        tested = self.record.pull_request if of_this_pr else None
+        recipes = tested.easyconfigs if tested else sum(each.named for each in self.record.entries)
+        work = "Sanity check" if self.record.goal == "test" else "Build"
+        scope = "this PR" if tested else "total"
+        return f"{work} succeeded for {self.succeeded} out of {len(self.counted)} ({recipes} easyconfigs in {scope})"
+
+    def commit_note(self, head: str = "") -> str:
+        if not (tested := self.record.pull_request):
+            return ""
+        moved = (
+            f" The head of the pull request has since moved to {head[:7]}." if head not in ("", tested.commit) else ""
+        )
+        return f"Tested commit {tested.commit[:7]}.{moved}"
+
+    @property
+    def node_line(self) -> str:
+        node = self.record.node
+        gpus = Counter(f"{gpu.model} ({gpu.compute_capability})" for gpu in node.gpus)
+        parts = [node.os, node.cpu.architecture, f"{node.cpu.model} ({node.cpu.microarchitecture})"]
+        parts += [*(f"{count} x {gpu}" for gpu, count in gpus.items()), f"Python {self.record.python}"]
+        return f"{node.hostname} - {', '.join(parts)}"
+
+    def _render(self, template: str, **values: Any) -> str:
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+            undefined=jinja2.StrictUndefined,
+            autoescape=jinja2.select_autoescape(["xml.j2"]),
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+        )
+        environment.filters |= {
+            each.__name__: each
+            for each in (
+                markdown.plain,
+                markdown.code,
+                markdown.block,
+                counted,
+                duration,
+                size,
+                numbered,
+                cause,
+                milliseconds,
+            )
+        }
+        return environment.get_template(template).render(report=self, record=self.record, **values)
+
+
+def numbered(lines: Iterable[Line]) -> str:
+    return "\n".join(f"{line.number:>6} | {line.text}".rstrip() for line in lines)
+
+
+def cause(entry: Entry) -> str:
+    """The first real error; else the end of the output, and bt's own message."""
+    assert entry.outcome.failure and entry.diagnosis
+    if error := entry.diagnosis.first_error:
+        return f"{error.text}   (log line {error.number})"
+    return "\n".join([*(line.text for line in entry.diagnosis.tail[-3:]), entry.outcome.failure.message])
+
+
+def milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

@@ -1,0 +1,74 @@
+"""Real failures, provoked."""
+
+import pytest
+
+CMAKE = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nfind_package(Absent REQUIRED)\n"
+BAD_PATCH = "--- a/hello.c\n+++ b/hello.c\n@@ -1,1 +1,1 @@\n-absent\n+line\n"
+
+
+def diagnosis(bt, path, status=1, **options):
+    return bt.json("install", path, status=status, **options)["entries"][0]["diagnosis"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "kind", "text"),
+    [
+        ({"files": {"hello.c": "int main(void) { return absent; }"}}, "compiler", "error: 'absent' undeclared"),
+        ({"files": {"hello.c": "int f(void); int main(void) { return f(); }"}}, "linker", "undefined reference to `f'"),
+        ({"buildopts": "LIBS=-labsent"}, "linker", "cannot find -labsent"),
+        ({"buildopts": "CFLAGS=--absent"}, "compiler", "unrecognized command-line option"),
+        (
+            {"easyblock": "CMakeMake", "files": {"CMakeLists.txt": CMAKE}},
+            "configure",
+            "CMake Error at CMakeLists.txt:3",
+        ),
+        ({"patches": ["bad.patch"]}, "patch", "Hunk #1 FAILED"),
+        ({"buildopts": "CC='python3 -c \"import absent\"'"}, "traceback", "ModuleNotFoundError: No module named"),
+        ({"buildopts": "CC=absent"}, "command", "absent: No such file"),
+        ({"buildopts": "CC=false"}, "make", "make: *** [Makefile:3: hello] Error 1"),
+    ],
+)
+def test_the_first_real_error_is_found_and_blamed_on_the_recipe(bt, parameters, kind, text):
+    (bt.cwd / "bad.patch").write_text(BAD_PATCH)
+    found = diagnosis(bt, bt.package(**parameters))
+    assert (found["blame"], found["kind"]) == ("recipe", kind)
+    assert text in found["first_error"]["text"]
+
+
+def test_an_error_in_the_middle_of_a_long_log_is_quoted_with_its_line(bt):
+    source = "int main(void) {\nint unused;\nreturn absent + other;\n}\n"
+    path = bt.package(files={"hello.c": source}, build_cmd="seq 3000; make CFLAGS=-Wall; seq 3000; false")
+    found = diagnosis(bt, path)
+    number, text = found["first_error"].values()
+    assert number > 3000
+    assert bt("log", "hello").stdout.splitlines()[number - 1] == text
+    assert (found["errors"], found["warnings"]) == (2, 1)
+    assert f"{text}   (log line {number})" in bt("install", path, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("gcc -E hello.c -o /dev/full", "full disk"),
+        ("gcc -c absent.c; kill -9 $$", "killed"),
+        ("printf 'kill -9 $$' > cc && gcc -wrapper sh,./cc -c hello.c", "killed"),
+        ("git init -q && for i in 1 2 3 4 5; do git fetch URL/x.git; done", "network"),
+    ],
+)
+def test_failures_of_the_surroundings_are_not_blamed_on_the_recipe(bt, server, command, kind):
+    server.answers["/x.git/info/refs?service=git-upload-pack"] = [503]
+    found = diagnosis(bt, bt.package(build_cmd=command.replace("URL", server.url)), status=3)
+    assert (found["blame"], found["kind"]) == ("surroundings", kind)
+
+
+def test_without_a_known_error_the_tail_is_shown(bt):
+    assert "| last words" in bt(bt.recipe(postinstallcmds=["echo last words; exit 4"]), status=1).stderr
+
+
+def test_github_actions_gets_an_annotation_and_no_command_from_the_log(bt):
+    path = bt.recipe(postinstallcmds=["echo ::add-mask::x; false"])
+    lines = bt(path, env={"GITHUB_ACTIONS": "true"}, status=1).stderr.splitlines()
+    (stop,) = (index for index, line in enumerate(lines) if line.startswith("::stop-commands::"))
+    resume = lines.index(f"::{lines[stop].rpartition(':')[2]}::")
+    assert lines[resume + 1].startswith("::error file=demo-1.0.eb,title=demo/1.0 failed::demo/1.0 failed in the")
+    assert not any("::add-mask" in line for line in lines[:stop] + lines[resume + 2 :])
