@@ -1,7 +1,7 @@
 """Time bt beside EasyBuild on the same recipes, in one run, and print a Markdown table.
 
 Usage: python benchmarks/beside_easybuild.py EASYBUILD_VENV [ROW...]
-It needs Debian's lmod and autotools-dev. EasyBuild runs without a network, since it tries outside hosts.
+It needs Debian's lmod, iproute2 and autotools-dev. EasyBuild runs without a network, since it tries outside hosts.
 """
 
 import json
@@ -19,6 +19,8 @@ BT = str(Path(sys.executable).with_name("bt"))
 SHIPPED = Path(__file__).parents[1] / "easyconfigs"
 CHAIN = ["numactl-2.0.19.eb"]
 UCX = ["UCX-1.18.1.eb"]
+OFFLINE = ["unshare", "-rn" if os.getuid() else "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+"""Loopback stays, since UCX's check needs it."""
 HOOKS = """
 def start_hook():
     from easybuild.easyblocks.generic import configuremake
@@ -32,19 +34,15 @@ class Bench:
         self.corpus = easybuild / "easybuild" / "easyconfigs"
         self.env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
         self.env |= {
-            "PATH": "/usr/share/lmod/lmod/libexec:/usr/bin:/bin",
+            "PATH": "/usr/share/lmod/lmod/libexec:/usr/bin:/bin:/usr/sbin",
             "EB_PYTHON": str(easybuild / "bin" / "python"),
             "BT_ORIGINS": "apt",
             "XDG_CACHE_HOME": str(top / "cache"),
             "EASYBUILD_SOURCEPATH": str(top / "sources"),
         }
         (top / "hooks.py").write_text(HOOKS)
-        self.eb = [
-            "unshare",
-            "-cn" if os.getuid() else "-n",
-            str(easybuild / "bin" / "eb"),
-            f"--hooks={top / 'hooks.py'}",
-        ]
+        self.bare_eb = [*OFFLINE, str(easybuild / "bin" / "eb")]
+        self.eb = [*self.bare_eb, f"--hooks={top / 'hooks.py'}"]
         self.eb += ["--allow-use-as-root-and-accept-consequences", f"--prefix={top / 'eb'}"]
         self.bt = [BT, f"--prefix={top / 'bt'}"]
         self.recipes.mkdir()
@@ -87,8 +85,8 @@ class Bench:
 
 
 def version(bench):
-    yield "`--version`", bench.seconds([*bench.eb[:3], "--version"], 11), bench.seconds([BT, "--version"], 11)
-    yield "`--help`", bench.seconds([*bench.eb[:3], "--help"], 11), bench.seconds([BT, "--help"], 11)
+    yield "`--version`", bench.seconds([*bench.bare_eb, "--version"], 11), bench.seconds([BT, "--version"], 11)
+    yield "`--help`", bench.seconds([*bench.bare_eb, "--help"], 11), bench.seconds([BT, "--help"], 11)
 
 
 def chain(bench):

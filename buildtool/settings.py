@@ -1,5 +1,6 @@
 """The settings of one run. The command line layer reads them; every other layer is handed this value."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,11 @@ class Settings:
     module_syntax: str
     module_naming_scheme: str
     rpath: bool
+    optarch: str | None
+    cuda_compute_capabilities: tuple[str, ...]
+    use_host: tuple[str, ...]
+    filter_deps: tuple[str, ...]
+    hooks: Path | None
     mount_namespace: bool
     ignore_osdeps: bool
     include_easyblocks: tuple[str, ...]
@@ -30,6 +36,17 @@ class Settings:
     pr_target_branch: str | None
     environ: Mapping[str, str]
     """The user's environment, from which builds take only what is allowed."""
+
+    @property
+    def hierarchical(self) -> bool:
+        return self.module_naming_scheme == "HierarchicalMNS"
+
+    @property
+    def host_path(self) -> str:
+        """PATH without the modules that the user happens to have loaded, and without relative entries."""
+        entries = self.environ.get("PATH", os.defpath).split(":")
+        own = f"{self.installpath}/software/"
+        return ":".join(dict.fromkeys(each for each in entries if each.startswith("/") and not each.startswith(own)))
 
     @property
     def logs(self) -> Path:

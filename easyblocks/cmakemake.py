@@ -15,7 +15,9 @@ class CMakeMake(ConfigureMake):
         "configure_cmd": Parameter(TEXT, "cmake", "The configure command. Any other gets none of the options below."),
         "srcdir": Parameter(TEXT, None, "Where CMakeLists.txt is, if not in the start directory."),
         "separate_build_dir": Parameter(either(FLAG, TEXT), True, "Build outside the source tree."),
-        "build_type": Parameter(TEXT, "Release", "`CMAKE_BUILD_TYPE`."),
+        "build_type": Parameter(
+            TEXT, "Release", "`CMAKE_BUILD_TYPE`; the toolchain options `noopt` and `debug` change the default."
+        ),
         "build_shared_libs": Parameter(FLAG, None, "`BUILD_SHARED_LIBS`."),
         "generator": Parameter(TEXT, None, "The generator, for `-G`."),
         "install_libdir": Parameter(TEXT, "lib", "`CMAKE_INSTALL_LIBDIR`."),
@@ -36,9 +38,19 @@ class CMakeMake(ConfigureMake):
             "CMAKE_VERBOSE_MAKEFILE": "ON",
             "CMAKE_FIND_USE_PACKAGE_REGISTRY": "OFF",
         }
+        options = build["toolchainopts"]
+        if "build_type" not in build.recipe.values and (options.get("noopt") or options.get("debug")):
+            values["CMAKE_BUILD_TYPE"] = "Debug" if options.get("noopt") else "RelWithDebInfo"
+        if options.get("pic"):
+            values["CMAKE_POSITION_INDEPENDENT_CODE"] = "ON"
+        if build.version("Python"):  # CMake would otherwise take the newest that it finds anywhere.
+            python = shutil.which("python", path=build.env["PATH"]) or ""
+            values |= {
+                f"{each}_EXECUTABLE": python for each in ("PYTHON", "Python", f"Python{build.version('Python')[0]}")
+            }
         if build["build_shared_libs"] is not None:
             values["BUILD_SHARED_LIBS"] = "ON" if build["build_shared_libs"] else "OFF"
-        if (boost := build.env.get("EBROOTBOOST")) and not build["allow_system_boost"]:
+        if (boost := build.root("Boost")) and not build["allow_system_boost"]:
             values |= {"BOOST_ROOT": boost, "Boost_NO_SYSTEM_PATHS": "ON"}
         for language, variable in (("C", "CC"), ("CXX", "CXX"), ("Fortran", "F90")):
             if build["abs_path_compilers"] and (
@@ -51,6 +63,8 @@ class CMakeMake(ConfigureMake):
         if separate := build["separate_build_dir"]:
             # Recipes reach it by this name.
             build.cwd = build.build_dir / (separate if isinstance(separate, str) else "easybuild_obj")
+            if separate is True:  # An earlier component may have left one.
+                shutil.rmtree(build.cwd, ignore_errors=True)
             build.cwd.mkdir(parents=True, exist_ok=True)
         if build["configure_cmd"] != "cmake":
             build.run(build["configure_cmd"], step="config")
@@ -62,7 +76,8 @@ class CMakeMake(ConfigureMake):
         build.run(shlex.join([*words, str(build.source_dir / (build["srcdir"] or ""))]), step="config")
 
     def test(self, build: Build) -> None:
+        build.env["CTEST_OUTPUT_ON_FAILURE"] = "1"
         if build["runtest"] is True and not build["test_cmd"]:
-            build.run("ctest --output-on-failure --no-tests=error", step="test")
+            build.run("ctest --no-tests=error", step="test")
         else:
             super().test(build)

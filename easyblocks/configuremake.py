@@ -2,7 +2,18 @@ import re
 from collections.abc import Iterable
 from typing import ClassVar
 
-from buildtool.build.api import FLAG, TEXT, TEXT_OR_TEXTS, Build, BuildError, EasyBlock, Parameter, Recipe, one_of
+from buildtool.build.api import (
+    FLAG,
+    TEXT,
+    TEXT_OR_TEXTS,
+    Build,
+    BuildError,
+    EasyBlock,
+    Parameter,
+    Recipe,
+    either,
+    one_of,
+)
 
 
 class ConfigureMake(EasyBlock):
@@ -13,8 +24,8 @@ class ConfigureMake(EasyBlock):
         "configure_cmd_prefix": Parameter(TEXT, "", "Text directly before it, such as a directory."),
         "configure_without_installdir": Parameter(FLAG, False, "Do not pass it the prefix."),
         "prefix_opt": Parameter(TEXT, "--prefix=", "The option that takes the prefix."),
-        "build_type": Parameter(TEXT, None, "The value of `--build`."),
-        "host_type": Parameter(TEXT, None, "The value of `--host`."),
+        "build_type": Parameter(either(TEXT, FLAG), None, "The value of `--build`."),
+        "host_type": Parameter(either(TEXT, FLAG), None, "The value of `--host`."),
         "tar_config_opts": Parameter(FLAG, False, "Skip Automake's test of tar, which hangs for large user ids."),
         "unrecognized_configure_options": Parameter(
             one_of("abort", "error", "warn", "ignore"), "abort", "What to do when configure does not know an option."
@@ -24,6 +35,9 @@ class ConfigureMake(EasyBlock):
         "test_cmd": Parameter(TEXT, None, "The test command, in place of make."),
         "install_cmd": Parameter(TEXT, "make install", "The install command."),
     }
+
+    driver: ClassVar[str] = "make"
+    """What runs the target that `runtest` names."""
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         steps = {"build": recipe["build_cmd"], "install": recipe["install_cmd"]}
@@ -50,12 +64,15 @@ class ConfigureMake(EasyBlock):
     def compile(self, build: Build) -> None:
         targets = build["build_cmd_targets"] or ""
         for target in [targets] if isinstance(targets, str) else targets:
-            build.run(f"{build['build_cmd']} {target}".strip(), step="build", parallel=True)
+            self.make(build, target)
+
+    def make(self, build: Build, target: str) -> None:
+        build.run(f"{build['build_cmd']} {target}".strip(), step="build", parallel=True)
 
     def test(self, build: Build) -> None:
         target = build["runtest"] if isinstance(build["runtest"], str) else ""
         if target or build["test_cmd"]:
-            build.run(f"{build['test_cmd'] or 'make'} {target}".strip(), step="test")
+            build.run(f"{build['test_cmd'] or self.driver} {target}".strip(), step="test")
 
     def install(self, build: Build) -> None:
         build.run(build["install_cmd"], step="install")

@@ -5,15 +5,19 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from buildtool.errors import BuildError
+from buildtool.recipes.constants import PYPI_SOURCE
+from buildtool.recipes.inputs import Source
 from buildtool.recipes.parameters import UNIMPLEMENTED, Parameter
 from buildtool.recipes.recipe import Recipe
-from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, either, one_of
+from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, either, list_of, one_of
+from buildtool.store.environment import variable_name
 
 __all__ = [
     "COUNT",
     "DICTIONARY",
     "FLAG",
     "LIST",
+    "PYPI_SOURCE",
     "TEXT",
     "TEXTS",
     "TEXT_OR_TEXTS",
@@ -23,15 +27,19 @@ __all__ = [
     "EasyBlock",
     "Parameter",
     "Recipe",
+    "Source",
     "either",
+    "list_of",
     "one_of",
+    "variable_name",
 ]
 
 
 class Build(Protocol):
-    """One package's build, while it runs."""
+    """The build of one package, component or extension, while it runs."""
 
     recipe: Recipe
+    is_extension: bool
     prefix: Path
     """Where to install."""
     build_dir: Path
@@ -42,12 +50,32 @@ class Build(Protocol):
     """Where commands run. It starts as `source_dir`, and an easyblock may change it."""
     env: dict[str, str]
     """The environment of commands. An easyblock may change it."""
+    toolchain_variables: Mapping[str, str]
+    """The part of it that comes from the toolchain."""
 
     def __getitem__(self, parameter: str) -> Any:
         """A parameter's value, with every template filled but `%(parallel)s`, which `run` fills."""
 
-    def run(self, command: str, *, step: str = "", parallel: bool = False) -> str:
-        """Run a bash command, and return the end of its output. It raises BuildError if the command fails.
+    def fill(self, text: str) -> str:
+        """A text with its templates filled."""
+
+    def root(self, package: str) -> str:
+        """The prefix of a dependency; empty if there is no such dependency."""
+
+    def version(self, package: str) -> str:
+        """The version of a dependency that is really in use; empty if there is no such dependency."""
+
+    def file(self, source: Source) -> Path:
+        """A source, to be read only, under the name that it has in the recipe."""
+
+    def unpack(self, source: Source, into: Path | None = None) -> None:
+        """Unpack a source, by default into `build_dir`."""
+
+    def copy(self, source: Path, target: Path) -> None:
+        """Copy a file to a name, or the content of a directory into another."""
+
+    def run(self, command: str, *, step: str = "", parallel: bool = False, check: bool = True) -> str:
+        """Run a bash command, and return the end of its output. With `check`, it raises BuildError if that fails.
 
         `step` (config, build, test or install) puts the recipe's `pre<step>opts` and `<step>opts` around it.
         With `parallel`, make shares the run's job slots. A command with `%(parallel)s` in it gets a fixed share.
@@ -66,9 +94,19 @@ class EasyBlock:
     tests_by_default: ClassVar[bool] = False
     """Whether `test` is called for a recipe that sets neither `runtest` nor `test_cmd`."""
 
+    interpreter: ClassVar[str] = ""
+    """A package that is taken from the host where no dependency brings it."""
+
     def tools(self, recipe: Recipe) -> Iterable[str]:
         """The programs it runs, which the plan looks for on the host unless a dependency may bring them."""
         return ()
+
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+        """What the plan should refuse: each a parameter, and what is wrong with it."""
+        return ()
+
+    def extract(self, build: Build, source: Source) -> None:
+        build.unpack(source)
 
     def configure(self, build: Build) -> None:
         pass
@@ -82,6 +120,13 @@ class EasyBlock:
     def install(self, build: Build) -> None:
         pass
 
+    def module_paths(self, build: Build) -> Mapping[str, Any]:
+        """Search paths for the module beside the usual ones, in the form of `modextrapaths`."""
+        return {}
+
+    def module_variables(self, build: Build) -> Mapping[str, str]:
+        return {}
+
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         """What the install must have, where the recipe has no `sanity_check_paths`."""
         return {"dirs": ["bin", ("lib", "lib64")]}
@@ -89,3 +134,14 @@ class EasyBlock:
     def sanity_commands(self, build: Build) -> Iterable[str]:
         """What must succeed, where the recipe has no `sanity_check_commands`."""
         return ()
+
+    def default_module(self, build: Build) -> str:
+        """What its language calls the package, where the recipe has no `modulename`."""
+        return build.recipe.name
+
+    def presence_test(self, build: Build, name: str) -> str:
+        """A command that succeeds if its language finds the package `name`. It is part of every sanity check."""
+        return ""
+
+    def check(self, build: Build) -> None:
+        """More of the sanity check, which a recipe's own checks do not replace. Called once for all extensions."""

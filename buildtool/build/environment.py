@@ -1,65 +1,150 @@
-"""The environment of a build: an allow-list of the user's variables, plus what its dependencies set."""
+"""The environment of a build: an allow-list of the user's variables, what its dependencies set, and its toolchain."""
 
 import fnmatch
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
+from buildtool.build.assignment import Assignment
+from buildtool.build.dependencies import Loaded, load_order
+from buildtool.build.rpath import with_rpath
 from buildtool.errors import SurroundingsError
-from buildtool.plan.plan import Package
-from buildtool.settings import Settings
-from buildtool.store.environment import Environment, describe_environment
-from buildtool.store.installs import find_install
-from buildtool.store.layout import Layout
+from buildtool.node.description import cpu_target
+from buildtool.node.host import HostPackage, find_on_host
+from buildtool.plan.compilers import BUILDABLE, architecture_flags, toolchain_variables
+from buildtool.plan.site import site_templates
+from buildtool.recipes.templates import DEPENDENCY_PREFIXES, dependency_templates
+from buildtool.store.environment import Environment, loaded, variable_name
 
 _ALLOWED = ("USER", "LOGNAME", "TMPDIR", "TZ", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+_HOMES = {"cuda": ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"), "java": ("JAVA_HOME",)}
 
 
-def base_environment(settings: Settings, home: Path) -> dict[str, str]:
-    patterns = (*_ALLOWED, *settings.keep_env)
-    kept = {
-        name: value for name, value in settings.environ.items() if any(fnmatch.fnmatchcase(name, p) for p in patterns)
-    }
-    return {
-        "HOME": str(home),
-        "LC_ALL": "C",
-        "LANG": "C",
-        "SHELL": "/bin/bash",
-        "TERM": "dumb",
-        **kept,
-        "PATH": host_path(settings),
-    }
+class Surroundings:
+    def __init__(self, assignment: Assignment, work: Path, interpreters: Iterable[str]) -> None:
+        """`interpreters` are taken from the host where no dependency brings them."""
+        self._assignment, self._work = assignment, work
+        self._settings, self._recipe, self._package = assignment.settings, assignment.recipe, assignment.package
+        self._from_host = [*filter(None, interpreters), *(each[0] for each in self._recipe["allow_system_deps"])]
+
+    @cached_property
+    def _to_run(self) -> dict[str, Loaded]:
+        return self._load(self._package.dependencies)
+
+    @cached_property
+    def _to_build(self) -> dict[str, Loaded]:
+        return self._load(self._package.needs)
+
+    @cached_property
+    def host(self) -> tuple[HostPackage, ...]:
+        """What the package itself needs from the host to run."""
+        found = {each.name: each for each in self._planned_host(self._package.dependencies)}
+        there = {module.partition("/")[0] for module in self._to_build}
+        there.update(host.name for each in self._to_build.values() for host in each.host)
+        there.update(each.name for each in self._planned_host(self._package.needs))
+        for name in self._from_host:
+            if name not in there and name not in found:
+                if not (host := find_on_host(name, self._settings.environ, self._settings.host_path)):
+                    raise SurroundingsError(f"it takes {name} from the host, which has none on PATH")
+                found[name] = host
+        return tuple(found.values())
+
+    @property
+    def build_host(self) -> tuple[HostPackage, ...]:
+        return self._planned_host(self._package.builddependencies)
+
+    @property
+    def host_python(self) -> str:
+        hosts = self._hosts(self._to_build, (*self.host, *self.build_host))
+        return next((each.program for each in hosts if each.name == "Python"), "")
+
+    @property
+    def cpu_target(self) -> str:
+        built = self._recipe.toolchain.name in BUILDABLE and self._recipe.easyblock != "Toolchain"
+        return cpu_target(architecture_flags(self._recipe["toolchainopts"], self._settings.optarch) if built else "")
+
+    @cached_property
+    def _with_dependencies(self) -> dict[str, str]:
+        return self._compose(self._to_build, (*self.host, *self.build_host), "build")
+
+    @cached_property
+    def toolchain_variables(self) -> dict[str, str]:
+        if (toolchain := self._recipe.toolchain).name not in BUILDABLE:
+            return {"CC": "gcc", "CXX": "g++"}
+        env, packages = self._with_dependencies, self._assignment.packages
+        parts = packages[str(toolchain)].dependencies if str(toolchain) in packages else ()
+        direct = [module.partition("/")[0] for module in (*reversed(self._package.needs), *parts)]
+        roots = dict.fromkeys(env.get(f"EBROOT{variable_name(name)}", "/usr") for name in direct)
+        roots.pop("/usr", None)  # Naming the system's directories would put them before the other dependencies'.
+        return toolchain_variables(toolchain.name, self._recipe["toolchainopts"], self._settings.optarch, env, roots)
+
+    def for_building(self, so_far: Environment | None = None) -> dict[str, str]:
+        """`so_far` is that of what earlier parts of the package have installed."""
+        kept = {name: value for name, value in self._kept().items() if name in self.toolchain_variables}
+        env = self._with_dependencies | self.toolchain_variables | kept
+        env |= loaded([so_far] if so_far else [], env)
+        if self._settings.rpath and self._recipe["toolchainopts"].get("rpath", True):
+            layout = self._assignment.layout
+            env |= with_rpath(env, self._assignment.prefix, layout.software, self._work / "rpath")
+        return {name: value for name, value in env.items() if name not in self._recipe["unwanted_env_vars"]}
+
+    def for_checking(self, own: Environment) -> dict[str, str]:
+        """As a user would meet it: with its module loaded, and without build dependencies."""
+        env = self._compose(self._to_run, self.host, "check")
+        return env | loaded([own], env)
+
+    def for_testing(self) -> dict[str, str]:
+        """The same for what is installed, which needs no more than its receipt tells."""
+        assignment = self._assignment
+        return self._compose(load_order([assignment.module], assignment.layout, assignment.packages), (), "check")
+
+    def templates(self, env: dict[str, str]) -> dict[str, str]:
+        versions = [(name, env.get(f"EBVERSION{name.upper()}", "")) for name in DEPENDENCY_PREFIXES]
+        in_use = dependency_templates((name, version) for name, version in versions if version)
+        return {**in_use, **site_templates(self._recipe, self._settings), "python": "python"}
+
+    def _load(self, needs: tuple[str, ...]) -> dict[str, Loaded]:
+        assignment = self._assignment
+        return load_order(assignment.modules(needs), assignment.layout, assignment.packages)
+
+    def _planned_host(self, needs: tuple[str, ...]) -> tuple[HostPackage, ...]:
+        return tuple(host for module in needs if (host := self._assignment.packages[module].host))
+
+    def _hosts(self, modules: dict[str, Loaded], own: Iterable[HostPackage]) -> list[HostPackage]:
+        hosts = {each.name: each for each in (*(host for each in modules.values() for host in each.host), *own)}
+        names = {module.partition("/")[0] for module in modules}
+        return [each for each in hosts.values() if each.name not in names]
+
+    def _kept(self) -> dict[str, str]:
+        pattern = re.compile("|".join(map(fnmatch.translate, (*_ALLOWED, *self._settings.keep_env))))
+        return {name: value for name, value in self._settings.environ.items() if pattern.match(name)}
+
+    def _compose(self, modules: dict[str, Loaded], own: Iterable[HostPackage], purpose: str) -> dict[str, str]:
+        (home := self._work / "home").mkdir(exist_ok=True)
+        env = {"HOME": str(home), "LC_ALL": "C", "LANG": "C", "SHELL": "/bin/bash", "TERM": "dumb"}
+        env |= {"PYTHONNOUSERSITE": "1", **self._kept(), "PATH": self._settings.host_path}
+        for host in self._hosts(modules, own):
+            _stand_in(host, env, self._work / f"host-{purpose}" / host.name)
+        return env | loaded((each.environment for each in modules.values()), env)
 
 
-def host_path(settings: Settings) -> str:
-    """PATH without the modules that the user happens to have loaded, and without relative entries."""
-    software = Layout(settings.installpath).software
-    entries = settings.environ.get("PATH", os.defpath).split(":")
-    return ":".join(
-        dict.fromkeys(each for each in entries if os.path.isabs(each) and not Path(each).is_relative_to(software))
-    )
-
-
-def environments_of(modules: Iterable[str], layout: Layout, packages: Mapping[str, Package]) -> dict[str, Environment]:
-    """Those of installed modules and of all they need to run, in the order of loading."""
-    done: dict[str, Environment] = {}
-    opened: dict[str, Environment] = {}
-    pending = list(modules)[::-1]
-    while pending:
-        if (module := pending[-1]) in opened:
-            done.setdefault(module, opened[pending.pop()])
-        else:
-            opened[module], dependencies = _describe(module, layout, packages.get(module))
-            pending += [each for each in reversed(dependencies) if each not in opened]
-    return done
-
-
-def _describe(module: str, layout: Layout, package: Package | None) -> tuple[Environment, tuple[str, ...]]:
-    if not (install := find_install(layout, module)):
-        raise SurroundingsError(f"{module} is needed, and is no longer installed: bt install {module}")
-    if install.unreadable:
-        raise install.unreadable
-    if install.receipt:
-        return install.receipt.environment, install.receipt.dependencies
-    recipe, dependencies = (package.recipe, package.dependencies) if package else (None, ())
-    return describe_environment(module, install.prefix, recipe), dependencies
+def _stand_in(host: HostPackage, env: dict[str, str], shim: Path) -> None:
+    """Make a package of the host look as its module would."""
+    name = host.name.lower()
+    env |= {f"EBROOT{variable_name(host.name)}": host.root, f"EBVERSION{variable_name(host.name)}": host.version}
+    env |= dict.fromkeys(_HOMES.get(name, ()), host.root)
+    links = {
+        "python": dict.fromkeys(("python", "python3"), host.program),  # Distributions have no `python`.
+        # rustup's programs look for the compiler in a HOME, and a build has its own.
+        "rust": {each: f"{host.root}/bin/{each}" for each in ("cargo", "rustc", "rustdoc")},
+    }.get(name, {})
+    if links and not shim.exists():
+        (shim / "bin").mkdir(parents=True)
+        for link, target in links.items():
+            (shim / "bin" / link).symlink_to(target)
+        if name == "python":  # In a virtual environment, Debian's Python installs where every other Python does.
+            text = f"home = {os.path.dirname(host.program)}\ninclude-system-site-packages = true\n"
+            (shim / "pyvenv.cfg").write_text(text)
+    env["PATH"] = f"{shim}/bin:" * bool(links) + env["PATH"] + f":{host.root}/bin" * (name == "cuda")

@@ -67,6 +67,7 @@ class Waiting(NamedTuple):
 
 class Notice(NamedTuple):
     text: str
+    warning: bool = True
 
 
 class Paused(NamedTuple):

@@ -34,7 +34,6 @@ from buildtool.build.worker import Ended, Send, Worker
 from buildtool.errors import Error
 from buildtool.files import remove_tree
 from buildtool.plan.plan import Package, Plan
-from buildtool.recipes.parts import files_of
 from buildtool.secrets import Secrets
 from buildtool.settings import Settings
 from buildtool.signals import uninterrupted
@@ -74,7 +73,8 @@ class Run:
     @cached_property
     def layout(self) -> Layout:
         throwaway = frozenset(module for module, package in self.plan.packages.items() if package.throwaway)
-        return Layout(self.settings.installpath, throwaway, self.settings.buildpath / f"throwaway-{self.id}")
+        root = self.settings.buildpath / f"throwaway-{self.id}"
+        return self.plan.layout._replace(throwaway=throwaway, throwaway_root=root)
 
     def log(self, module: str) -> Path:
         return self.settings.logs / module / f"{self.id}.log"
@@ -158,7 +158,7 @@ class Executor:
     def _start_fetch(self, module: str) -> None:
         package = self._tasks[module].package
         wanted = self._run.goal == "fetch" or (self._run.goal == "install" and package.action == "build")
-        if wanted and package.recipe and files_of(package.recipe):
+        if wanted and any(part.files for part in package.parts):
             self._fetching.add(module)
             self._fork(module, partial(_fetch, self._run, package))
         else:
@@ -295,4 +295,9 @@ def _fetch(run: Run, package: Package, send: Send) -> list[Fetched]:
     assert recipe
     send(StepStarted("fetch"))
     fetcher = Fetcher(run.settings, run.collections, lambda text: send(Notice(run.secrets.mask(text))), progress)
-    return [fetcher.fetch(source, recipe) for source in files_of(recipe)]
+    files = dict.fromkeys(file for part in package.parts for file in part.files)
+    fetched = [fetcher.fetch(source, recipe) for source in files]
+    for source, each in zip(files, fetched, strict=True):
+        if not source.pinned and each.origin != "recipe":
+            send(Notice(f"{each.filename} has no checksum to compare with; it has {each.sha256}"))
+    return fetched

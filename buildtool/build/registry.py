@@ -5,23 +5,26 @@ import glob
 import importlib
 import importlib.util
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import ModuleType
 
 import easyblocks
 from buildtool.build.api import EasyBlock
 from buildtool.errors import UsageError, did_you_mean
+from buildtool.plan.checks import parameter_problems, template_problems
 from buildtool.plan.plan import Problem
 from buildtool.recipes.parameters import Parameter
+from buildtool.recipes.parts import Part, as_recipe, parts_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
 
 ENTRY_POINTS = "buildtool.easyblocks"
+_BROUGHT_BY = {"cargo": "Rust", "python3": "Python"}
 
 
 class Registry:
     def __init__(self, settings: Settings) -> None:
-        self._path = settings.environ.get("PATH", os.defpath)
+        self._path = settings.host_path
         self._included = {
             block.__name__: block for pattern in settings.include_easyblocks for block in _from_files(pattern)
         }
@@ -31,33 +34,55 @@ class Registry:
     def create(self, recipe: Recipe) -> EasyBlock:
         if block := self.find(recipe.easyblock):
             return block()
-        raise UsageError(next(self.problems(recipe)).message)
+        raise UsageError(self._lack(recipe).message)
 
-    def problems(self, recipe: Recipe) -> Iterator[Problem]:
-        import shutil
+    def recipe_of(self, recipe: Recipe, part: Part) -> Recipe:
+        return as_recipe(recipe, part, self.parameters(part.easyblock) or {})
 
-        if not (block := self.find(recipe.easyblock)):
-            known = [*self._included, *(each.__name__ for name in _shipped() for each in _blocks_in(_import(name)))]
-            named = "easyblock" in recipe.values
-            advice = (
-                "bring your own with --include-easyblocks" if named else "name one, as in easyblock = 'ConfigureMake'"
-            )
-            hint = did_you_mean(recipe.easyblock, known, otherwise=advice) if named else advice
-            yield Problem("easyblock", recipe.describe("easyblock", f"there is no easyblock {recipe.easyblock}", hint))
+    def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
+        """Those of the recipe and its parts. `planned` names the packages that may bring a tool."""
+        if not self.find(recipe.easyblock):
+            yield self._lack(recipe)
             return
-        # Only a dependency with the tool's name is sure to bring it; so is a toolchain.
-        brought = {each.name.lower() for each in (*recipe.dependencies, *recipe.builddependencies)}
-        for tool in (*block().tools(recipe), *["patch"] * any(not patch.copy for patch in recipe.patches)):
-            if tool not in brought and not shutil.which(tool, path=self._path):
-                hint = "have it installed, or add it to 'builddependencies'"
-                yield Problem(
-                    "tool", recipe.describe("easyblock", f"the build needs {tool}, which is not on PATH", hint)
+        parts = [self.recipe_of(recipe, part) for part in parts_of(recipe)[1:] if part.version]
+        problems = [problem for part in parts for problem in (*parameter_problems(part), *template_problems(part))]
+        tools = {"patch"} if any(not patch.copy for each in (recipe, *parts) for patch in each.patches) else set()
+        for each in (recipe, *parts):
+            if block := self.find(each.easyblock):
+                tools.update(block().tools(each))
+                problems += [Problem("parameter", each.describe(*problem)) for problem in block().problems(each)]
+        lacking = {each.easyblock: each for each in reversed(parts) if not self.find(each.easyblock)}
+        yield from (*map(self._lack, lacking.values()), *problems)
+        for tool in sorted(tools):
+            if _BROUGHT_BY.get(tool, tool).lower() not in planned and not self._on_host(tool):
+                message, hint = (
+                    f"the build needs {tool}, which is not on PATH",
+                    "have it installed, or add it to 'builddependencies'",
                 )
+                yield Problem("tool", recipe.describe("easyblock", message, hint))
+
+    def _lack(self, recipe: Recipe) -> Problem:
+        hint = "bring your own with --include-easyblocks"
+        if not recipe.easyblock.startswith("EB_"):
+            known = [*self._included, *(each.__name__ for name in _shipped() for each in _blocks_in(_import(name)))]
+            hint = did_you_mean(recipe.easyblock, known, otherwise=hint)
+        elif "easyblock" not in recipe.values:
+            hint = f"name one, as in easyblock = 'ConfigureMake', or {hint}"
+        return Problem("easyblock", recipe.describe("easyblock", f"there is no easyblock {recipe.easyblock}", hint))
+
+    def _on_host(self, tool: str) -> bool:
+        return any(os.access(f"{folder}/{tool}", os.X_OK) for folder in self._path.split(":"))
 
     def _find(self, name: str) -> type[EasyBlock] | None:
         if name in self._included:
             return self._included[name]
-        if (module := name.lower().removeprefix("eb_")) in _shipped():
+        if (
+            module := name.lower()
+            .removeprefix("eb_")
+            .replace("_underscore_", "_")
+            .replace("_minus_", "_")
+            .replace("_period_", "_")
+        ) in _shipped():
             return next((block for block in _blocks_in(_import(module)) if block.__name__ == name), None)
         return _from_entry_point(name)
 

@@ -22,13 +22,15 @@ class LoggedError(BuildError):
 
     def __init__(self, message: str, offset: int, exit_code: int = 0) -> None:
         super().__init__(message, offset, exit_code)
-        self.message, self.offset, self.exit_code = message, offset, exit_code
+        self.offset, self.exit_code = offset, exit_code
 
     def __str__(self) -> str:
-        return self.message
+        return str(self.args[0])
 
 
-def run_command(command: str, cwd: Path, env: Mapping[str, str], log: Log, descriptors: Sequence[int] = ()) -> str:
+def run_command(
+    command: str, cwd: Path, env: Mapping[str, str], log: Log, descriptors: Sequence[int] = (), *, check: bool = True
+) -> str:
     """Returns the end of its output."""
     log.say(f"in {cwd}: {command}")
     offset = log.offset
@@ -51,7 +53,7 @@ def run_command(command: str, cwd: Path, env: Mapping[str, str], log: Log, descr
         assert process.stdout
         with process.stdout as pipe:
             output = _stream(process, pipe.fileno(), log, watchdog.pid)
-    if code := process.returncode:
+    if check and (code := process.returncode):
         ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
         raise LoggedError(f"this command {ending}: {command}", offset, code)
     return output.decode(errors="replace")

@@ -1,7 +1,10 @@
 """The Build that an easyblock is handed."""
 
 import contextlib
+import shlex
+import shutil
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +13,11 @@ from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
 from buildtool.build.runner import run_command
 from buildtool.build.worker import Send
+from buildtool.recipes.inputs import Source
 from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.templates import fill
+from buildtool.sources.unpack import unpack
+from buildtool.store.environment import variable_name
 
 _JOBS = "%(parallel)s"
 
@@ -24,30 +31,83 @@ class Channels(NamedTuple):
     fair_share: int
 
 
+@dataclass
 class RunningBuild:
-    def __init__(
-        self, recipe: Recipe, prefix: Path, build_dir: Path, env: dict[str, str], rpath: bool, channels: Channels
-    ) -> None:
-        self.recipe = recipe
-        self.prefix = prefix
-        self.build_dir = self.source_dir = self.cwd = build_dir
-        self.env = env
-        self.channels = channels
-        self._rpath = rpath
+    recipe: Recipe
+    prefix: Path
+    build_dir: Path
+    env: dict[str, str]
+    channels: Channels
+    scratch: Path
+    files: Mapping[str, Path]
+    """Where each source and patch is, by its name in the recipe."""
+    run_templates: Mapping[str, str]
+    toolchain_variables: Mapping[str, str]
+    is_extension: bool = False
+    source_dir: Path = field(init=False)
+    cwd: Path = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.source_dir = self.cwd = self.build_dir
 
     @property
     def templates(self) -> Mapping[str, str]:
         return {
             "builddir": str(self.build_dir),
+            **self.run_templates,
             "installdir": str(self.prefix),
-            "rpath_enabled": str(self._rpath).lower(),
             "start_dir": f"{self.source_dir}/",
         }
 
     def __getitem__(self, parameter: str) -> Any:
         return self.recipe.get(parameter, self.templates)
 
-    def run(self, command: str, *, step: str = "", parallel: bool = False) -> str:
+    def fill(self, text: str) -> str:
+        return str(fill(text, {**self.recipe.templates, **self.templates}))
+
+    def root(self, package: str) -> str:
+        return self.env.get(f"EBROOT{variable_name(package)}", "")
+
+    def version(self, package: str) -> str:
+        return self.env.get(f"EBVERSION{variable_name(package)}", "")
+
+    def file(self, source: Source) -> Path:
+        link = self.scratch / "sources" / source.filename
+        if not link.is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(self.files[source.filename])
+        return link
+
+    def unpack(self, source: Source, into: Path | None = None) -> None:
+        self.channels.log.say(f"unpacking {source.filename}")
+        into = into or self.build_dir
+        into.mkdir(parents=True, exist_ok=True)
+        if not source.extract_cmd:
+            unpack(self.files[source.filename], source.filename, into, self["unpack_options"])
+            return
+        # The command may move, change or go by the name of its file, so it gets a copy with the recipe's name.
+        copy = self.scratch / "inputs" / Path(source.filename).name
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(self.files[source.filename], copy)
+        self.cwd = into
+        self.run(fill(source.extract_cmd, self.templates).replace("%s", shlex.quote(str(copy))).replace("%%", "%"))
+
+    def copy(self, source: Path, target: Path) -> None:
+        whole = source.is_dir()
+        (target if whole else target.parent).mkdir(parents=True, exist_ok=True)
+        links = "-P" if self["keepsymlinks"] and not source.is_relative_to(self.scratch / "sources") else "-L"
+        options = ["-RTf", links, "--preserve=mode,timestamps", "--reflink=auto"]
+        mode = target.stat().st_mode if whole else 0
+        run_command(
+            shlex.join(["cp", *options, f"{source}/." if whole else str(source), str(target)]),
+            self.scratch,
+            self.env,
+            self.channels.log,
+        )
+        if whole:  # An archive's top directory may be private or read-only, which a prefix must not become.
+            target.chmod(mode)
+
+    def run(self, command: str, *, step: str = "", parallel: bool = False, check: bool = True) -> str:
         if step:
             command = " ".join(filter(None, (self[f"pre{step}opts"], command, self[f"{step}opts"])))
         pool = self.channels.jobserver
@@ -60,8 +120,12 @@ class RunningBuild:
                 env |= {"MAKEFLAGS": f"-j{jobs}"} if parallel else {}
             elif parallel:
                 env["MAKEFLAGS"], descriptors = pool.makeflags, pool.descriptors
-            return run_command(command, self.cwd, env, self.channels.log, descriptors)
+            return run_command(command, self.cwd, env, self.channels.log, descriptors, check=check)
 
     def warn(self, message: str) -> None:
         self.channels.log.say(f"warning: {message}")
         self.channels.send(Notice(message))
+
+    def tell(self, message: str) -> None:
+        self.channels.log.say(message)
+        self.channels.send(Notice(self.channels.log.secrets.mask(message.strip()), warning=False))

@@ -1,25 +1,58 @@
 """The sanity check: what an install must have, and what must work with its module loaded."""
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from buildtool.build.api import EasyBlock
 from buildtool.build.running import RunningBuild
 from buildtool.errors import BuildError
+from buildtool.recipes.templates import fill
 
 
-def sanity_check(build: RunningBuild, block: EasyBlock) -> None:
+def check_package(build: RunningBuild, block: EasyBlock) -> None:
     enhance = build["enhance_sanity_check"]
     own_paths, own_commands = build["sanity_check_paths"], build["sanity_check_commands"]
     wanted = [*([own_paths] if own_paths else []), *([block.sanity_paths(build)] if enhance or not own_paths else [])]
+    _require(build, wanted)
+    for command in [*own_commands, *(block.sanity_commands(build) if enhance or not own_commands else ())]:
+        if command:
+            build.run(_command(command, build.recipe.name))
+    if command := _presence_test(build, block):
+        build.run(command)
+    for script in build["tests"]:
+        build.run(shlex.quote(os.path.abspath(build.recipe.path.parent / str(script))))
+
+
+def check_extension(build: RunningBuild, block: EasyBlock) -> None:
+    _require(build, [build["sanity_check_paths"] or {}])
+    for command in filter(None, (_presence_test(build, block), *build["sanity_check_commands"])):
+        build.run(_command(command, build.recipe.name))
+
+
+def is_present(build: RunningBuild, block: EasyBlock) -> bool:
+    command = _presence_test(build, block)
+    return bool(command) and build.run(f"({command}) && echo present", check=False).endswith("present\n")
+
+
+def _presence_test(build: RunningBuild, block: EasyBlock) -> str:
+    name = build.recipe.values.get("options", {}).get("modulename")
+    if name is False:
+        return ""
+    name = build.fill(name) if name else block.default_module(build)
+    if not (build.is_extension and build["exts_filter"]):
+        return block.presence_test(build, name)
+    templates = {"ext_name": name, "ext_version": build.recipe.version, "src": ""}
+    command, text = fill([*build["exts_filter"], ""][:2], templates)
+    return f"printf '%s\\n' {shlex.quote(text)} | {command}" if text else str(command)
+
+
+def _require(build: RunningBuild, wanted: list[Mapping[str, Any]]) -> None:
     if missing := [each for paths in wanted for each in _missing(build, paths)]:
         message = f"the install lacks {', '.join(missing)}"
         hint = f"it has: {', '.join(sorted(name for name in os.listdir(build.prefix) if name != '.bt')) or 'nothing'}"
         raise BuildError(build.recipe.describe("sanity_check_paths", message, hint))
-    for command in [*own_commands, *(block.sanity_commands(build) if enhance or not own_commands else ())]:
-        if command:
-            build.run(_command(command, build.recipe.name))
 
 
 def _missing(build: RunningBuild, paths: Mapping[str, Any]) -> Iterator[str]:

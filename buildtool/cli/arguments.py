@@ -10,6 +10,7 @@ from buildtool.errors import UsageError, did_you_mean
 
 _SPELLINGS = {spelling: name for name, command in COMMANDS.items() for spelling in command.spellings}
 _ALIASES = {alias: name for name, option in OPTIONS.items() for alias in (f"--{name}", *option.aliases)}
+_NAMING_RECIPES = {"from-pr", "easystack"}
 
 
 class Invocation(NamedTuple):
@@ -45,6 +46,8 @@ def parse(words: Sequence[str]) -> Invocation:
         elif name == "include-easyblocks-from-pr":
             options[name] = value or ""
             numbered = len(arguments) if value is None else -1
+        elif name == "graph":
+            options[name] = value or "dot"
         elif flag in _ALIASES:
             takes_value = OPTIONS[_ALIASES[flag]].metavar
             options[_ALIASES[flag]] = _value(flag, value, rest) if takes_value else _no_value(flag, value)
@@ -111,7 +114,7 @@ def _command(arguments: list[str], spelled: dict[str, str], options: dict[str, s
         and "help" not in options
     ):
         raise UsageError(f"say which: {', '.join(f'bt {name}' for name in family)}")
-    if (arguments or "from-pr" in options) and not spelled and "help" not in options:
+    if (arguments or options.keys() & _NAMING_RECIPES) and not spelled and "help" not in options:
         options["implied-install"] = "".join(arguments[:1])
         return "install"
     if not spelled and options.keys() & {"upload-test-report", "dump-test-report"}:
@@ -128,7 +131,7 @@ def _checked(invocation: Invocation) -> Invocation:
         if option in OPTIONS and option not in (*EVERYWHERE, *command.options):
             raise UsageError(f"'bt {name}' has no option --{option}; see 'bt {name} --help'")
     wanted = command.arguments.split()
-    if len(arguments) < sum(not each.startswith("[") for each in wanted) and "from-pr" not in options:
+    if len(arguments) < sum(not each.startswith("[") for each in wanted) and not options.keys() & _NAMING_RECIPES:
         raise UsageError(f"usage: bt {name} {command.arguments}")
     if len(arguments) > len(wanted) and "..." not in command.arguments:
         raise UsageError(f"'{arguments[len(wanted)]}' is one argument too many; usage: bt {name} {command.arguments}")

@@ -16,6 +16,7 @@ from buildtool.errors import UsageError, did_you_mean, nearest
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.names import Candidate, best_match
 from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.trying import tried
 from buildtool.store.layout import Layout
 
 if TYPE_CHECKING:
@@ -25,7 +26,10 @@ if TYPE_CHECKING:
 
 class Context:
     def __init__(self, invocation: Invocation, environ: Mapping[str, str]) -> None:
+        self.invocation = invocation
         self.command = invocation.command
+        self.places: Mapping[str, str] = {}
+        """Where in an easystack each argument stands."""
         self.arguments = invocation.arguments
         self.options = invocation.options
         self.json = "json" in self.options
@@ -42,7 +46,7 @@ class Context:
 
     @property
     def layout(self) -> Layout:
-        return Layout(self.settings.installpath)
+        return Layout(self.settings.installpath, hierarchical=self.settings.hierarchical)
 
     @cached_property
     def registry(self) -> Registry:
@@ -50,7 +54,12 @@ class Context:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return Catalog(self.settings.robot_paths, self.registry.parameters)
+        on_parse = None
+        if self.settings.hooks and self.command not in ("search", "env", "log"):
+            from buildtool.build.hooks import load_hooks
+
+            on_parse = load_hooks(self.settings.hooks).get("on_parse")
+        return Catalog(self.settings.robot_paths, self.registry.parameters, on_parse)
 
     @cached_property
     def forge(self) -> "Forge":
@@ -81,7 +90,7 @@ class Context:
                     f"'{query}' is neither a command nor a recipe; did you mean 'bt {command[0]}'?"
                 ) from None
             raise
-        if path != Path(query):
+        if path != Path(query) and not (self.places and path.name == query):
             say(f"{query}: using {path}")
         return path
 
@@ -90,12 +99,24 @@ class Context:
         recipes, errors = [], []
         for query in self.queries():
             try:
-                recipes.append(self.catalog.read(self.locate(query)))
+                recipes.append(self.as_tried(self.catalog.read(self.locate(query))))
             except UsageError as error:
-                errors.append(str(error))
+                errors.append(f"{self.places[query]}: {error}" if query in self.places else str(error))
         if errors:
             raise UsageError("\n".join(errors))
         return recipes
+
+    def as_tried(self, recipe: Recipe) -> Recipe:
+        changes: dict[str, object] = {}
+        if version := self.options.get("try-software-version"):
+            changes["version"] = version
+        if version := self.options.get("try-toolchain-version"):
+            changes["toolchain"] = {"name": recipe.toolchain.name, "version": version}
+        if toolchain := self.options.get("try-toolchain"):
+            if toolchain.count(",") != 1 and toolchain != "system":
+                raise UsageError("--try-toolchain takes NAME,VERSION, as in GCC,13.2.0")
+            changes["toolchain"] = {"name": toolchain.split(",")[0], "version": toolchain.split(",")[-1]}
+        return tried(self.catalog, recipe, changes) if changes else recipe
 
     def choose(self, query: str, candidates: Iterable[Candidate], lack: str) -> str:
         """The module among the candidates that a name, or the path of a recipe, means."""

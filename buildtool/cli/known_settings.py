@@ -89,6 +89,27 @@ def _origins(items: list[str], base: str) -> tuple[str, ...]:
     return () if "none" in origins else origins
 
 
+def _all_matching(pattern: str, form: str) -> Callable[[list[str], str], tuple[str, ...]]:
+    def read(items: list[str], base: str) -> tuple[str, ...]:
+        if wrong := [each for each in items if not re.fullmatch(pattern, each)]:
+            raise ValueError(f"'{wrong[0]}' is not {form}")
+        return tuple(items)
+
+    return read
+
+
+_filters = _all_matching(r"[\w.+-]+(=([\w.+-]+|[][][\w.+-]*:[\w.+-]*[][]))?", "NAME, NAME=VERSION or NAME=[LOW:HIGH[")
+_capabilities = _all_matching(r"\d+\.\d[af]?", "a compute capability, such as 9.0")
+
+
+def _optarch(items: list[str], base: str) -> str:
+    """EasyBuild's form for several compilers is `Intel:-xHost;GCC:-march=znver3`."""
+    flags = _one(items)
+    if ":" in flags:
+        flags = dict(each.strip().partition(":")[::2] for each in flags.split(";")).get("GCC", "")
+    return flags if flags in ("", "GENERIC") or flags.startswith("-") else f"-{flags}"
+
+
 SETTINGS = {
     "prefix": Setting("DIR", _path, "~/.local/buildtool", "The top of everything bt writes."),
     "installpath": Setting("DIR", _path, "{prefix}", "Holds software/ and modules/."),
@@ -100,7 +121,16 @@ SETTINGS = {
     "parallel": Setting("N", _count, "{cores}", "Job slots for the whole run."),
     "max-parallel": Setting("N", _count, "", "The most job slots, where 'parallel' is not set."),
     "module-syntax": Setting("NAME", _choice("Lua", "Tcl"), "Lua", "Lua or Tcl."),
-    "module-naming-scheme": Setting("NAME", _choice("EasyBuildMNS"), "EasyBuildMNS", "How modules are named."),
+    "module-naming-scheme": Setting(
+        "NAME", _choice("EasyBuildMNS", "HierarchicalMNS"), "EasyBuildMNS", "EasyBuildMNS or HierarchicalMNS."
+    ),
+    "use-host": Setting("NAMES", _words, "", "Packages to take from the host: GCCcore,binutils,CMake.", ","),
+    "filter-deps": Setting("NAMES", _filters, "", "Dependencies to leave out: zlib,FFTW=3.3.8,M4=[1.4:2[.", ","),
+    "optarch": Setting("FLAGS", _optarch, "", "GENERIC, or flags for the CPU to build for; by default, this one."),
+    "cuda-compute-capabilities": Setting(
+        "LIST", _capabilities, "", "The GPUs to build for: 8.0,9.0; by default, this node's.", ","
+    ),
+    "hooks": Setting("FILE", _path, "", "A Python file with a site's hooks."),
     "rpath": Setting("", _switch, "true", "Link with an RPATH."),
     "mount-namespace": Setting("", _switch, "true", "Rebuild in a private mount, unseen by the package's users."),
     "ignore-osdeps": Setting("", _switch, "false", "Do not look for the OS packages that recipes ask for."),

@@ -1,6 +1,8 @@
 """The part of `install`, `plan`, `fetch` and `test` that comes before anything is done."""
 
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from buildtool.cli.context import Context
 from buildtool.cli.output import say
@@ -11,10 +13,60 @@ from buildtool.recipes.recipe import Recipe
 from buildtool.reports.wording import counted
 
 
-def make_plan(context: Context, recipes: Sequence[Recipe], *, report: bool = False) -> Plan:
+def make_plan(
+    context: Context, recipes: Sequence[Recipe], known: Sequence[Recipe] = (), *, report: bool = False
+) -> Plan:
     context.configuration.check_for_building()
-    request = Request(recipes, "rebuild" in context.options, "rebuild-outdated" in context.options, report)
-    return Planner(context.settings, context.catalog, context.registry.problems).plan(request)
+    options = context.options
+    if {"module-only", "skip"} <= options.keys() or (report and options.keys() & {"module-only", "skip"}):
+        raise UsageError("--module-only, --skip and a test report, which needs a whole build, exclude each other")
+    request = Request(
+        recipes,
+        known,
+        rebuild="rebuild" in options,
+        rebuild_outdated="rebuild-outdated" in options,
+        keep_outdated=bool(context.places),
+        report=report,
+        only_deps="only-deps" in options,
+        extent="module" if "module-only" in options else "extensions" if "skip" in options else "whole",
+    )
+    return Planner(context.settings, context.catalog, context.registry.problems, request).plan()
+
+
+class Stage(NamedTuple):
+    """Recipes that have the same options. Only an easystack has more than one such group."""
+
+    context: Context
+    recipes: list[Recipe]
+    known: list[Recipe]
+
+    def plan(self, *, report: bool = False) -> Plan:
+        return make_plan(self.context, self.recipes, self.known, report=report)
+
+
+def stages_of(context: Context) -> list[Stage]:
+    files = [each for each in context.arguments if each.lower().endswith((".yml", ".yaml"))]
+    names = [each for each in context.arguments if each not in files]
+    files += [context.options["easystack"]] if "easystack" in context.options else []
+    contexts = [context] if names or not files else []
+    context.arguments = names
+    for file in files:
+        from buildtool.cli.easystack import read_easystack
+
+        for invocation, places in read_easystack(Path(file), context.invocation):
+            contexts.append(own := Context(invocation, context.settings.environ))
+            own.places = places
+            context.cleanup.enter_context(own.cleanup)
+    stages: list[Stage] = []
+    errors = []
+    for each in contexts:
+        try:
+            stages.append(Stage(each, each.recipes(), [recipe for stage in stages for recipe in stage.recipes]))
+        except UsageError as error:
+            errors.append(str(error))
+    if errors:
+        raise UsageError("\n".join(errors))
+    return stages
 
 
 def refuse(problems: Sequence[Problem], consequence: str) -> None:

@@ -2,6 +2,7 @@
 
 from buildtool.build.events import Event, Notice, Outcome, StepStarted, Waiting
 from buildtool.cli.output import say
+from buildtool.reports.logscan import printable
 from buildtool.reports.wording import duration
 
 
@@ -16,8 +17,8 @@ class PlainProgress:
                 self.step(module, step)
             case Waiting(reason):
                 self.line(f"{module}: waiting: {reason}", "yellow")
-            case Notice(text):
-                self.line(f"{module}: warning: {text}", "yellow")
+            case Notice(text, warning):
+                self.line(f"{module}: {'warning: ' * warning}{printable(text)}", "yellow" * warning)
             case Outcome():
                 self.finished += 1
                 ending = event.note if event.result in ("skipped", "present") else duration(event.seconds)

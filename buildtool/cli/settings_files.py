@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from buildtool.errors import UsageError
 from buildtool.recipes.reader import read_file
@@ -18,18 +18,24 @@ class Given(NamedTuple):
     for_easybuild: bool = False
 
 
-def read_yaml(path: Path) -> Iterator[Given]:
-    """Values are taken as typed: `1.10` and `no` stay text."""
+def compose_yaml(path: Path) -> Any:
+    """Its nodes. Values are taken as typed: `1.10` and `no` stay text."""
     import yaml
 
     try:
-        top = yaml.compose(read_file(path).text, yaml.BaseLoader)
+        return yaml.compose(read_file(path).text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         raise UsageError(
             f"{path}:{error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
         ) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{path}: not YAML: {error}") from None
+
+
+def read_yaml(path: Path) -> Iterator[Given]:
+    import yaml
+
+    top = compose_yaml(path)
     if top is None or not top.value:
         return
     if not isinstance(top, yaml.MappingNode):

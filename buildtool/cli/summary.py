@@ -35,10 +35,10 @@ def print_summary(context: Context, record: Record) -> None:
     )
     modules = " ".join(each.outcome.module for each in record.entries if each.named and not each.outcome.throwaway)
     if record.goal == "install" and modules and not record.status:
-        say(
-            f"To use it:  module use {context.layout.modules} && module load {modules}\n"
-            f'       or:  eval "$(bt env {modules})"'
-        )
+        load = f"module use {context.layout.modules} && module load {modules}"
+        if context.settings.hierarchical:
+            load = f"module use {context.layout.modules}/Core, then load its compiler and MPI, and then it"
+        say(f'To use it:  {load}\n       or:  eval "$(bt env {modules})"')
 
 
 def _explanation(entry: Entry) -> str:

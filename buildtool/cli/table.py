@@ -23,6 +23,15 @@ OPTIONS = {
     "rebuild": Option("Do it again: rebuild the named recipes, or replace checksums.", aliases=("-f", "--force")),
     "rebuild-outdated": Option("Also rebuild dependencies whose recipes have changed."),
     "keep-going": Option("After a failure, build all that does not depend on it.", aliases=("-k",)),
+    "only-deps": Option("Build the dependencies of the named recipes, but not those."),
+    "module-only": Option("Check what is in the prefix, and write its module file."),
+    "skip": Option("Add only the extensions that an install lacks."),
+    "easystack": Option("Take the recipes from an easystack file; so does naming FILE.yml.", "FILE"),
+    "try-software-version": Option("Build another version. Its checksum is printed and recorded.", "VERSION"),
+    "try-toolchain": Option("Build it, and its dependencies, with another toolchain.", "NAME,VERSION"),
+    "try-toolchain-version": Option("The same, with another version of its toolchain.", "VERSION"),
+    "graph": Option("Draw the dependencies: --graph for DOT, --graph=mermaid.", "[FORMAT]"),
+    "why": Option("Show the chain that needs a package.", "NAME"),
     "missing": Option("List only what would be built."),
     "json": Option("Print the result as JSON."),
     "path": Option("Print the log's path, not its content."),
@@ -44,7 +53,12 @@ OPTIONS = {
 }
 EVERYWHERE = ("json", "config-file", "configfiles", "ignoreconfigfiles", "robot", "help", "version")
 _FROM_PR = ("from-pr", "include-easyblocks-from-pr")
-_PLANNING = ("rebuild", "rebuild-outdated", "keep-going", *_FROM_PR)
+_TRYING = ("try-software-version", "try-toolchain", "try-toolchain-version")
+_PLANNING = (
+    *("rebuild", "rebuild-outdated", "keep-going", "only-deps", "module-only", "skip", "easystack"),
+    *_TRYING,
+    *_FROM_PR,
+)
 REPORTING = ("dump-test-report", "upload-test-report", "pr")
 _PROPOSING = ("pr-title", "pr-descr", "pr-commit-msg", "pr-branch-name")
 
@@ -53,10 +67,10 @@ COMMANDS = {
     "plan": Command(
         "RECIPE...",
         "What would be built, and all that stands in the way.",
-        (*_PLANNING, "missing"),
+        (*_PLANNING, "missing", "graph", "why"),
         ("-D", "--dry-run", "--dry-run-short", "-M", "--missing-modules"),
     ),
-    "show": Command("RECIPE...", "The evaluated recipe.", _FROM_PR),
+    "show": Command("RECIPE...", "The evaluated recipe.", (*_TRYING, *_FROM_PR)),
     "search": Command("TEXT", "Recipes by name or regular expression.", spellings=("-S", "--search", "--search-short")),
     "fetch": Command("RECIPE...", "Sources only, for a later offline build.", _PLANNING, ("--fetch",)),
     "test": Command(
@@ -108,6 +122,6 @@ HARMLESS_VALUES = """
     modules-tool color output-style tmpdir tmp-logdir logfile-format repository repositorypath detect-loaded-modules
     allow-loaded-modules check-ebroot-env-vars wait-on-lock-limit wait-on-lock-interval index-max-age containerpath
     packagepath job-backend job-cores job-max-walltime job-output-dir job-max-jobs silence-deprecation-warnings
-    optarch cuda-compute-capabilities accept-eula-for
+    accept-eula-for
 """.split()  # noqa: SIM905
 """EasyBuild's options that cannot change what `bt` builds. All others that it lacks are refused by name."""

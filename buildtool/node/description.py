@@ -48,6 +48,17 @@ def can_run(microarchitecture: str) -> bool:
     return target is None or bool(target <= archspec.cpu.host())
 
 
+def cpu_target(flags: str) -> str:
+    """The least CPU that surely runs what is compiled with these flags."""
+    if not flags or "generic" in flags:
+        return os.uname().machine
+    import archspec.cpu
+
+    names = {name.replace("zen", "znver"): name for name in archspec.cpu.TARGETS} | {"znver1": "zen"}
+    named = re.fullmatch(r"-m(?:arch|cpu)=(\S+)(?: -mtune=\S+)?", flags)
+    return str((named and names.get(named[1].replace("-", "_"))) or archspec.cpu.host().name)
+
+
 def _cpu() -> Cpu:
     import archspec.cpu
 

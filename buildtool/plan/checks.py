@@ -8,17 +8,24 @@ from pathlib import Path
 from buildtool.errors import did_you_mean
 from buildtool.files import sha256
 from buildtool.node.system import has_any_package
+from buildtool.plan.compilers import BUILDABLE, OPTIONS
 from buildtool.plan.plan import Problem
 from buildtool.recipes.dependencies import SYSTEM
-from buildtool.recipes.parameters import OPTION_STEPS, STEPS
-from buildtool.recipes.parts import parts_of
-from buildtool.recipes.places import RecipeError
+from buildtool.recipes.parameters import PARAMETERS, STEPS
+from buildtool.recipes.parts import files_of, parts_of
 from buildtool.recipes.recipe import Recipe
-from buildtool.recipes.templates import BUILD_TEMPLATES, used_templates
+from buildtool.recipes.templates import BUILD_TEMPLATES, dependency_templates, used_templates
 from buildtool.settings import Settings
 from buildtool.sources.shelf import beside_recipe
 
-_OPTIONS = [f"{pre}{step}opts" for step in OPTION_STEPS for pre in ("pre", "")]
+_WITH_OWN_TEMPLATES = (
+    "exts_list",
+    "exts_default_options",
+    "exts_filter",
+    "components",
+    "default_component_specs",
+    "cmds_map",
+)
 
 
 class Checks:
@@ -28,13 +35,14 @@ class Checks:
         self._collections = collections
         self._has_any_package = functools.cache(lambda names: has_any_package(names, path))
 
-    def problems(self, recipe: Recipe) -> Iterator[Problem]:
-        try:
-            for check in (_toolchain, _parameters, _steps, template_problems, self._os_packages, checksum_problems):
+    def problems(self, recipe: Recipe, *, building: bool) -> Iterator[Problem]:
+        yield from parameter_problems(recipe)
+        yield from template_problems(recipe)
+        if building:
+            for check in (_toolchain, _steps, _rounds, self._os_packages):
                 yield from check(recipe)
+            yield from checksum_problems(recipe)
             yield from patch_problems(recipe, self._collections)
-        except RecipeError as error:  # In an extension or a component.
-            yield Problem("recipe", str(error))
 
     def _os_packages(self, recipe: Recipe) -> Iterator[Problem]:
         for entry in () if self._ignore_osdeps else recipe["osdependencies"]:
@@ -48,9 +56,10 @@ class Checks:
 
 
 def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
+    original = {source.filename for source in files_of(recipe.tried_from)} if recipe.tried_from else None
     for part in parts_of(recipe):
         for source in part.sources:
-            if not source.pinned:
+            if not source.pinned and (original is None or source.filename in original):
                 message, hint = f"{source.filename} has no SHA-256 checksum", f"add it with: bt checksums {recipe.path}"
                 yield Problem(
                     "checksum",
@@ -77,26 +86,37 @@ def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Prob
 
 
 def _toolchain(recipe: Recipe) -> Iterator[Problem]:
-    if recipe.toolchain != SYSTEM:
+    if recipe.toolchain == SYSTEM:
+        return
+    if recipe.toolchain.name not in BUILDABLE:
         message = f"bt cannot build with the toolchain {recipe.toolchain}"
-        yield Problem("toolchain", recipe.describe("toolchain", message, "it builds with SYSTEM, the host's compiler"))
+        yield Problem("toolchain", recipe.describe("toolchain", message, f"it has SYSTEM, {', '.join(BUILDABLE)}"))
+        return
+    for option in recipe["toolchainopts"].keys() - OPTIONS:
+        message, hint = f"bt does not implement the toolchain option '{option}'", did_you_mean(option, OPTIONS)
+        yield Problem("parameter", recipe.describe("toolchainopts", message, hint, near=option))
 
 
-def _parameters(recipe: Recipe) -> Iterator[Problem]:
+def parameter_problems(recipe: Recipe) -> Iterator[Problem]:
     def lacking(parameter: str, what: str) -> Problem:
-        return Problem(
-            "parameter",
-            recipe.describe(parameter, f"bt does not implement {what}, and will not build as if it were not there"),
-        )
+        message = f"bt does not implement {what}, and will not build as if it were not there"
+        return Problem("parameter", recipe.describe(parameter, message))
 
     for name, value in recipe.values.items():
         if name in recipe.parameters and not recipe.parameters[name].implemented and value not in ([], {}, ""):
             yield lacking(name, f"'{name}'")
-        elif name in _OPTIONS and not isinstance(value, str):
-            yield lacking(name, "a list of options, for one build each")
     for parameter in ("dependencies", "builddependencies"):
         if any(dependency.external for dependency in getattr(recipe, parameter)):
             yield lacking(parameter, "EXTERNAL_MODULE")
+
+
+def _rounds(recipe: Recipe) -> Iterator[Problem]:
+    lengths = {name: len(values) for name, values in recipe.iterated.items()}
+    if len(set(lengths.values()) - {1}) > 1:
+        message = "the lists of options differ in length: " + ", ".join(
+            f"{name} has {n}" for name, n in lengths.items()
+        )
+        yield Problem("parameter", recipe.describe(next(iter(lengths)), message, "give each one item for each build"))
 
 
 def _steps(recipe: Recipe) -> Iterator[Problem]:
@@ -110,13 +130,14 @@ def _steps(recipe: Recipe) -> Iterator[Problem]:
 
 
 def template_problems(recipe: Recipe) -> Iterator[Problem]:
+    if recipe.parameters is PARAMETERS:  # Its easyblock is missing, and may have templates of its own.
+        return
     known = {*recipe.templates, *BUILD_TEMPLATES}
+    if "Python" in f"{recipe.easyblock} {recipe.values.get('allow_system_deps')}":  # It may be the host's.
+        known.update(dependency_templates([("Python", "3.0")]))
     for name, value in recipe.values.items():
-        if (
-            name in recipe.parameters
-            and recipe.parameters[name].implemented
-            and recipe.parameters[name].affects_install
-        ):
+        parameter = recipe.parameters.get(name)
+        if parameter and parameter.implemented and parameter.affects_install and name not in _WITH_OWN_TEMPLATES:
             for template in sorted(set(used_templates(value)) - known):
                 hint = did_you_mean(template, known, otherwise=f"for the text itself, write %%({template})s")
                 yield Problem(

@@ -58,7 +58,8 @@ def _sanity_check(recipe: Recipe) -> Iterator[str]:
 
 
 def _line_length(recipe: Recipe) -> Iterator[str]:
-    prose = _lines_of(each for each in parse(recipe.file).body if each.lineno == recipe.places["description"].line)
+    place = recipe.places["description"]
+    prose = _lines_of(each for each in parse(recipe.file).body if place and each.lineno == place.line)
     for number, line in enumerate(recipe.file.text.split("\n"), 1):
         # An address, or prose, is better left whole.
         if len(line) > _WIDTH and not re.search(r"://|^\s*#", line) and number not in prose:

@@ -4,11 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from buildtool.node.host import HostPackage
+from buildtool.recipes.parts import Part, extensions_of, parts_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.installs import Install
+from buildtool.store.layout import Layout, Placement
+from buildtool.store.receipt import extension_entry
 
 State = Literal["missing", "installed", "outdated", "host"]
 Action = Literal["none", "build", "republish"]
+Extent = Literal["whole", "extensions", "module"]
 
 
 class Problem(NamedTuple):
@@ -34,15 +39,30 @@ class Package:
     reported: bool = False
     """A report on it is asked for, so it is really built, whatever is installed by then."""
     throwaway: bool = False
+    extent: Extent = "whole"
+    """How much of it a build makes anew."""
+    host: HostPackage | None = None
+    placement: Placement | None = None
 
     @property
     def needs(self) -> tuple[str, ...]:
         return self.dependencies + self.builddependencies
 
+    @property
+    def parts(self) -> list[Part]:
+        """Those that a build makes."""
+        if not self.recipe or self.extent == "module":
+            return []
+        if self.extent == "whole":
+            return list(parts_of(self.recipe))
+        kept = self.install.receipt.extensions if self.install and self.install.receipt else ()
+        return [part for part in extensions_of(self.recipe) if extension_entry(part) not in kept]
+
 
 class Plan(NamedTuple):
     packages: dict[str, Package]
     """By module, dependencies first."""
+    layout: Layout
 
     @property
     def problems(self) -> list[Problem]:

@@ -1,81 +1,121 @@
 """Decide what to do with each package that a request needs."""
 
 import dataclasses
-import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from buildtool.files import sha256
+from buildtool.node.host import find_on_host
 from buildtool.plan.checks import Checks
-from buildtool.plan.plan import Action, Package, Plan, Problem, State
+from buildtool.plan.hierarchy import placements
+from buildtool.plan.plan import Action, Extent, Package, Plan, Problem, State
 from buildtool.plan.resolve import Resolved, Resolver
+from buildtool.plan.toolchains import COMPILERS
 from buildtool.recipes.catalog import Catalog
-from buildtool.recipes.parts import files_of, patches_of
+from buildtool.recipes.parameters import OF_THE_MODULE
+from buildtool.recipes.parts import extensions_of, files_of, patches_of
+from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
 from buildtool.sources.shelf import beside_recipe
 from buildtool.store.installs import Install, find_install, list_installs, read_module_file
-from buildtool.store.layout import MODULE_EXTENSIONS, Layout
-from buildtool.store.modulefile import is_current
-from buildtool.store.receipt import Receipt, inputs_of
+from buildtool.store.layout import MODULE_EXTENSIONS, Layout, Placement
+from buildtool.store.modulefile import ModuleFile
+from buildtool.store.receipt import Receipt, extension_entry, inputs_of
 from buildtool.stored import Damaged
 
-EasyblockProblems = Callable[[Recipe], Iterable[Problem]]
+EasyblockProblems = Callable[[Recipe, Collection[str]], Iterable[Problem]]
+"""Is told the names, in lower case, of all the packages in the plan."""
 
 
 class Request(NamedTuple):
     recipes: Sequence[Recipe]
+    known: Sequence[Recipe] = ()
+    """Those that earlier entries of an easystack install."""
     rebuild: bool = False
     rebuild_outdated: bool = False
+    keep_outdated: bool = False
+    """The recipes are entries of an easystack, which a changed recipe does not make it build again."""
     report: bool = False
+    only_deps: bool = False
+    extent: Extent = "whole"
 
 
 class Planner:
-    def __init__(self, settings: Settings, catalog: Catalog, easyblock_problems: EasyblockProblems) -> None:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, easyblock_problems: EasyblockProblems, request: Request
+    ) -> None:
         self._settings = settings
         self._catalog = catalog
         self._easyblock_problems = easyblock_problems
-        self._layout = Layout(settings.installpath)
-        self._install = functools.cache(functools.partial(find_install, self._layout))
+        self._request = request
+        self._layout = Layout(settings.installpath, hierarchical=settings.hierarchical)
         self._checks = Checks(settings, catalog.collections)
+        self._placements: dict[str, Placement] = {}
+        self._names: set[str] = set()
 
-    def plan(self, request: Request) -> Plan:
-        resolved = Resolver(self._catalog, lambda module: bool(self._install(module)), request.recipes).resolve()
-        named = {recipe.module for recipe in request.recipes}
+    def plan(self) -> Plan:
+        resolved = self._resolve()
+        named = {recipe.module for recipe in self._request.recipes}
         packages: dict[str, Package] = {}
-        needed = set(named)
+        needed = set() if self._request.only_deps else set(named)
         for each in reversed(resolved.values()):
-            package = packages[each.module] = self._package(each, each.module in named, each.module in needed, request)
-            if each.module in needed:  # What was only needed to build an installed package need not be there.
-                needed.update(package.needs if package.action == "build" else package.dependencies)
+            package = packages[each.module] = self._package(each, each.module in named, each.module in needed)
+            if package.action == "build" or (package.named and self._request.only_deps):
+                needed.update(package.needs)
+            elif each.module in needed:  # What was only needed to build it, or came from the host, need not be there.
+                receipt = package.install and package.install.receipt
+                needed.update(receipt.dependencies if receipt else package.dependencies)
         on_throwaway: set[str] = set()
         for module in resolved:  # What is built on a throwaway prefix would break when that is thrown away.
             if (package := packages[module]).throwaway or on_throwaway.intersection(package.needs):
                 on_throwaway.add(module)
                 packages[module] = dataclasses.replace(package, throwaway=package.action == "build")
-        return Plan({module: packages[module] for module in resolved})
+        return Plan({module: packages[module] for module in resolved}, self._layout)
 
-    def _package(self, resolved: Resolved, named: bool, needed: bool, request: Request) -> Package:
-        recipe, install = resolved.recipe, self._install(resolved.module)
-        receipt = install and install.receipt
-        changes = tuple(self._changes(recipe, receipt)) if recipe and receipt else ()
+    def _resolve(self) -> dict[str, Resolved]:
+        resolved = Resolver(
+            self._catalog,
+            lambda module: bool(find_install(self._layout, module)),
+            self._request.recipes,
+            known=self._request.known,
+            use_host=self._settings.use_host,
+            filters=self._settings.filter_deps,
+        ).resolve()
+        self._names = {module.partition("/")[0].lower() for module in resolved}
+        if self._settings.hierarchical:
+            self._placements = placements(resolved)
+            self._layout = self._layout._replace(
+                module_paths={module: each.path for module, each in self._placements.items()}
+            )
+        return resolved
+
+    def _package(self, resolved: Resolved, named: bool, needed: bool) -> Package:
+        if resolved.host:
+            return self._from_host(resolved.module, needed)
+        request, recipe, install = self._request, resolved.recipe, find_install(self._layout, resolved.module)
+        receipt, placement = install and install.receipt, self._placements.get(resolved.module)
+        changes: tuple[str, ...] = ()
+        try:
+            changes = tuple(self._changes(recipe, receipt)) if recipe and receipt else ()
+        except RecipeError as error:  # In an extension or a component.
+            resolved.problems.append(Problem("recipe", str(error)))
         state: State = "missing" if not install else "outdated" if changes else "installed"
         action: Action = "none"
-        problems = list(resolved.problems)
         throwaway = bool(install and named and request.report and not request.rebuild)
-        if not install or throwaway or (named and request.rebuild) or (changes and (named or request.rebuild_outdated)):
+        extent = self._extent(recipe, install, named) if not throwaway else "whole"
+        renew = request.rebuild_outdated or (named and not request.keep_outdated)
+        if not install or throwaway or extent != "whole" or (named and request.rebuild) or (changes and renew):
             action = "build"
-        elif recipe and receipt and not is_current(self._layout, recipe, receipt, self._settings.module_syntax):
-            gone = not read_module_file(self._layout, recipe.module, self._settings.module_syntax).strip()
-            action = "republish" if gone or not changes else "none"
-            state = "missing" if gone and not changes else state
-        if install and not throwaway:
-            problems += self._install_problems(install, action, changes, request)
-        if recipe and action == "build":
-            problems += [*self._easyblock_problems(recipe), *self._checks.problems(recipe)]
-        return Package(
+        elif recipe and receipt:
+            syntax = self._settings.module_syntax
+            if not ModuleFile(self._layout, recipe, receipt, syntax, placement).is_current():
+                gone = not read_module_file(self._layout, recipe.module, syntax).strip()
+                action = "republish" if gone or not changes else "none"
+                state = "missing" if gone and not changes else state
+        package = Package(
             module=resolved.module,
             recipe=recipe,
             path=resolved.path,
@@ -86,10 +126,46 @@ class Planner:
             dependencies=tuple(resolved.dependencies),
             builddependencies=tuple(resolved.builddependencies),
             changes=changes,
-            problems=tuple(problems) if needed else (),
             reported=named and request.report,
             throwaway=throwaway,
+            extent=extent,
+            placement=placement,
         )
+        problems = (*resolved.problems, *self._problems(package)) if needed else tuple(resolved.problems * named)
+        if extent == "extensions" and not package.parts:
+            package = dataclasses.replace(package, action="none")
+        return dataclasses.replace(package, problems=problems) if problems else package
+
+    def _extent(self, recipe: Recipe | None, install: Install | None, named: bool) -> Extent:
+        if self._request.extent == "extensions":
+            return "extensions" if install and named else "whole"
+        only_a_module = recipe and not files_of(recipe) and not install if self._request.extent == "module" else False
+        return self._request.extent if (named or not install) and not only_a_module else "whole"
+
+    def _from_host(self, module: str, needed: bool) -> Package:
+        name, problems = module.partition("/")[0], []
+        host = find_on_host(name, self._settings.environ, self._settings.host_path) if needed else None
+        if needed and not host:
+            problems.append(
+                f"use-host names {name}, but neither a program on PATH nor pkg-config tells of it. Have it "
+                f"installed; or, to leave it out unchecked, use --filter-deps={name}."
+            )
+        if needed and self._settings.hierarchical and (name in COMPILERS or name == "OpenMPI"):
+            problems.append(f"a hierarchy of modules needs a module of {name}, so it cannot come from the host")
+        found = tuple(Problem("host", each) for each in problems)
+        return Package(module, None, None, False, "host", "none", None, problems=found, host=host)
+
+    def _problems(self, package: Package) -> Iterator[Problem]:
+        if package.install and not package.throwaway:
+            yield from self._install_problems(package, package.install)
+        if package.recipe and package.action == "build":
+            try:
+                yield from self._easyblock_problems(package.recipe, self._names)
+                yield from self._checks.problems(package.recipe, building=package.extent != "module")
+            except RecipeError as error:  # In an extension or a component.
+                yield Problem("recipe", str(error))
+        if package.extent == "module" and not (prefix := self._layout.prefix(package.module)).is_dir():
+            yield Problem("prefix", f"--module-only: there is nothing in {prefix} to write a module for")
 
     def _changes(self, recipe: Recipe, receipt: Receipt) -> Iterator[str]:
         inputs = inputs_of(recipe)
@@ -101,15 +177,23 @@ class Planner:
             if used and ((beside and sha256(beside) != used) or (source.checksums and used not in source.checksums)):
                 yield source.filename
 
-    def _install_problems(
-        self, install: Install, action: Action, changes: Sequence[str], request: Request
-    ) -> Iterator[Problem]:
+    def _install_problems(self, package: Package, install: Install) -> Iterator[Problem]:
+        action, changes, request = package.action, package.changes, self._request
         if install.unreadable and not (action == "build" and isinstance(install.unreadable, Damaged)):
             repair = f". Repair it with: bt install --rebuild {install.module}" * isinstance(
                 install.unreadable, Damaged
             )
             yield Problem("receipt", f"{install.unreadable}{repair}")
-        elif action == "build":
+        elif package.extent == "extensions" and package.recipe and install.receipt:
+            now = set(map(extension_entry, extensions_of(package.recipe)))
+            others = [each.split()[0] for each in install.receipt.extensions if each not in now]
+            if others := others + [each for each in changes if each not in ("exts_list", *OF_THE_MODULE)]:
+                yield Problem(
+                    "outdated",
+                    f"--skip only adds extensions, and more of {install.module} has changed ({', '.join(others)}). "
+                    "Use --rebuild without it.",
+                )
+        elif action == "build" and package.extent == "whole":
             if not (request.rebuild or request.rebuild_outdated) and (users := self._dependents(install.module)):
                 yield Problem(
                     "outdated",

@@ -11,6 +11,8 @@ from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.dependencies import SYSTEM, Dependency
 from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.trying import tried
+from buildtool.recipes.versions import version_key
 
 _SHOWN_CHAIN = 8
 
@@ -23,11 +25,24 @@ class Resolved:
     dependencies: list[str] = field(default_factory=list)
     builddependencies: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    host: bool = False
 
 
 class Resolver:
-    def __init__(self, catalog: Catalog, is_installed: Callable[[str], bool], named: Sequence[Recipe] = ()) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        is_installed: Callable[[str], bool],
+        named: Sequence[Recipe] = (),
+        *,
+        known: Sequence[Recipe] = (),
+        use_host: Sequence[str] = (),
+        filters: Sequence[str] = (),
+    ) -> None:
+        """The `known` recipes are found before those on the search path, as the `named` ones are."""
         self._catalog = catalog
+        self._use_host = {name.lower() for name in use_host}
+        self._filters = filters
         self._is_installed = is_installed
         self._hierarchies = Hierarchies(catalog)
         self._named: dict[str, Recipe] = {}
@@ -36,6 +51,7 @@ class Resolver:
                 raise UsageError(
                     f"{first.path} and {recipe.path} are both recipes of {recipe.module}; name one of them"
                 )
+        self._given = {recipe.module: recipe for recipe in known} | self._named
 
     def module_of(self, dependency: Dependency, parent: Recipe) -> str:
         """An unpinned dependency takes the highest toolchain of its parent's hierarchy that it can be had for."""
@@ -43,7 +59,24 @@ class Resolver:
             return dependency.module(dependency.toolchain or SYSTEM)
         modules = [dependency.module(toolchain) for toolchain in self._hierarchies.of(parent)]
         with_recipe = (module for module in modules if self._find(module, parent))
-        return next(with_recipe, None) or next(filter(self._is_installed, modules), modules[0])
+        found = next(with_recipe, None) or next(filter(self._is_installed, modules), None)
+        return found or self._tried_module(dependency, parent) or modules[0]
+
+    def _tried_module(self, dependency: Dependency, parent: Recipe) -> str | None:
+        """Under --try-toolchain, a dependency that has no recipe for the new toolchain is tried with it too."""
+        if not ((original := parent.tried_from) and original.toolchain != parent.toolchain):
+            return None
+        hierarchy = self._hierarchies.of(parent)
+        if dependency.name == "binutils" and (core := self._find(str(hierarchy[-1]), parent)):
+            for own in self._catalog.read(core).builddependencies:  # A compiler needs those of its own time.
+                if own.name == "binutils" and self._find(module := own.module(hierarchy[-1]), parent):
+                    return module
+        if not (path := self._find(self.module_of(dependency, original), original)):
+            return None
+        recipe = self._catalog.read(path)
+        toolchain = next((each for each in hierarchy if each.name == recipe.toolchain.name), hierarchy[-1])
+        recipe = tried(self._catalog, recipe, {"toolchain": toolchain._asdict()})
+        return self._given.setdefault(recipe.module, recipe).module
 
     def resolve(self) -> dict[str, Resolved]:
         """A depth-first walk with a stack of its own, so that no chain is too deep."""
@@ -73,19 +106,21 @@ class Resolver:
                 (parent.builddependencies if parameter == "builddependencies" else parent.dependencies).append(module)
                 if module not in done:
                     child = self._load(module, parent.recipe)
-                    if not (child.path or self._is_installed(module)):
+                    if not (child.path or child.host or self._is_installed(module)):
                         child.problems.append(self._missing(parent.recipe, parameter, dependency, [*chain, module]))
                     chain[module] = child, self._edges(child)
         return done
 
     def _find(self, module: str, parent: Recipe) -> Path | None:
-        return self._named[module].path if module in self._named else self._catalog.find(module, parent.path)
+        return self._given[module].path if module in self._given else self._catalog.find(module, parent.path)
 
     def _load(self, module: str, parent: Recipe) -> Resolved:
+        if module.partition("/")[0].lower() in self._use_host and module not in self._named:
+            return Resolved(module, host=True)
         resolved = Resolved(module, self._find(module, parent))
         try:
             if resolved.path:
-                recipe = self._named.get(module) or self._catalog.read(resolved.path)
+                recipe = self._given.get(module) or self._catalog.read(resolved.path)
                 if recipe.module != module:
                     raise RecipeError(
                         recipe.describe(
@@ -111,7 +146,9 @@ class Resolver:
         try:
             for parameter, dependencies in wanted.items():
                 for dependency in dependencies:
-                    if not dependency.external and (module := self.module_of(dependency, recipe)) not in seen:
+                    if dependency.external or any(_matches(dependency, each) for each in self._filters):
+                        continue
+                    if (module := self.module_of(dependency, recipe)) not in seen:
                         seen.add(module)
                         yield parameter, dependency, module
         except RecipeError as error:  # In the recipe of a toolchain.
@@ -122,6 +159,17 @@ class Resolver:
         hint = f"near matches: {', '.join(similar)}" if similar else "name its folder with --robot-paths"
         message = f"no recipe for {chain[-1]}, which is needed by {_arrows(chain[:-1])}"
         return Problem("dependency", parent.describe(parameter, message, hint, near=dependency.name))
+
+
+def _matches(dependency: Dependency, specification: str) -> bool:
+    """NAME, NAME=VERSION, or NAME=[LOW:HIGH], where a bracket that faces away leaves its end out."""
+    name, _, versions = specification.partition("=")
+    if name != dependency.name or ":" not in versions:
+        return name == dependency.name and versions in ("", dependency.version)
+    low, high = versions[1:-1].split(":")
+    version, lowest, highest = map(version_key, (dependency.version, low, high))
+    above = not low or version > lowest or (version == lowest and versions[0] == "[")
+    return above and (not high or version < highest or (version == highest and versions[-1] == "]"))
 
 
 def _arrows(chain: list[str]) -> str:

@@ -15,7 +15,7 @@ SUBTOOLCHAINS: dict[str, tuple[str, ...]] = {
     "gmpflf": ("gmpich", "gfbf"),
     "gomkl": ("gompi",),
     "intel": ("iimpi", "iimkl"),
-    "iomkl": ("iompi",),
+    "iomkl": ("iompi", "iimkl"),
     "lfoss": ("lompi", "lfbf"),
     "lmpflf": ("lmpich", "lfbf"),
     "rfoss": ("rompi", "rfbf"),
@@ -23,6 +23,7 @@ SUBTOOLCHAINS: dict[str, tuple[str, ...]] = {
     "nvompi": ("nvidia-compilers", "NVHPC"),
 }
 """The toolchains that each one is made of, the preferred one first."""
+COMPILERS = tuple(name for name, parts in SUBTOOLCHAINS.items() if parts in ((), ("GCCcore",)))
 
 
 def as_dependency(toolchain: Toolchain) -> Dependency:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from buildtool.errors import UsageError, nearest
 from buildtool.recipes.names import Candidate, best_match, readings
-from buildtool.recipes.places import RecipeError
-from buildtool.recipes.reader import EasyblockParameters, read_file, read_recipe
+from buildtool.recipes.places import RecipeError, RecipeFile
+from buildtool.recipes.reader import Adjust, EasyblockParameters, read_file, read_recipe
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.versions import version_key
 
@@ -40,21 +40,27 @@ def collection_of(path: Path) -> Path:
 
 
 class Catalog:
-    def __init__(self, robot_paths: Iterable[Path], easyblock_parameters: EasyblockParameters) -> None:
+    def __init__(
+        self, robot_paths: Iterable[Path], easyblock_parameters: EasyblockParameters, adjust: Adjust | None = None
+    ) -> None:
         self.robot_paths = tuple(robot_paths)
         self._public = public_collections()
         self.collections = (*self.robot_paths, SHIPPED, *self._public)
         self.locations = tuple(dict.fromkeys([Path.cwd(), *self.collections]))
         self._easyblock_parameters = easyblock_parameters
+        self._adjust = adjust
         self._recipes: dict[Path, Recipe] = {}
         self._listings: dict[Path, list[str]] = {}
         self._found: dict[tuple[str, Path], Path | None] = {}
 
     def read(self, path: Path, *, keep: bool = True) -> Recipe:
-        recipe = self._recipes.get(path) or read_recipe(read_file(path), self._easyblock_parameters)
+        recipe = self._recipes.get(path) or self.evaluate(read_file(path))
         if keep:
             self._recipes[path] = recipe
         return recipe
+
+    def evaluate(self, file: RecipeFile) -> Recipe:
+        return read_recipe(file, self._easyblock_parameters, self._adjust)
 
     def locate(self, query: str) -> Path:
         """The file that a path or a name on the command line means."""

@@ -10,6 +10,7 @@ from buildtool.node.system import os_release
 
 PYPI_SCHEME = "pypi:"
 """Marks a source that lives on whichever index pip is set to use, which only the machine knows."""
+PYPI_SOURCE = f"{PYPI_SCHEME}%(name)s"
 
 _GITHUB = "https://github.com/%(github_account)s"
 _BITBUCKET = "https://bitbucket.org/%(bitbucket_account)s/%(namelower)s"
@@ -28,7 +29,7 @@ _URLS = {
     "GOOGLECODE_SOURCE": "http://%(namelower)s.googlecode.com/files",
     "LAUNCHPAD_SOURCE": "https://launchpad.net/%(namelower)s/%(version_major_minor)s.x/%(version)s/+download/",
     "PYPI_LOWER_SOURCE": f"{PYPI_SCHEME}%(namelower)s",
-    "PYPI_SOURCE": f"{PYPI_SCHEME}%(name)s",
+    "PYPI_SOURCE": PYPI_SOURCE,
     "SOURCEFORGE_SOURCE": "https://download.sourceforge.net/%(namelower)s",
     **{
         f"XORG_{part.upper()}_SOURCE": f"https://xorg.freedesktop.org/archive/individual/{part}/"

@@ -59,8 +59,8 @@ def read_dependencies(entries: list[Any]) -> list[Dependency]:
     dependencies = []
     for entry in entries:
         match entry:
-            case [[*_], *_]:  # One list for each round of an iterated build.
-                dependencies += read_dependencies(entry)
+            case [[*_], *_]:
+                raise Invalid("bt does not implement a list of dependencies for each round of a build")
             case (str(module), "EXTERNAL_MODULE"):
                 dependencies.append(Dependency(module, "", external=True))
             case (str(name), version, *rest) if len(rest) <= 2:

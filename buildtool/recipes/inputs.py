@@ -1,14 +1,15 @@
 """The files that a recipe builds from: sources and patches, with their checksums."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from buildtool.recipes import shapes
 from buildtool.recipes.places import Invalid
 
 _SOURCE_KEYS = ("filename", "download_filename", "source_urls", "extract_cmd", "git_config", "alt_location")
-_PATCH_KEYS = ("name", "level", "sourcepath", "copy", "alt_location")
+_PATCH_KEYS = ("name", "level", "sourcepath", "copy", "alt_location", "opts")
 _GIT_KEYS = {
     **dict.fromkeys(("url", "repo_name", "commit", "tag", "clone_into"), shapes.TEXT),
     **dict.fromkeys(("recursive", "keep_git_dir"), shapes.ANYTHING),
@@ -44,6 +45,14 @@ class Source(NamedTuple):
     urls: tuple[str, ...] = ()
     git: GitSource | None = None
     extract_cmd: str = ""
+    crate: tuple[str, ...] = ()
+    """The name and version, if it is a Rust crate."""
+    is_address: bool = False
+
+    @property
+    def as_written(self) -> str:
+        """A recipe may give a whole address in place of a name."""
+        return self.urls[0] if self.is_address else self.filename
 
     @property
     def pinned(self) -> bool:
@@ -56,33 +65,69 @@ class Patch(NamedTuple):
     directory: str = ""
     copy: bool = False
     """Not a patch, but a file to put into `directory`."""
+    after_install: bool = False
+    options: str = ""
 
 
-def read_urls(entries: Any) -> list[str]:
-    """Addresses with `{}` where the file's name goes."""
-    urls = []
-    for entry in shapes.LIST.check("'source_urls'", entries):
-        match entry:
-            case str(base):
-                urls.append(f"{base.rstrip('/')}/{{}}")
-            case (str(base), str(tail)):
-                urls.append(f"{base.rstrip('/')}/{{}}/{tail}")
-            case _:
-                raise Invalid(f"{shapes.brief(entry)} is not an address")
-    return urls
+def read_inputs(
+    value_of: Callable[[str], Any], package: str, at: Callable[[str], AbstractContextManager[None]]
+) -> tuple[tuple[Source, ...], tuple[Patch, ...]]:
+    """Those of a recipe or of one of its parts. `at` is entered while a parameter is read, to place its errors."""
+
+    def each(parameter: str, read: Callable[[Any], Any]) -> list[Any]:
+        with at(parameter):
+            return [read(entry) for entry in shapes.LIST.check(f"'{parameter}'", value_of(parameter) or ())]
+
+    urls = each("source_urls", _read_url)
+    sources = each("sources", lambda entry: _read_source(entry, package, urls))
+    sources += each("crates", lambda entry: _read_crate(entry, package))
+    patches = each("patches", lambda entry: _read_patch(entry, package, urls))
+    patches += each("postinstallpatches", lambda entry: _read_patch(entry, package, urls)._replace(after_install=True))
+    checksums = each("checksums", lambda entry: entry)
+    with at("checksums"):
+        return _pinned(sources, patches, checksums)
+
+
+def _read_url(entry: Any) -> str:
+    """An address with `{}` where the file's name goes."""
+    match entry:
+        case str(base):
+            return f"{base.rstrip('/')}/{{}}"
+        case (str(base), str(tail)):
+            return f"{base.rstrip('/')}/{{}}/{tail}"
+    raise Invalid(f"{shapes.brief(entry)} is not an address")
+
+
+def _read_crate(entry: Any, package: str) -> Source:
+    match entry:
+        case (name, version, *origin) if len(origin) in (0, 2):
+            crate = tuple(shapes.PATH_PART.check("a crate's name or version", each) for each in (name, version))
+        case _:
+            raise Invalid(f"{shapes.brief(entry)} is not a crate", "write ('name', 'version')")
+    if not origin:
+        return Source(f"{name}-{version}.tar.gz", package, crate=crate)
+    url, _, repository = shapes.TEXT.check("a crate's repository", origin[0]).removesuffix(".git").rpartition("/")
+    git = _read_git({"url": url, "repo_name": repository, "commit": origin[1]})
+    return Source(f"{name}-{version}-{git.commit}.tar.xz", package, git=git, crate=crate)
 
 
 def _source(spec: dict[str, Any], filename: Any, package: str, urls: list[str]) -> Source:
     _FILE_NAME.check("a source or patch", filename)
     remote = shapes.TEXT.check("'download_filename'", spec.get("download_filename") or filename)
-    package = shapes.PATH_PART.check("'alt_location'", spec.get("alt_location") or package)
+    package = _FILE_NAME.check("'alt_location'", spec.get("alt_location") or package)
     if "://" in filename:
-        return Source(_FILE_NAME.check("the end of an address", filename.rpartition("/")[2]), package, urls=(filename,))
-    own = read_urls(spec.get("source_urls") or ())
+        return Source(
+            _FILE_NAME.check("the end of an address", filename.rpartition("/")[2]),
+            package,
+            urls=(filename,),
+            is_address=True,
+        )
+    own = spec.get("source_urls") or ()
+    own = list(map(_read_url, [own] if isinstance(own, str) else shapes.LIST.check("'source_urls'", own)))
     return Source(filename, package, urls=tuple(url.replace("{}", remote, 1) for url in own + urls))
 
 
-def read_source(entry: Any, package: str, urls: list[str]) -> Source:
+def _read_source(entry: Any, package: str, urls: list[str]) -> Source:
     spec = entry if isinstance(entry, dict) else {"filename": entry}
     shapes.check_keys("a source", spec, _SOURCE_KEYS)
     return _source(spec, spec.get("filename"), package, urls)._replace(
@@ -97,12 +142,12 @@ def _read_git(config: Any) -> GitSource:
     if not ("url" in given and "repo_name" in given and given.keys() & {"commit", "tag"}):
         raise Invalid("'git_config' needs 'url', 'repo_name', and 'commit' or 'tag'", near="git_config")
     if "commit" in given and not re.fullmatch("[0-9a-fA-F]{4,64}", given["commit"]):
-        raise Invalid(f"{shapes.brief(given['commit'])} is not a commit's hash", "use 'tag'", near=given["commit"])
+        given["tag"] = given.pop("commit")  # A name can move, so it does not pin the source.
     _FILE_NAME.check("the directory of a git source", given.get("clone_into", given["repo_name"]))
     return GitSource(**{key: tuple(value) if isinstance(value, list) else value for key, value in given.items()})  # type: ignore[arg-type]
 
 
-def read_patch(entry: Any, package: str, urls: list[str]) -> Patch:
+def _read_patch(entry: Any, package: str, urls: list[str]) -> Patch:
     spec: dict[str, Any]
     match entry:
         case dict():
@@ -119,6 +164,7 @@ def read_patch(entry: Any, package: str, urls: list[str]) -> Patch:
         level=shapes.COUNT.check("a patch's level", spec["level"]) if spec.get("level") is not None else None,
         directory=shapes.TEXT.check("a patch's directory", spec.get("copy") or spec.get("sourcepath") or ""),
         copy="copy" in spec,
+        options=shapes.TEXT.check("a patch's 'opts'", spec.get("opts") or ""),
     )
 
 
@@ -128,7 +174,7 @@ def checksum_positions(filenames: Sequence[str], checksums: Sequence[Any]) -> li
     return [named.get(name, index if index < len(checksums) else None) for index, name in enumerate(filenames)]
 
 
-def pinned(
+def _pinned(
     sources: Sequence[Source], patches: Sequence[Patch], checksums: Sequence[Any]
 ) -> tuple[tuple[Source, ...], tuple[Patch, ...]]:
     files = [*sources, *(patch.source for patch in patches)]

@@ -19,8 +19,14 @@ UNIMPLEMENTED = Parameter(shapes.ANYTHING, None, "", implemented=False)
 """A parameter that EasyBuild knows and `bt` does not act on. Setting it is a problem in the plan."""
 
 MANDATORY = ("name", "version", "homepage", "description", "toolchain")
-STEPS = ("extract", "patch", "configure", "build", "test", "install", "postproc", "sanitycheck")
+STEPS = ("extract", "patch", "configure", "build", "test", "install", "extensions", "postproc", "sanitycheck")
 OPTION_STEPS = ("config", "build", "test", "install")
+STEP_OPTIONS = tuple(f"{pre}{step}opts" for step in OPTION_STEPS for pre in ("pre", ""))
+OF_THE_MODULE = (
+    *("modextrapaths", "modextravars", "modaliases"),
+    *("sanity_check_paths", "sanity_check_commands", "enhance_sanity_check"),
+)
+"""Those that `--module-only` brings up to date."""
 
 _ALTERNATIVES = shapes.list_of("a list of texts, with a tuple for alternatives", TEXT_OR_TEXTS)
 _VALUE = shapes.either(TEXT, COUNT)
@@ -56,7 +62,7 @@ PARAMETERS: dict[str, Parameter] = {
     "toolchainopts": Parameter(DICTIONARY, {}, "Compiler options. The system toolchain has none."),
     "easyblock": Parameter(TEXT, None, "The easyblock that builds it; `EB_<name>` if not given."),
     "description": _note(TEXT, "What the software does, for `module help`."),
-    "homepage": _note(TEXT, "Its web page."),
+    "homepage": _note(TEXT_OR_TEXTS, "Its web page."),
     "whatis": _note(TEXTS, "Lines for `module whatis`, in place of the description and homepage."),
     "usage": _note(TEXT, "A section of `module help`."),
     "examples": _note(TEXT, "A section of `module help`."),
@@ -80,7 +86,7 @@ PARAMETERS: dict[str, Parameter] = {
     "builddependencies": Parameter(LIST, (), "Needed only to build."),
     "osdependencies": Parameter(_ALTERNATIVES, (), "OS packages or programs it needs.", affects_install=False),
     **{
-        name: Parameter(TEXT_OR_TEXTS, "", f"Shell text {side} the {step} command.")
+        name: Parameter(TEXT_OR_TEXTS, "", f"Shell text {side} the {step} command. A list means one build each.")
         for step in OPTION_STEPS
         for name, side in ((f"pre{step}opts", "before"), (f"{step}opts", "after"))
     },
@@ -89,6 +95,36 @@ PARAMETERS: dict[str, Parameter] = {
     "skipsteps": Parameter(TEXTS, (), f"Steps to leave out: {', '.join(STEPS)}."),
     "unwanted_env_vars": Parameter(TEXTS, (), "Variables to unset for the build."),
     "postinstallcmds": Parameter(TEXTS, (), "Commands to run after the install step."),
+    "postinstallpatches": Parameter(LIST, (), "Patches for the installed files."),
+    "postinstallmsgs": _note(TEXTS, "Shown after the install step."),
+    "build_info_msg": _note(TEXT, "Shown when the build starts."),
+    **{
+        f"fix_{language}_shebang_for": Parameter(
+            TEXT_OR_TEXTS, (), f"Globs of installed scripts that are to run the `{language}` on PATH."
+        )
+        for language in ("bash", "perl", "python")
+    },
+    "buildininstalldir": Parameter(FLAG, False, "Unpack and build in the prefix."),
+    "dontcreateinstalldir": Parameter(FLAG, False, "The install step makes the prefix itself."),
+    "keepsymlinks": Parameter(FLAG, True, "Copy links as links."),
+    "allow_system_deps": Parameter(
+        shapes.list_of("a list of (name, version)", TEXTS), (), "Packages to take from the host."
+    ),
+    "cuda_compute_capabilities": Parameter(TEXT_OR_TEXTS, (), "The GPUs to build for, where no setting says."),
+    "exts_list": Parameter(LIST, (), "Extensions to install after it: `(name, version[, options])`."),
+    "exts_defaultclass": Parameter(TEXT, None, "The easyblock of the extensions."),
+    "exts_classmap": Parameter(shapes.dictionary_of("easyblocks by name", TEXT, TEXT), {}, "That of single ones."),
+    "exts_default_options": Parameter(DICTIONARY, {}, "Options for every extension."),
+    "exts_filter": Parameter(
+        shapes.list_of("(command, input)", shapes.either(TEXT, shapes.NOTHING)),
+        None,
+        "A command and its input, which succeed if the extension `%(ext_name)s` is installed.",
+    ),
+    "exts_download_dep_fail": _note(FLAG, "No effect: pip is never allowed to download."),
+    "tests": Parameter(LIST, (), "Programs to run after the sanity check: by full path, or beside the recipe."),
+    "skip_mod_files_sanity_check": _note(FLAG, "No effect: bt does not look for Fortran modules."),
+    "check_readelf_rpath": _note(FLAG, "False leaves the installed binaries unchecked."),
+    "bin_lib_subdirs": _note(TEXTS, "More directories with binaries to check."),
     "sanity_check_paths": Parameter(
         shapes.dictionary_of(
             "{'files': [...], 'dirs': [...]}", shapes.one_of("files", "dirs"), shapes.list_of("paths", _CHECKED_PATH)
@@ -126,16 +162,12 @@ PARAMETERS: dict[str, Parameter] = {
     "buildstats": _note(LIST, "Written by EasyBuild into the recipes it archives; no effect."),
     **dict.fromkeys(
         """
-        accept_eula allow_system_deps amdgcn_capabilities banned_linked_shared_libs bin_lib_subdirs block
-        build_info_msg buildininstalldir check_readelf_rpath cleanupoldbuild cleanupoldinstall
-        cuda_compute_capabilities cuda_sanity_ignore_files data_sources deprecated dontcreateinstalldir
-        extension_name exts_classmap exts_default_options exts_defaultclass exts_download_dep_fail exts_filter
-        exts_formatter exts_list fix_bash_shebang_for fix_perl_shebang_for fix_python_shebang_for group hidden
-        hiddendependencies include_modpath_extensions keeppreviousinstall keepsymlinks key license_file
-        license_server license_server_port modaltsoftname moddependpaths module_depends_on module_only
-        module_search_path_headers moduleforceunload moduleloadnoconflict multi_deps multi_deps_load_default
-        onlytcmod postinstallmsgs postinstallpatches recursive_module_unload required_linked_shared_libs skip
-        skip_mod_files_sanity_check source_deps stop tests
+        accept_eula amdgcn_capabilities banned_linked_shared_libs block cleanupoldbuild cleanupoldinstall
+        cuda_sanity_ignore_files data_sources deprecated extension_name exts_formatter group hidden hiddendependencies
+        include_modpath_extensions keeppreviousinstall key license_file license_server license_server_port
+        modaltsoftname moddependpaths module_depends_on module_only module_search_path_headers moduleforceunload
+        moduleloadnoconflict multi_deps multi_deps_load_default onlytcmod recursive_module_unload
+        required_linked_shared_libs skip source_deps stop
         """.split(),  # noqa: SIM905
         UNIMPLEMENTED,
     ),
@@ -161,6 +193,11 @@ ALTERNATIVE_NAMES = {
     "env_mod_lua_footer": "modluafooter",
     "env_mod_tcl_footer": "modtclfooter",
     "env_mod_unload_msg": "modunloadmsg",
+    "do_not_create_install_dir": "dontcreateinstalldir",
+    "exts_class_map": "exts_classmap",
+    "exts_default_class": "exts_defaultclass",
+    "exts_default_opts": "exts_default_options",
+    "keep_symlinks": "keepsymlinks",
     "os_deps": "osdependencies",
     "pre_configure_opts": "preconfigopts",
     "sanity_check_cmds": "sanity_check_commands",

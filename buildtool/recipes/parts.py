@@ -1,17 +1,31 @@
 """The parts of a recipe that have sources of their own: its extensions and its components."""
 
+import contextlib
+import dataclasses
 import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from buildtool.recipes import inputs, shapes
+from buildtool.recipes import shapes
 from buildtool.recipes.constants import PYPI_SCHEME
-from buildtool.recipes.inputs import Patch, Source
+from buildtool.recipes.inputs import Patch, Source, read_inputs
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, PARAMETERS, STEP_OPTIONS, Parameter
 from buildtool.recipes.places import Invalid, RecipeError
+from buildtool.recipes.reader import own_easyblock
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import fill, package_templates
 
 _DEFAULTS = {"exts_list": "exts_default_options", "components": "default_component_specs"}
+_WITH_OWN_EASYBLOCK = (
+    *("cryptography", "netcdf4-python", "nose", "numexpr", "numpy", "pybind11", "reticulate", "Rmpi", "Rserve"),
+    *("scipy", "sympy", "TensorFlow", "torchvision", "XML"),
+)
+"""Extensions that EasyBuild builds with an easyblock of their own. The generic one would give another result."""
+_NOT_INHERITED = (
+    *("checksums", "components", "crates", "exts_list", "options", "patches", "postinstallcmds", "postinstallpatches"),
+    *("sanity_check_commands", "sanity_check_paths", "skipsteps", "source_urls", "sources", "start_dir", "tests"),
+)
+_NOT_PARAMETERS = ("modulename", "nosource", "source_tmpl")
 
 
 class Part(NamedTuple):
@@ -20,6 +34,8 @@ class Part(NamedTuple):
     position: int
     name: str
     version: str
+    """Empty for an extension that comes with its language, and is only checked for."""
+    easyblock: str
     values: Mapping[str, Any]
     """Its options over the recipe's defaults for them, with templates not yet filled."""
     templates: Mapping[str, str]
@@ -34,8 +50,27 @@ class Part(NamedTuple):
 @functools.lru_cache(maxsize=256)
 def parts_of(recipe: Recipe) -> tuple[Part, ...]:
     """The recipe itself, its components, then its extensions. They are read late, since most questions need none."""
-    whole = Part("", 0, recipe.name, recipe.version, recipe.values, recipe.templates, recipe.sources, recipe.patches)
-    return (whole, *_parts(recipe, "components"), *_parts(recipe, "exts_list"))
+    own = recipe.easyblock, recipe.values, recipe.templates, recipe.sources, recipe.patches
+    parts = (
+        Part("", 0, recipe.name, recipe.version, *own),
+        *_parts(recipe, "components"),
+        *_parts(recipe, "exts_list"),
+    )
+    if not recipe.tried_from:
+        return parts
+    # The checksum at a file's position is that of the other version's file, and would find that file.
+    known = {source.filename for source in files_of(recipe.tried_from)}
+
+    def unpinned(source: Source) -> Source:
+        return source if source.filename in known else source._replace(checksums=())
+
+    return tuple(
+        part._replace(
+            sources=tuple(map(unpinned, part.sources)),
+            patches=tuple(patch._replace(source=unpinned(patch.source)) for patch in part.patches),
+        )
+        for part in parts
+    )
 
 
 def files_of(recipe: Recipe) -> list[Source]:
@@ -46,45 +81,102 @@ def patches_of(recipe: Recipe) -> list[Source]:
     return list(dict.fromkeys(patch.source for part in parts_of(recipe) for patch in part.patches))
 
 
-def _parts(recipe: Recipe, parameter: str) -> Iterator[Part]:
-    near = ""
+def extensions_of(recipe: Recipe) -> list[Part]:
+    return [part for part in parts_of(recipe) if part.parameter == "exts_list"]
+
+
+def as_recipe(recipe: Recipe, part: Part, own: Mapping[str, Parameter]) -> Recipe:
+    """A part as a recipe for its easyblock, which adds the parameters `own`. It inherits what the whole sets."""
+    parameters = {**PARAMETERS, **own}
+    values = {
+        name: value
+        for name, value in recipe.values.items()
+        if name in parameters
+        and name not in _NOT_INHERITED
+        and parameters[name].shape.accepts(value)
+        and not (name in STEP_OPTIONS and not isinstance(value, str))
+    }
+    with _placed(recipe, part.parameter, part.name):
+        for name, value in part.values.items():
+            if name in parameters and name != "sources":
+                values[name] = (
+                    value if value is None else parameters[name].shape.check(f"'{name}' of {part.name}", value)
+                )
+    if "modulename" in part.values:
+        values["options"] = {**values.get("options", {}), "modulename": part.values["modulename"]}
+    place = recipe.file.find(part.name, recipe.places.get(part.parameter))
+    return dataclasses.replace(
+        recipe,
+        name=part.name,
+        version=part.version,
+        easyblock=part.easyblock,
+        sources=part.sources,
+        patches=part.patches,
+        parameters=parameters,
+        values={name: value for name, value in values.items() if value is not None},
+        places=dict.fromkeys(parameters, place),
+        templates=part.templates,
+        tried_from=None,
+    )
+
+
+def unknown_options(part: Part, as_its_recipe: Recipe) -> list[str]:
+    return [name for name in part.values if name not in as_its_recipe.parameters and name not in _NOT_PARAMETERS]
+
+
+@contextlib.contextmanager
+def _placed(recipe: Recipe, parameter: str, near: str) -> Iterator[None]:
     try:
-        defaults = shapes.DICTIONARY.check(f"'{_DEFAULTS[parameter]}'", recipe.values.get(_DEFAULTS[parameter], {}))
-        for position, entry in enumerate(shapes.LIST.check(f"'{parameter}'", recipe.values.get(parameter, ()))):
-            match entry:
-                case str(near) | (str(near),):  # It comes with the language, and is only checked for.
-                    yield Part(parameter, position, near, "", defaults, recipe.templates, (), ())
-                case (str(near), version, *rest) if len(rest) <= 1:
-                    options = shapes.DICTIONARY.check(f"the options of {near}", rest[0]) if rest else {}
-                    yield _part(recipe, parameter, position, near, version, {**defaults, **options})
-                case _:
-                    raise Invalid(
-                        f"{shapes.brief(entry)} is not an entry of '{parameter}'", "write ('name', 'version', {...})"
-                    )
+        yield
     except Invalid as invalid:
-        raise RecipeError(
-            recipe.describe(parameter, invalid.message, invalid.hint, near=invalid.near or near)
-        ) from None
+        message = recipe.describe(parameter, invalid.message, invalid.hint, near=invalid.near or near)
+        raise RecipeError(message) from None
 
 
-def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any, values: dict[str, Any]) -> Part:
+def _parts(recipe: Recipe, parameter: str) -> Iterator[Part]:
+    with _placed(recipe, parameter, ""):  # These are not yet checked where the recipe's easyblock is missing.
+        entries = shapes.LIST.check(f"'{parameter}'", recipe.values.get(parameter, ()))
+        shapes.DICTIONARY.check(f"'{_DEFAULTS[parameter]}'", recipe.values.get(_DEFAULTS[parameter], {}))
+    for position, entry in enumerate(entries):
+        entry = (entry,) if isinstance(entry, str) else entry
+        with _placed(recipe, parameter, str(entry[0]) if entry and shapes.LIST.accepts(entry) else ""):
+            match entry:
+                case (str(name),):
+                    yield _part(recipe, parameter, position, name, "", {"nosource": True, "sources": []})
+                case (str(name), version, *rest) if len(rest) <= 1:
+                    options = shapes.DICTIONARY.check(f"the options of {name}", rest[0]) if rest else {}
+                    yield _part(recipe, parameter, position, name, version, options)
+                case _:
+                    hint = "write ('name', 'version', {...})"
+                    raise Invalid(f"{shapes.brief(entry)} is not an entry of '{parameter}'", hint)
+
+
+def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any, options: dict[str, Any]) -> Part:
+    given = {**recipe.values.get(_DEFAULTS[parameter], {}), **options}
+    values = {ALTERNATIVE_NAMES.get(key, key): value for key, value in given.items()}
     name, version = fill((name, shapes.TEXT.check(f"the version of {name}", version or "")), recipe.templates)
     templates = {**recipe.templates, **package_templates(name, version)}
-    filled = {
-        key: fill(values[key], templates)
-        for key in ("sources", "source_tmpl", "source_urls", "patches", "checksums")
-        if key in values
-    }
-    entries = filled.get("sources") or []
-    if parameter == "exts_list" and not entries and not values.get("nosource"):
-        entries = filled.get("source_tmpl") or f"{name}-{version}.tar.gz"
-    from_pypi = "Python" in f"{recipe.easyblock} {recipe.values.get('exts_defaultclass')}" and parameter == "exts_list"
-    urls = inputs.read_urls(filled.get("source_urls") or ([f"{PYPI_SCHEME}{name}"] if from_pypi else ()))
-    sources = [
-        inputs.read_source(each, recipe.name, urls) for each in (entries if shapes.LIST.accepts(entries) else [entries])
-    ]
-    patches = [
-        inputs.read_patch(each, recipe.name, urls) for each in shapes.LIST.check("'patches'", filled.get("patches", ()))
-    ]
-    checksums = shapes.LIST.check("'checksums'", filled.get("checksums", ()))
-    return Part(parameter, position, name, version, values, templates, *inputs.pinned(sources, patches, checksums))
+    account = values.get("github_account") or recipe.values.get("github_account")
+    if account or parameter == "components":
+        templates["github_account"] = fill(shapes.TEXT.check("'github_account'", account or name.lower()), templates)
+    easyblock = shapes.TEXT.check("'easyblock'", values.get("easyblock") or _default_easyblock(recipe, parameter, name))
+    implied: dict[str, Any] = {}
+    if parameter == "exts_list" and not values.get("nosource"):
+        implied["sources"] = values.get("source_tmpl") or f"{name}-{version}.tar.gz"
+    if "Python" in f"{easyblock} {recipe['exts_defaultclass'] if parameter == 'exts_list' else ''}":
+        implied["source_urls"] = [f"{PYPI_SCHEME}{name}"]
+
+    def value_of(key: str) -> Any:
+        value = fill(values.get(key) or implied.get(key), templates)
+        return [value] if key == "sources" and isinstance(value, str | dict) else value
+
+    inputs = read_inputs(value_of, recipe.name, lambda key: contextlib.nullcontext())
+    return Part(parameter, position, name, version, easyblock, values, templates, *inputs)
+
+
+def _default_easyblock(recipe: Recipe, parameter: str, name: str) -> Any:
+    if parameter == "components":
+        default = recipe.parameters.get("default_easyblock")
+        return recipe.values.get("default_easyblock") or (default and default.default) or own_easyblock(name)
+    default = None if name in _WITH_OWN_EASYBLOCK else recipe["exts_defaultclass"]
+    return recipe["exts_classmap"].get(name) or default or own_easyblock(name)

@@ -4,6 +4,7 @@ import contextlib
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from buildtool.recipes.limits import MAX_FILE_BYTES
 from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, PARAMETERS, Parameter
 from buildtool.recipes.places import Invalid, Place, RecipeError, RecipeFile
 from buildtool.recipes.recipe import Recipe
-from buildtool.recipes.templates import dependency_templates, fill, package_templates
+from buildtool.recipes.templates import DEPENDENCY_PREFIXES, dependency_templates, fill, package_templates
 
 EasyblockParameters = Callable[[str], Mapping[str, Parameter] | None]
 """Gives the parameters that an easyblock adds, or None if there is no such easyblock."""
+Adjust = Callable[[dict[str, Any]], None]
+"""Changes what a recipe sets, before it is checked."""
 
 _CLASS_NAME_WORDS = {"-": "_minus_", "+": "_plus_", ".": "_period_", "_": "_underscore_"}
 _SURELY_A_TYPO = 0.9
@@ -43,8 +46,16 @@ def read_file(path: Path) -> RecipeFile:
         ) from None
 
 
-def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters) -> Recipe:
-    return _Reader(file, evaluate(file, constants())).read(easyblock_parameters)
+def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters, adjust: Adjust | None = None) -> Recipe:
+    evaluation = evaluate(file, constants())
+    if adjust:
+        adjust(evaluation.values)
+    return _Reader(file, evaluation).read(easyblock_parameters)
+
+
+def own_easyblock(name: str) -> str:
+    """The easyblock that is written for one package."""
+    return "EB_" + re.sub("[-+._]", lambda match: _CLASS_NAME_WORDS[match[0]], name)
 
 
 class _Reader:
@@ -52,7 +63,7 @@ class _Reader:
         self._file = file
         self._evaluation = evaluation
         self._values: dict[str, Any] = {}
-        self._places: dict[str, Place] = {}
+        self._places: dict[str, Place | None] = {}
         self._templates: dict[str, str] = {}
 
     def read(self, easyblock_parameters: EasyblockParameters) -> Recipe:
@@ -62,12 +73,12 @@ class _Reader:
         self._templates |= package_templates(name, "")
         version = self._checked("version", shapes.PATH_PART)
         self._templates |= package_templates(name, version)
+        # Suffixes may name a dependency's version, and a dependency may name the recipe's suffix: hence two passes.
+        written = [*self._values.get("builddependencies", ()), *self._values.get("dependencies", ())]
+        self._templates |= dependency_templates(self._named_versions(written))
         with self._at("toolchain"):
             toolchain = dependencies.read_toolchain(self._filled("toolchain"))
         self._templates |= {"toolchain_name": toolchain.name, "toolchain_version": toolchain.version}
-        # Suffixes may name a dependency's version, and a dependency may name the recipe's suffix: hence two passes.
-        unfilled = self._dependencies("builddependencies") + self._dependencies("dependencies")
-        self._templates |= dependency_templates((each.name, each.version) for each in unfilled)
         prefix = self._templates["versionprefix"] = self._checked("versionprefix", shapes.AFFIX)
         suffix = self._templates["versionsuffix"] = self._checked("versionsuffix", shapes.AFFIX)
         if prefix:
@@ -77,7 +88,8 @@ class _Reader:
         )
         for account in ("github_account", "bitbucket_account"):
             self._templates[account] = self._checked(account, shapes.matching("an account", ".{0,200}")) or name.lower()
-        sources, patches = self._inputs(name)
+        sources, patches = inputs.read_inputs(partial(self._given, parameters), name, self._at)
+        self._check_variables()
         return Recipe(
             file=self._file,
             name=name,
@@ -96,24 +108,48 @@ class _Reader:
             templates=self._templates,
         )
 
+    def _named_versions(self, entries: list[Any]) -> Iterator[tuple[str, str]]:
+        """Those that templates are named after. A toolchain's version tells of its CUDA, as in 24.9-CUDA-12.6.0."""
+        yield from re.findall(r"-(CUDA)-([\d.]+)", str(self._values["toolchain"].get("version")))
+        for entry in entries:
+            if (
+                isinstance(entry, list | tuple)
+                and entry
+                and str(fill(entry[0], self._templates)) in DEPENDENCY_PREFIXES
+            ):
+                with contextlib.suppress(Invalid):  # It is reported, with its place, when the dependencies are read.
+                    yield from (each[:2] for each in dependencies.read_dependencies([fill(entry[:2], self._templates)]))
+
+    def _check_variables(self) -> None:
+        for parameter in ("modextravars", "modextrapaths"):
+            for written in self._values.get(parameter, ()):
+                if "%" in written and not (name := fill(written, self._templates)).isidentifier():
+                    place = self._file.find(written, self._places[parameter])
+                    raise self._file.error(place, f"'{name}' is not a variable's name")
+
     def _easyblock(self) -> str:
         values = self._evaluation.values
         if isinstance(easyblock := values.get("easyblock"), str):
             return easyblock
-        return "EB_" + re.sub("[-+._]", lambda match: _CLASS_NAME_WORDS[match[0]], str(values.get("name")))
+        return own_easyblock(str(values.get("name")))
 
     def _take_parameters(self, own: Mapping[str, Parameter] | None) -> Mapping[str, Parameter]:
         """Tell parameters from the recipe's own variables, and check the type of each."""
-        parameters = {**PARAMETERS, **own} if own else PARAMETERS
+        parameters = {**PARAMETERS, **own} if own is not None else PARAMETERS
         for written, value in self._evaluation.values.items():
-            name, place = ALTERNATIVE_NAMES.get(written, written), self._evaluation.places[written]
+            name, place = ALTERNATIVE_NAMES.get(written, written), self._evaluation.places.get(written)
             if name in self._places:
                 raise self._file.error(place, f"'{name}' is set under both of its spellings", "keep one")
             if name in parameters:
                 self._places[name] = place
+                shape = parameters[name].shape
+                if shape is shapes.FLAG and value in ("True", "true"):  # 'False' in quotes is true to EasyBuild.
+                    value = True
                 if value is not None:
-                    with self._at(name):
-                        self._values[name] = parameters[name].shape.check(f"'{written}'", value)
+                    if not shape.accepts(value):
+                        with self._at(name):
+                            shape.check(f"'{written}'", value)
+                    self._values[name] = value
             elif len(name) > 1 and not name.startswith(("local_", "_")):
                 may_be_meant = own is None or name in self._evaluation.variables
                 if not may_be_meant or _is_typo(name, parameters):
@@ -121,7 +157,9 @@ class _Reader:
                     raise self._file.error(place, f"unknown parameter '{name}'", hint)
                 if name not in self._evaluation.variables:
                     self._values[name], self._places[name] = value, place
-        if missing := [name for name in MANDATORY if name not in self._values]:
+        if missing := [
+            name for name in MANDATORY if name not in self._values and not (name == "homepage" and name in self._places)
+        ]:
             raise self._file.error(None, f"a recipe must set {', '.join(map(repr, missing))}")
         return parameters
 
@@ -136,27 +174,18 @@ class _Reader:
     def _filled(self, parameter: str) -> Any:
         return fill(self._values.get(parameter, ""), self._templates)
 
+    def _given(self, parameters: Mapping[str, Parameter], parameter: str) -> Any:
+        default = parameters[parameter].default if parameter in parameters else None
+        return fill(self._values.get(parameter, default), self._templates)
+
     def _checked(self, parameter: str, shape: shapes.Shape) -> str:
         with self._at(parameter):
             return str(shape.check(f"'{parameter}'", self._filled(parameter)))
 
-    def _dependencies(self, parameter: str) -> list[dependencies.Dependency]:
-        with self._at(parameter):
-            return dependencies.read_dependencies(self._filled(parameter))
-
     def _checked_dependencies(self, parameter: str) -> tuple[dependencies.Dependency, ...]:
         with self._at(parameter):
-            return tuple(dict.fromkeys(map(dependencies.check_dependency, self._dependencies(parameter))))
-
-    def _inputs(self, name: str) -> tuple[tuple[inputs.Source, ...], tuple[inputs.Patch, ...]]:
-        with self._at("source_urls"):
-            urls = inputs.read_urls(self._filled("source_urls") or ())
-        with self._at("sources"):
-            sources = [inputs.read_source(entry, name, urls) for entry in self._filled("sources")]
-        with self._at("patches"):
-            patches = [inputs.read_patch(entry, name, urls) for entry in self._filled("patches")]
-        with self._at("checksums"):
-            return inputs.pinned(sources, patches, self._filled("checksums"))
+            found = dependencies.read_dependencies(self._filled(parameter))
+            return tuple(dict.fromkeys(map(dependencies.check_dependency, found)))
 
 
 def _is_typo(name: str, parameters: Mapping[str, Parameter]) -> bool:

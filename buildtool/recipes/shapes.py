@@ -70,7 +70,7 @@ LIST = list_of("a list", ANYTHING)
 TEXTS = list_of("a list of texts", TEXT)
 TEXT_OR_TEXTS = either(TEXT, TEXTS)
 DICTIONARY = dictionary_of("a dictionary", TEXT, ANYTHING)
-VARIABLE = matching("a variable's name", r"[A-Za-z_][A-Za-z0-9_]*")
+VARIABLE = matching("a variable's name", r"(?!\d)([A-Za-z0-9_]|%\(\w+\)s)+")
 PATH_PART = matching(
     "up to 100 letters, digits and '._+-', starting with a letter or digit", r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}"
 )

@@ -2,14 +2,30 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-BUILD_TEMPLATES = ("builddir", "installdir", "parallel", "rpath_enabled", "start_dir")
+CUDA_TEMPLATES = {
+    "cuda_compute_capabilities": (",", "{dotted}"),
+    "cuda_cc_cmake": (";", "{joined}"),
+    "cuda_cc_nvhpc": (",", "cc{joined}"),
+    "cuda_cc_semicolon_sep": (";", "{dotted}"),
+    "cuda_cc_space_sep": (" ", "{dotted}"),
+    "cuda_cc_space_sep_no_period": (" ", "{joined}"),
+    "cuda_int_comma_sep": (",", "{joined}"),
+    "cuda_int_semicolon_sep": (";", "{joined}"),
+    "cuda_int_space_sep": (" ", "{joined}"),
+    "cuda_sm_comma_sep": (",", "sm_{joined}"),
+    "cuda_sm_space_sep": (" ", "sm_{joined}"),
+}
+BUILD_TEMPLATES = (
+    *("builddir", "installdir", "mpi_cmd_prefix", "parallel", "python", "rpath_enabled", "start_dir"),
+    *CUDA_TEMPLATES,
+)
 """Those that get their value only when a build starts."""
 
 _TEMPLATE = re.compile(r"(?<!%)(%++)\((\w+)\)s")
-_DEPENDENCY_PREFIXES = {"CUDA": "cuda", "CUDAcore": "cuda", "Java": "java", "Perl": "perl", "Python": "py", "R": "r"}
+DEPENDENCY_PREFIXES = {"CUDA": "cuda", "CUDAcore": "cuda", "Java": "java", "Perl": "perl", "Python": "py", "R": "r"}
 
 
 def fill(value: Any, templates: Mapping[str, str]) -> Any:
@@ -58,11 +74,19 @@ def package_templates(name: str, version: str) -> dict[str, str]:
     return templates
 
 
+def cuda_templates(capabilities: Sequence[str]) -> dict[str, str]:
+    return {
+        name: separator.join(form.format(dotted=each, joined=each.replace(".", "")) for each in capabilities)
+        for name, (separator, form) in CUDA_TEMPLATES.items()
+        if capabilities
+    }
+
+
 def dependency_templates(versions: Iterable[tuple[str, str]]) -> dict[str, str]:
     """`pyver`, `cudashortver` and their like, from the names and versions of dependencies."""
     templates: dict[str, str] = {}
     for name, version in versions:
-        if prefix := _DEPENDENCY_PREFIXES.get(name):
+        if prefix := DEPENDENCY_PREFIXES.get(name):
             parts = version.split(".")
             templates |= {
                 f"{prefix}ver": version,

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from buildtool import __version__
-from buildtool.build.environment import host_path
 from buildtool.build.events import Outcome
 from buildtool.build.executor import Run
 from buildtool.node.description import describe_node
@@ -22,6 +21,10 @@ _SHAPING = (
     "module_syntax",
     "module_naming_scheme",
     "rpath",
+    "optarch",
+    "cuda_compute_capabilities",
+    "use_host",
+    "filter_deps",
     "mount_namespace",
     "origins",
     "keep_env",
@@ -34,7 +37,7 @@ def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tes
     entries = [
         make_entry(package.path, package.named, outcomes.get(module) or Outcome(module, "present"))
         for module, package in run.plan.packages.items()
-        if module in outcomes or package.named
+        if module in outcomes or (package.named and package.install)
     ]
     settings = dataclasses.asdict(dataclasses.replace(run.settings, environ={}))
     return Record(
@@ -70,12 +73,12 @@ def _private(run: Run) -> dict[str, str]:
 
 
 def _text(value: object) -> str:
-    return ",".join(value) if isinstance(value, tuple) else str(value)
+    return ",".join(value) if isinstance(value, tuple) else str("" if value is None else value)
 
 
 def _host_compiler(settings: Settings) -> str:
     try:
-        answer = subprocess.run(["gcc", "--version"], env={"PATH": host_path(settings)}, capture_output=True)
+        answer = subprocess.run(["gcc", "--version"], env={"PATH": settings.host_path}, capture_output=True)
     except OSError:
         return ""
     return answer.stdout.decode(errors="replace").partition("\n")[0]

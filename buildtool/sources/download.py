@@ -48,9 +48,9 @@ def with_retries(attempt: Callable[[], _T]) -> _T:
         raise Unavailable(f"{hiccup} (tried {len(_PAUSES) + 1} times)") from None
 
 
-def download(address: str, target: Path, timeout: int, progress: Progress) -> None:
+def download(address: str, target: Path, timeout: int, progress: Progress, certificates: str | None = None) -> None:
     if address.startswith(("http://", "https://")):
-        with_retries(lambda: _over_http(address, target, timeout, progress))
+        with_retries(lambda: _over_http(address, target, timeout, progress, certificates))
         return
     try:
         reader = urllib.request.urlopen(address, timeout=timeout) if "://" in address else open(address, "rb")  # noqa: SIM115
@@ -60,13 +60,15 @@ def download(address: str, target: Path, timeout: int, progress: Progress) -> No
         shutil.copyfileobj(reader, file)
 
 
-def _over_http(address: str, target: Path, timeout: int, progress: Progress) -> None:
+def _over_http(address: str, target: Path, timeout: int, progress: Progress, certificates: str | None) -> None:
     import requests
     import urllib3
 
     headers = {"User-Agent": f"bt/{__version__}", "Accept-Encoding": "identity"}
     try:
-        with requests.get(address, headers=headers, timeout=timeout, stream=True) as response:
+        with requests.get(
+            address, headers=headers, timeout=timeout, stream=True, verify=certificates or True
+        ) as response:
             status = f"HTTP {response.status_code} {response.reason}"
             if response.status_code in _PASSING_STATUSES:
                 pause = response.headers.get("Retry-After", "")

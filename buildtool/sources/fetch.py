@@ -17,8 +17,10 @@ from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
 from buildtool.sources import shelf
 from buildtool.sources.apt import Apt
+from buildtool.sources.cargo import fetch_crate
 from buildtool.sources.download import Missing, Progress, Unavailable, download
 from buildtool.sources.git import archive_git_source
+from buildtool.sources.pip import fetch_from_index
 
 
 class Fetched(NamedTuple):
@@ -66,7 +68,9 @@ class Fetcher:
                     not source.checksums and _is_web_page(path, source)
                 ):
                     reasons.append(f"{place.label}: {_mismatch(path, checksum, source)}")
-                    wrong_file |= bool(place.path or place.origin == "upstream") and not _is_web_page(path, source)
+                    wrong_file |= bool(place.path or place.origin in ("upstream", "pip", "cargo")) and not _is_web_page(
+                        path, source
+                    )
                     if place.path:  # It may be a site's only copy of something, so it is never moved or replaced.
                         self._notice(f"{path} does not have the recipe's checksum; it is left as it is")
                     continue
@@ -114,6 +118,7 @@ class Fetcher:
 
     def _places(self, source: Source) -> Iterator[_Place]:
         get = partial(download, timeout=self._settings.download_timeout, progress=self._progress)
+        environ = self._settings.environ
         for origin in self._settings.origins:
             if origin == "mirrors":
                 for mirror in self._settings.mirrors:
@@ -124,6 +129,14 @@ class Fetcher:
                     origin,
                     lambda draft: Apt(self._settings.environ).fetch(source.checksums, draft, self._progress),
                 )
+            elif origin == "pip":
+                for url in dict.fromkeys(url for url in source.urls if url.startswith(PYPI_SCHEME)):
+                    project, _, filename = url.removeprefix(PYPI_SCHEME).partition("/")
+                    how = environ, self._settings.download_timeout, self._progress
+                    yield _Place(origin, origin, partial(fetch_from_index, project, filename, source.checksums, *how))
+            elif origin == "cargo" and source.crate and not source.git:
+                name, version = source.crate
+                yield _Place(origin, origin, partial(fetch_crate, name, version, source.checksums, environ))
             elif origin == "upstream" and source.git:
                 yield _Place(
                     origin,
@@ -131,8 +144,9 @@ class Fetcher:
                     partial(archive_git_source, source.git, source.filename),
                 )
             elif origin == "upstream":
-                for url in source.urls:
-                    yield _Place(origin, url, _no_index if url.startswith(PYPI_SCHEME) else partial(get, url))
+                yield from (
+                    _Place(origin, url, partial(get, url)) for url in source.urls if "://" in url or url[0] == "/"
+                )
 
     def _from_mirror(self, mirror: str, source: Source, draft: Path) -> None:
         """Leave the right file in `draft` if the mirror has it under any name, else a wrong one if it has that."""
@@ -150,12 +164,8 @@ class Fetcher:
             raise Unavailable("it does not have the file")
 
 
-def _no_index(draft: Path) -> None:
-    raise Unavailable("this bt does not fetch from Python package indexes")
-
-
 def _accepts(source: Source, checksum: str) -> bool:
-    """The plan lets a source come here without a checksum only if it has a commit, or lies with the recipe."""
+    """The plan lets a source come here without a checksum only if it has a commit, lies with the recipe or is tried."""
     return not source.checksums or checksum in source.checksums
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from buildtool.recipes.recipe import Recipe
@@ -13,6 +14,7 @@ from buildtool.recipes.recipe import Recipe
 _LIBRARIES = ("lib", "lib32", "lib64")
 _STANDARD_PATHS = {
     "ACLOCAL_PATH": ("share/aclocal",),
+    "CLASSPATH": ("*.jar",),
     "CMAKE_PREFIX_PATH": ("",),
     "CPATH": ("include",),
     "GI_TYPELIB_PATH": tuple(f"{lib}/girepository-*" for lib in _LIBRARIES),
@@ -21,6 +23,7 @@ _STANDARD_PATHS = {
     "MANPATH": ("man", "share/man"),
     "PATH": ("bin", "sbin"),
     "PKG_CONFIG_PATH": tuple(f"{top}/pkgconfig" for top in (*_LIBRARIES, "share")),
+    "PYTHONPATH": ("lib/python*/site-packages",),
     "XDG_DATA_DIRS": ("share",),
 }
 _WHEN_UNSET = {"MANPATH": [""], "XDG_DATA_DIRS": ["/usr/local/share", "/usr/share"]}
@@ -43,24 +46,35 @@ class Environment:
     aliases: dict[str, str]
 
 
-def describe_environment(module: str, prefix: Path, recipe: Recipe | None) -> Environment:
-    """What loading the package should do, given what is in its prefix now."""
+def describe_environment(
+    module: str,
+    prefix: Path,
+    recipe: Recipe | None,
+    templates: Mapping[str, str] = MappingProxyType({}),
+    own_paths: Iterable[tuple[str, Any]] = (),
+    own_variables: Iterable[tuple[str, str]] = (),
+) -> Environment:
+    """What loading the package should do, given what is in its prefix now, and what its easyblocks add."""
     name, _, version = module.partition("/")
+    if recipe and recipe.is_alias:
+        return Environment((), {}, {})
 
     def extra(parameter: str) -> Any:
-        return recipe.get(parameter, {"installdir": str(prefix)}) if recipe else {}
+        return recipe.get(parameter, {**templates, "installdir": str(prefix)}) if recipe else {}
 
     paths = [
         SearchPath(variable, tuple(path for path in _existing(prefix, patterns) if _has_content(path)))
         for variable, patterns in _STANDARD_PATHS.items()
+        if (name, variable) != ("Python", "PYTHONPATH")  # It would come before every virtual environment.
     ]
-    paths += [_extra_path(prefix, *item) for item in extra("modextrapaths").items()]
+    paths += [_extra_path(prefix, *item) for item in (*own_paths, *extra("modextrapaths").items())]
     variables = {
         f"EBROOT{variable_name(name)}": str(prefix),
         f"EBVERSION{variable_name(name)}": recipe.version if recipe else version.partition("-")[0],
+        **dict(own_variables),
         **{variable: str(value) for variable, value in extra("modextravars").items()},
     }
-    return Environment(tuple(path for path in paths if path.entries), variables, extra("modaliases"))
+    return Environment(tuple(dict.fromkeys(path for path in paths if path.entries)), variables, extra("modaliases"))
 
 
 def variable_name(name: str) -> str:
@@ -101,5 +115,5 @@ def _existing(prefix: Path, patterns: Iterable[str]) -> list[str]:
     return list(paths.values())
 
 
-def _has_content(directory: str) -> bool:
-    return any(files for _, _, files in os.walk(directory))
+def _has_content(path: str) -> bool:
+    return os.path.isfile(path) or any(files for _, _, files in os.walk(path))

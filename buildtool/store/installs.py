@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from buildtool.errors import UsageError
 from buildtool.recipes.names import Candidate
+from buildtool.store.aliases import alias_target
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
 from buildtool.store.receipt import Receipt, read_receipt
 from buildtool.stored import Damaged, TooNew
@@ -34,8 +35,13 @@ def find_install(layout: Layout, module: str) -> Install | None:
         return Install(module, prefix, None, error)
     # Without a receipt, a module file that bt wrote points at what is left of an install.
     texts = [read_module_file(layout, module, syntax) for syntax in MODULE_EXTENSIONS]
-    by_easybuild = any(text.strip() and SIGNATURE not in text for text in texts) and any(prefix.iterdir())
-    return Install(module, prefix, None) if by_easybuild else None
+    published = (
+        any(text.strip() and SIGNATURE not in text for text in texts)
+        or alias_target(layout, module)
+        # A prefix does not tell its module's place in a hierarchy. EasyBuild keeps the recipe there when it is done.
+        or (layout.hierarchical and any(prefix.glob("easybuild/*.eb")))
+    )
+    return Install(module, prefix, None) if published and any(prefix.iterdir()) else None
 
 
 def read_module_file(layout: Layout, module: str, syntax: str) -> str:

@@ -1,6 +1,8 @@
 """Where things are in an install tree. It is EasyBuild's layout, so the two tools can share one."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 OWN = ".bt"
@@ -8,11 +10,24 @@ OWN = ".bt"
 MODULE_EXTENSIONS = {"Lua": ".lua", "Tcl": ""}
 
 
+class Placement(NamedTuple):
+    """A module's place in a hierarchy."""
+
+    path: str
+    loads: tuple[str, ...]
+    """Its dependencies by their short names, without those that had to be loaded to see it."""
+    opens: str
+    """The directory of the modules that loading it brings into view."""
+
+
 class Layout(NamedTuple):
     root: Path
     throwaway: frozenset[str] = frozenset()
     """Packages that one run builds only to report on, in a tree of its own, on top of what this one has."""
     throwaway_root: Path = Path()
+    hierarchical: bool = False
+    module_paths: Mapping[str, str] = MappingProxyType({})
+    """Where in a hierarchy each package's module file is. Its prefix, and bt's name for it, stay the same."""
 
     def of(self, module: str) -> "Layout":
         """The tree that a package is in."""
@@ -43,7 +58,11 @@ class Layout(NamedTuple):
         return prefix.with_name(f".{prefix.name}.{role}")
 
     def module_file(self, module: str, syntax: str, moduleclass: str = "all") -> Path:
-        return self.of(module).root / "modules" / moduleclass / f"{module}{MODULE_EXTENSIONS[syntax]}"
+        name = self.module_paths.get(module, module) + MODULE_EXTENSIONS[syntax]
+        return self.of(module).root.joinpath("modules", moduleclass if module not in self.module_paths else "all", name)
+
+    def alias_file(self, module: str, syntax: str) -> Path:
+        return self.module_file(module, syntax).with_name(f".modulerc{MODULE_EXTENSIONS[syntax]}")
 
     def journal(self, module: str) -> Path:
         return self.of(module).journals / f"{module.replace('/', '@')}.json"

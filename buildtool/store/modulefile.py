@@ -3,12 +3,14 @@
 import functools
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from buildtool.files import write_whole
+from buildtool.recipes.parts import extensions_of
 from buildtool.recipes.recipe import Recipe
+from buildtool.store.aliases import alias_target, set_alias
 from buildtool.store.installs import SIGNATURE, read_module_file
-from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+from buildtool.store.layout import MODULE_EXTENSIONS, Layout, Placement
 from buildtool.store.receipt import Receipt, digest
 from buildtool.store.transaction import link_into_class
 
@@ -44,41 +46,63 @@ def _escaped(character: str, code_format: str) -> str:
     return "\\" + (character if character.isprintable() else format(ord(character), code_format))
 
 
-def _stamp(recipe: Recipe, receipt: Receipt) -> str:
-    """The last line of a module file. It is missing from one that is cut short, or that no longer fits the recipe."""
-    return f"{SIGNATURE} ({digest([receipt.id, *(recipe[name] for name in _TEXTS)])})"
+class ModuleFile(NamedTuple):
+    """That of one install."""
 
+    layout: Layout
+    recipe: Recipe
+    receipt: Receipt
+    syntax: str
+    placement: Placement | None
 
-def is_current(layout: Layout, recipe: Recipe, receipt: Receipt, syntax: str) -> bool:
-    return _stamp(recipe, receipt) in read_module_file(layout, recipe.module, syntax)
+    def is_current(self) -> bool:
+        if self.recipe.is_alias:
+            return alias_target(self.layout, self.recipe.module) == "".join(self._loads)
+        return self._stamp in read_module_file(self.layout, self.recipe.module, self.syntax)
 
+    def render(self) -> dict[str, str]:
+        """The text for the syntax in use, and for the other one if there is such a file, which would go stale."""
+        layout, recipe = self.layout, self.recipe
+        prefix = layout.prefix(recipe.module)
+        texts: dict[str, Any] = {name: recipe.get(name, {"installdir": str(prefix)}) for name in _TEXTS}
+        texts["docpaths"] = [str(prefix / path) for path in _listed(texts["docpaths"])]
+        pointers = [f" - {title}: {each}" for name, title in _POINTERS.items() for each in _listed(texts[name])]
+        sections = {title: "\n".join(_listed(texts[name])).strip() for name, title in _SECTIONS.items()}
+        sections["More information"] = "\n".join(pointers)
+        extensions = [f"{part.name}/{part.version}" for part in extensions_of(recipe) if part.version]
+        sections["Included extensions"] = ", ".join(extensions)
+        texts["help"] = "\n\n".join(f"{title}\n{'=' * len(title)}\n{text}" for title, text in sections.items() if text)
+        texts["whatis"] = texts["whatis"] or [
+            f"Description: {sections['Description']}",
+            *(f"{title}: {each}" for title in ("Homepage", "URL") for each in _listed(texts["homepage"])),
+            *([f"Extensions: {', '.join(extensions)}"] if extensions else []),
+        ]
+        opens = self.placement and self.placement.opens and str(layout.modules / self.placement.opens)
+        values = {"name": recipe.name, "receipt": self.receipt, "loads": self._loads, "opens": opens}
+        return {
+            each: template(each).render(**texts, **values, stamp=self._stamp)
+            for each in MODULE_EXTENSIONS
+            if not recipe.is_alias and (each == self.syntax or layout.module_file(recipe.module, each).exists())
+        }
 
-def render_module_files(layout: Layout, recipe: Recipe, receipt: Receipt, syntax: str) -> dict[str, str]:
-    """The text for the syntax in use, and for the other one if the package has such a file, which would go stale."""
-    prefix = layout.prefix(recipe.module)
-    texts: dict[str, Any] = {name: recipe.get(name, {"installdir": str(prefix)}) for name in _TEXTS}
-    texts["docpaths"] = [str(prefix / path) for path in _listed(texts["docpaths"])]
-    pointers = [f" - {title}: {each}" for name, title in _POINTERS.items() for each in _listed(texts[name])]
-    sections = {title: "\n".join(_listed(texts[name])).strip() for name, title in _SECTIONS.items()}
-    sections["More information"] = "\n".join(pointers)
-    texts["help"] = "\n\n".join(f"{title}\n{'=' * len(title)}\n{text}" for title, text in sections.items() if text)
-    texts["whatis"] = texts["whatis"] or [
-        f"Description: {sections['Description']}",
-        f"Homepage: {texts['homepage']}",
-        f"URL: {texts['homepage']}",
-    ]
-    values = {**texts, "name": recipe.name, "receipt": receipt, "stamp": _stamp(recipe, receipt)}
-    return {
-        each: template(each).render(values)
-        for each in MODULE_EXTENSIONS
-        if each == syntax or layout.module_file(recipe.module, each).exists()
-    }
+    def publish(self) -> None:
+        module = self.recipe.module
+        if self.recipe.is_alias:
+            set_alias(self.layout, module, "".join(self._loads), self.syntax)
+        for each, text in self.render().items():
+            link_into_class(self.layout, module, each, self.recipe["moduleclass"])
+            write_whole(self.layout.module_file(module, each), text)
 
+    @property
+    def _loads(self) -> tuple[str, ...]:
+        if self.placement:
+            return self.placement.loads
+        return self.receipt.dependencies[-1:] if self.recipe.is_alias else self.receipt.dependencies
 
-def republish(layout: Layout, recipe: Recipe, receipt: Receipt, syntax: str) -> None:
-    for each, text in render_module_files(layout, recipe, receipt, syntax).items():
-        link_into_class(layout, recipe.module, each, recipe["moduleclass"])
-        write_whole(layout.module_file(recipe.module, each), text)
+    @property
+    def _stamp(self) -> str:
+        """The last line. It is missing from a file that is cut short, or that no longer fits the recipe."""
+        return f"{SIGNATURE} ({digest([self.receipt.id, *(self.recipe[name] for name in _TEXTS)])})"
 
 
 @functools.cache

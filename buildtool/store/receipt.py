@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from buildtool.node.host import HostPackage
+from buildtool.recipes.parts import Part
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.environment import Environment
 from buildtool.store.layout import OWN
@@ -37,6 +39,12 @@ class Receipt(Stored):
     installed_at: str
     seconds: float
     bt_version: str
+    host: tuple[HostPackage, ...] = ()
+    """What it took from the host in place of modules, and needs to run."""
+    build_host: tuple[HostPackage, ...] = ()
+    """What it took from the host only to build."""
+    extensions: tuple[str, ...] = ()
+    """The name of each, then a digest of its version and options."""
 
 
 def receipt_path(prefix: Path) -> Path:
@@ -52,6 +60,10 @@ def read_receipt(prefix: Path) -> Receipt | None:
 
 def digest(value: Any) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def extension_entry(part: Part) -> str:
+    return f"{part.name} {digest([part.version, part.easyblock, sorted(part.values.items())])}"
 
 
 def inputs_of(recipe: Recipe) -> dict[str, str]:

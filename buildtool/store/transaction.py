@@ -29,13 +29,17 @@ class Journal(Stored):
     moduleclass: str
     replaces: bool
     owner: str
+    module_path: str = ""
+    """Its place in a hierarchy of modules."""
 
 
 class Transaction:
     """The caller holds the package's exclusive lock."""
 
     def __init__(self, layout: Layout, journal: Journal) -> None:
-        self._layout = layout
+        self._layout = layout._replace(
+            module_paths={journal.module: journal.module_path} if journal.module_path else {}
+        )
         self.journal = journal
         self.prefix = layout.prefix(journal.module)
         self.stage = layout.beside(journal.module, "stage")
@@ -46,9 +50,8 @@ class Transaction:
     def describe(cls, layout: Layout, module: str, moduleclass: str) -> "Transaction":
         """A transaction that has changed nothing yet."""
         owner = f"{_user()} on {os.uname().nodename} (process {os.getppid()})"
-        return cls(
-            layout, Journal(os.urandom(16).hex(), module, moduleclass, os.path.lexists(layout.prefix(module)), owner)
-        )
+        replaces, path = os.path.lexists(layout.prefix(module)), layout.module_paths.get(module, "")
+        return cls(layout, Journal(os.urandom(16).hex(), module, moduleclass, replaces, owner, path))
 
     @property
     def tree(self) -> Path:

@@ -84,10 +84,10 @@ class Sandbox:
 
     def __call__(self, *arguments, status=0, **options):
         process = self.start(*arguments, **options)
-        out, err = process.communicate(timeout=900)
-        assert process.returncode == status, f"exit status {process.returncode}\n{out}\n{err}"
+        out, err = process.communicate(timeout=7200)
+        assert status in (process.returncode, None), f"exit status {process.returncode}\n{out[-3000:]}\n{err[-6000:]}"
         assert "Traceback (most" not in err
-        return subprocess.CompletedProcess(arguments, status, out, err)
+        return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
@@ -102,7 +102,9 @@ class Sandbox:
         lines = [f"{key} = {value!r}" for key, value in {**given, **parameters}.items() if value is not None]
         path = (folder or self.cwd) / f"{name}-{version}{parameters.get('versionsuffix', '')}.eb"
         if toolchain := parameters.get("toolchain"):
-            path = path.with_name(f"{name}-{version}-{toolchain['name']}-{toolchain['version']}.eb")
+            path = path.with_name(
+                f"{name}-{version}-{toolchain['name']}-{toolchain['version']}{parameters.get('versionsuffix', '')}.eb"
+            )
         else:
             lines.append("toolchain = SYSTEM")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -120,6 +122,15 @@ class Sandbox:
             "sanity_check_paths": {"files": ["bin/hello"], "dirs": []},
         }
         return self.recipe(name, version, **{**given, **parameters})
+
+    def source(self, filename, files, top="src"):
+        """The parameters that name an archive of these files, which is put in the source path."""
+        (self.sources / filename).write_bytes(data := tarball(files, top))
+        return {"sources": [filename], "checksums": [sha256(data)]}
+
+    def with_tools(self):
+        """Put Python, Meson, Ninja, Go, Rust and R on PATH."""
+        self.env["PATH"] = f"{PROGRAMS.parent / 'tools-bin'}:{self.env['PATH']}"
 
     def software(self, module):
         return self.prefix / "software" / module

@@ -8,7 +8,7 @@ from buildtool.files import draft_of
 from buildtool.recipes.editing import with_checksums
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.parts import files_of
-from buildtool.recipes.reader import read_file, read_recipe
+from buildtool.recipes.reader import read_file
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.wording import counted
 from buildtool.sources.fetch import Fetcher
@@ -58,7 +58,7 @@ def _write(context: Context, recipe: Recipe, wanted: dict[Source, str]) -> None:
     with draft_of(path) as draft:
         draft.write_bytes(with_checksums(recipe, path.read_bytes(), wanted))
         shutil.copymode(path, draft)
-        edited = read_recipe(read_file(draft)._replace(path=recipe.path), context.registry.parameters)
+        edited = context.catalog.evaluate(read_file(draft)._replace(path=recipe.path))
         for before, after in zip(files_of(recipe), files_of(edited), strict=False):
             if after.checksums != ((wanted[before], *before.checksums[1:]) if before in wanted else before.checksums):
                 listed = "".join(f"\n  {file.filename}: {checksum}" for file, checksum in wanted.items())

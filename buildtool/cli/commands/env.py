@@ -1,6 +1,6 @@
 import shlex
 
-from buildtool.build.environment import environments_of
+from buildtool.build.dependencies import load_order
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
 from buildtool.store.environment import loaded
@@ -12,7 +12,7 @@ def run(context: Context) -> int:
     modules = [
         context.choose(query, installed, f"is not installed in {context.layout.root}") for query in context.arguments
     ]
-    environments = environments_of(modules, context.layout, {}).values()
+    environments = [each.environment for each in load_order(modules, context.layout, {}).values()]
     variables = loaded(environments, context.settings.environ)
     aliases = {name: command for each in environments for name, command in each.aliases.items()}
     if context.json:

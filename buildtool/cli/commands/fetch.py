@@ -1,5 +1,5 @@
 from buildtool.cli.context import Context
-from buildtool.cli.planning import make_plan, refuse
+from buildtool.cli.planning import refuse, stages_of
 from buildtool.cli.running import carry_out
 
 _STOPPING = ("cycle", "dependency", "recipe", "checksum", "patch")
@@ -8,6 +8,6 @@ _STOPPING = ("cycle", "dependency", "recipe", "checksum", "patch")
 
 def run(context: Context) -> int:
     context.options["rebuild"] = "implied"  # Whoever names an installed package wants its sources, too.
-    plan = make_plan(context, context.recipes())
-    refuse([problem for problem in plan.problems if problem.kind in _STOPPING], "nothing was fetched")
-    return carry_out(context, plan, "fetch").status
+    plans = [(stage.context, stage.plan()) for stage in stages_of(context)]
+    refuse([each for _, plan in plans for each in plan.problems if each.kind in _STOPPING], "nothing was fetched")
+    return max([carry_out(own, plan, "fetch").status for own, plan in plans])

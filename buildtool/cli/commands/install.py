@@ -1,7 +1,14 @@
+from typing import TYPE_CHECKING
+
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
-from buildtool.cli.planning import make_plan, mention_outdated, refuse
+from buildtool.cli.planning import mention_outdated, refuse, stages_of
 from buildtool.cli.table import REPORTING
+from buildtool.errors import UsageError
+from buildtool.plan.plan import Plan
+
+if TYPE_CHECKING:
+    from buildtool.cli.reporting import Reporting
 
 
 def run(context: Context) -> int:
@@ -10,15 +17,29 @@ def run(context: Context) -> int:
         from buildtool.cli.reporting import Reporting
 
         reporting = Reporting(context)
-    plan = make_plan(context, context.recipes(), report=bool(reporting))
-    refuse(plan.problems, "nothing was built")
+    stages = stages_of(context)
+    if reporting and len(stages) > 1:
+        raise UsageError("a report is of one run, and entries of an easystack with different options are several")
+    plans = [stage.plan(report=bool(reporting)) for stage in stages]
+    refuse([problem for plan in plans for problem in plan.problems], "nothing was built")
+    status = 0
+    for stage, plan in zip(stages, plans, strict=True):
+        if not status or "keep-going" in context.options:
+            # What an earlier stage has installed is not built again.
+            ended = _install(stage.context, plan if stage is stages[0] else stage.plan(), reporting)
+            status = status or ended
+    return status
+
+
+def _install(context: Context, plan: Plan, reporting: "Reporting | None") -> int:
+    refuse(plan.problems, "it was not built")
     mention_outdated(plan)
     if any(package.action != "none" for package in plan.packages.values()):
         from buildtool.cli.running import carry_out
 
         record = carry_out(context, plan, "install")
         return reporting.deliver(record) if reporting else record.status
-    named = [package for package in plan.packages.values() if package.named and package.path]
+    named = [package for package in plan.packages.values() if package.named and package.install]
     if context.json:
         entries = [
             {
@@ -30,5 +51,5 @@ def run(context: Context) -> int:
         ]
         print_json({"goal": "install", "entries": entries})
     else:
-        print("\n".join(f"{package.module} is already installed" for package in named))
+        print("\n".join(f"{package.module} is already installed" for package in named) or "There is nothing to build.")
     return 0

@@ -1,27 +1,44 @@
-from collections import Counter
-
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json
-from buildtool.cli.planning import make_plan, refuse
+from buildtool.cli.planning import refuse, stages_of
 from buildtool.plan.plan import Package
 from buildtool.reports.wording import counted
 
 
 def run(context: Context) -> int:
-    plan = make_plan(context, context.recipes())
-    packages = [each for each in plan.packages.values() if "missing" not in context.options or each.action != "none"]
+    plans = [stage.plan() for stage in stages_of(context)]
+    everything: dict[str, Package] = {}
+    for package in (package for plan in plans for package in plan.packages.values()):
+        if package.module not in everything or everything[package.module].action == "none":
+            everything[package.module] = package
+    packages = [each for each in everything.values() if "missing" not in context.options or each.action != "none"]
+    if context.options.keys() & {"graph", "why"}:
+        from buildtool.cli.graphs import print_graph, print_why
+
+        (print_why if "why" in context.options else print_graph)(context, everything)
+        return 0
     if context.json:
         print_json({"packages": [_as_json(package) for package in packages]})
     else:
         print_columns((each.state, each.module, _intention(each), str(each.path or "")) for each in packages)
-        actions = Counter(package.action for package in plan.packages.values())
-        print(f"{actions['build']} of {counted(len(plan.packages), 'package')} to build", flush=True)
-    refuse(plan.problems, "it cannot be built")
+        to_build = sum(package.action == "build" for package in packages)
+        print(f"{to_build} of {counted(len(everything), 'package')} to build", flush=True)
+    refuse([problem for plan in plans for problem in plan.problems], "it cannot be built")
     return 0
 
 
 def _intention(package: Package) -> str:
     changed = f" ({', '.join(package.changes)} changed)" if package.changes else ""
+    if package.state == "host":
+        return (
+            f"use the host's {package.host.version}"
+            if package.host
+            else "not on the host"
+            if package.problems
+            else "not needed"
+        )
+    if package.action == "build" and package.extent != "whole":
+        return "write its module file" if package.extent == "module" else "add extensions"
     if package.action == "build":
         return ("rebuild" if package.install else "build") + changed
     if package.action == "republish":
@@ -32,10 +49,12 @@ def _intention(package: Package) -> str:
 def _as_json(package: Package) -> dict[str, object]:
     return {
         "module": package.module,
+        "module_path": package.placement.path if package.placement else package.module,
         "file": package.path and package.path.name,
         "path": package.path,
         "state": package.state,
         "action": package.action,
+        "host_version": package.host and package.host.version,
         "dependencies": package.dependencies,
         "builddependencies": package.builddependencies,
         "problems": [problem._asdict() for problem in package.problems],

@@ -5,7 +5,10 @@ from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
 from buildtool.errors import UsageError
 from buildtool.plan.resolve import Resolver
+from buildtool.plan.site import site_templates
+from buildtool.recipes.parts import extensions_of
 from buildtool.recipes.recipe import Recipe
+from buildtool.settings import Settings
 
 
 def run(context: Context) -> int:
@@ -14,9 +17,9 @@ def run(context: Context) -> int:
     status = 0
     for query in queries:
         try:
-            recipe = context.catalog.read(context.locate(query), keep=False)
+            recipe = context.as_tried(context.catalog.read(context.locate(query), keep=False))
             if context.json:
-                print_json(_as_json(recipe, resolver))
+                print_json(_as_json(recipe, resolver, context.settings))
             else:
                 print(_as_text(recipe))
         except UsageError as error:
@@ -39,21 +42,21 @@ def _as_text(recipe: Recipe) -> str:
     return "\n".join([f"# {recipe.module}, from {recipe.path}", *map(assignment, recipe.values)])
 
 
-def _as_json(recipe: Recipe, resolver: Resolver) -> dict[str, Any]:
+def _as_json(recipe: Recipe, resolver: Resolver, settings: Settings) -> dict[str, Any]:
     return {
         "file": recipe.path.name,
         "name": recipe.name,
         "version": recipe.version,
         "versionsuffix": recipe.versionsuffix,
-        "toolchain": recipe.toolchain._asdict(),
+        "toolchain": str(recipe.toolchain),
         "module": recipe.module,
         "easyblock": recipe.easyblock,
-        "sources": [source.filename for source in recipe.sources],
+        "sources": [source.as_written for source in recipe.sources if not source.crate],
         "source_urls": recipe["source_urls"],
-        "patches": [patch.source.filename for patch in recipe.patches],
+        "patches": [patch.source.as_written for patch in recipe.patches if not patch.after_install],
         "dependencies": [resolver.module_of(each, recipe) for each in recipe.dependencies],
         "builddependencies": [resolver.module_of(each, recipe) for each in recipe.builddependencies],
-        "exts": recipe["exts_list"] or [],
-        "configopts": recipe["configopts"],
+        "exts": ["/".join(filter(None, (part.name, part.version))) for part in extensions_of(recipe)],
+        "configopts": recipe.get("configopts", site_templates(recipe, settings)),
         "moduleclass": recipe["moduleclass"],
     }

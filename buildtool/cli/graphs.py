@@ -1,0 +1,66 @@
+"""`bt plan --graph` and `bt plan --why`."""
+
+import itertools
+from collections.abc import Mapping
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json
+from buildtool.errors import UsageError, did_you_mean
+from buildtool.plan.plan import Package
+from buildtool.recipes.names import Candidate, best_match
+
+
+def print_graph(context: Context, packages: Mapping[str, Package]) -> None:
+    """An edge that is only for building is dashed, and a package that is there already is grey."""
+    ids = {module: f"n{number}" for number, module in enumerate(packages)}
+    edges = [
+        (ids[module], ids[need], need in each.builddependencies)
+        for module, each in packages.items()
+        for need in each.needs
+    ]
+    there = [ids[module] for module, package in packages.items() if package.state != "missing"]
+    match context.options["graph"].lower():
+        case "dot":
+            lines = [f'{node} [label="{module}"];' for module, node in ids.items()]
+            lines += [f"{node} [style=filled];" for node in there]
+            lines += [f"{one} -> {other}{' [style=dashed]' * dashed};" for one, other, dashed in edges]
+            text = "\n  ".join(["digraph plan {", "node [shape=box];", *lines]) + "\n}"
+        case "mermaid":
+            lines = [f'{node}["{module}"]' for module, node in ids.items()]
+            lines += [f"style {node} fill:#ddd" for node in there]
+            lines += [f"{one} {'-.->' if dashed else '-->'} {other}" for one, other, dashed in edges]
+            text = "\n  ".join(["flowchart TD", *lines])
+        case other:
+            raise UsageError(f"--graph draws dot or mermaid, not '{other}'")
+    if context.json:
+        print_json({"graph": text})
+    else:
+        print(text)
+
+
+def print_why(context: Context, packages: Mapping[str, Package]) -> None:
+    """The shortest chain from a named recipe to each package that the name matches."""
+    name = context.options["why"]
+    order = [module for module, package in packages.items() if package.named]
+    parents = dict.fromkeys(order, "")
+    for module in order:
+        fresh = [need for need in packages[module].needs if need not in parents]
+        parents |= dict.fromkeys(fresh, module)
+        order += fresh
+    chains = [[module] for module in order if best_match(name, [Candidate.guessed(module)])]
+    if not chains:
+        hint = did_you_mean(name, {module.partition("/")[0] for module in packages}, otherwise="see 'bt plan'")
+        raise UsageError(f"nothing in this plan needs {name}; {hint}")
+    for chain in chains:
+        while parents[chain[-1]]:
+            chain.append(parents[chain[-1]])
+        chain.reverse()
+    if context.json:
+        print_json({"chains": chains})
+        return
+    for chain in chains:
+        links = (
+            f" → {need}{' (to build)' * (need in packages[module].builddependencies)}"
+            for module, need in itertools.pairwise(chain)
+        )
+        print(chain[0] + "".join(links))

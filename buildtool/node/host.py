@@ -1,0 +1,68 @@
+"""Software that the host has, standing in for a module."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+_PYTHON = "import platform, sys; print(platform.python_version(), sys.base_prefix, sys._base_executable, sep='\\n')"
+_QUESTIONS = {
+    "autotools": ("autoreconf", "--version"),
+    "binutils": ("ld", "--version"),
+    "cuda": ("nvcc", "--version"),
+    "gcc": ("gcc", "-dumpfullversion"),
+    "gcccore": ("gcc", "-dumpfullversion"),
+    "go": ("go", "version"),
+    "java": ("java", "-version"),
+    "openmpi": ("ompi_info", "--version"),
+    "perl": ("perl", "-e", "print $^V"),
+    "pkgconf": ("pkg-config", "--version"),
+    "python": ("python3", "-I", "-c", _PYTHON),
+    "r": ("R", "--version"),
+    "rust": ("rustc", "--version"),
+}
+"""How to ask a package for its version, where neither pkg-config nor a program of its name will do."""
+_PKG_CONFIG_NAMES = {
+    "fftw": "fftw3",
+    "fftw.mpi": "fftw3",
+    "libxml2": "libxml-2.0",
+    "sqlite": "sqlite3",
+    "xz": "liblzma",
+}
+
+
+@dataclass(frozen=True)
+class HostPackage:
+    name: str
+    version: str
+    root: str
+    program: str = ""
+
+
+def find_on_host(name: str, environ: Mapping[str, str], path: str) -> HostPackage | None:
+    import shutil
+    import subprocess
+
+    key = name.lower()
+    if key == "cuda":  # Its installers leave it off PATH.
+        path = f"{path}:{environ.get('CUDA_HOME') or '/usr/local/cuda'}/bin"
+
+    def ask(program: str, *arguments: str) -> str:
+        if not (found := shutil.which(program, path=path)):
+            return ""
+        env = {**environ, "PATH": path, "LC_ALL": "C"}
+        done = subprocess.run([found, *arguments], env=env, cwd="/", stdin=subprocess.DEVNULL, capture_output=True)
+        return "" if done.returncode else os.fsdecode(done.stdout or done.stderr).strip()
+
+    for library in () if key in _QUESTIONS else (_PKG_CONFIG_NAMES.get(key, key), f"lib{key}"):
+        if version := ask("pkg-config", "--modversion", library):
+            return HostPackage(name, version, ask("pkg-config", "--variable=prefix", library) or "/usr")
+    program, *arguments = _QUESTIONS.get(key, (key, "--version"))
+    answer = ask(program, *arguments)
+    if not (numbers := re.search(r"(?<=, V)[\d.]+" if key == "cuda" else r"\d+(\.\d+)+", answer)):
+        return None
+    if key == "python":  # The interpreter itself: not a shim, and not the environment that bt runs in.
+        return HostPackage(name, *answer.splitlines())
+    found = os.path.realpath(shutil.which(program, path=path) or "")
+    root = ask(program, "--print", "sysroot") if key == "rust" else os.path.dirname(os.path.dirname(found))
+    return HostPackage(name, numbers[0], root, found)

@@ -1,0 +1,99 @@
+"""The Python package indexes that pip is set to use."""
+
+import configparser
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from buildtool.sources.download import Hiccup, Progress, Unavailable, download, network_reason, with_retries
+
+
+def pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """From the files and variables that pip's documentation lists, in its order."""
+    home = Path(environ.get("HOME", "/"))
+    files = [Path(each, "pip/pip.conf") for each in (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
+    files += [Path("/etc/pip.conf"), home / ".pip/pip.conf"]
+    files += [Path(environ.get("XDG_CONFIG_HOME") or home / ".config", "pip/pip.conf"), Path(sys.prefix, "pip.conf")]
+    named = environ.get("PIP_CONFIG_FILE")
+    parser = configparser.RawConfigParser()
+    try:
+        parser.read([] if named == os.devnull else [*files, *([named] if named else [])], encoding="utf-8-sig")
+    except (configparser.Error, UnicodeError) as error:
+        raise Unavailable(f"pip's settings cannot be read: {error}") from None
+    sections = [each for each in ("global", "install", "download") if parser.has_section(each)]
+    given = [item for section in sections for item in parser.items(section)]
+    given += [(name[4:], value) for name, value in environ.items() if name.startswith("PIP_")]
+    return {name.lower().replace("_", "-"): value for name, value in given}
+
+
+def fetch_from_index(
+    project: str,
+    filename: str,
+    checksums: Sequence[str],
+    environ: Mapping[str, str],
+    timeout: int,
+    progress: Progress,
+    target: Path,
+) -> None:
+    import pypi_simple
+
+    settings, reasons = pip_settings(environ), []
+    for folder in settings.get("find-links", "").split():
+        if (path := Path(_local(folder), filename)).is_file():
+            download(str(path), target, timeout, progress)
+            return
+    indexes = [
+        settings.get("index-url", pypi_simple.PYPI_SIMPLE_ENDPOINT),
+        *settings.get("extra-index-url", "").split(),
+    ]
+    verify = settings.get("cert")
+    for index in [] if settings.get("no-index", "").lower() in ("1", "true", "yes", "on") else indexes:
+        try:
+            if address := with_retries(partial(_address, index, project, filename, checksums, timeout, verify)):
+                download(address, target, timeout, progress, verify)
+                return
+        except Unavailable as unavailable:
+            reasons.append(str(unavailable))
+    # The indexes' addresses are the site's own business, and reasons end up in public reports.
+    raise Unavailable("; ".join(reasons) or f"no index has {filename} among the files of {project}")
+
+
+def _local(address: str) -> str:
+    return url2pathname(urlsplit(address).path) if address.startswith("file:") else address
+
+
+def _address(
+    index: str, project: str, filename: str, checksums: Sequence[str], timeout: int, verify: str | None
+) -> str:
+    import pypi_simple
+    import requests
+
+    with pypi_simple.PyPISimple(index) as client:
+        try:
+            if index.startswith(("http://", "https://")):
+                client.s.verify = verify or True
+                page = client.get_project_page(project, timeout=timeout)
+            else:
+                path = Path(_local(client.get_project_url(project)), "index.html")
+                page = pypi_simple.ProjectPage.from_html(project, path.read_bytes(), path.as_uri())
+        except (pypi_simple.NoSuchProjectError, FileNotFoundError):
+            return ""
+        except requests.HTTPError as error:
+            status = error.response.status_code
+            raise (Hiccup if status == 429 or status >= 500 else Unavailable)(f"the index answered {status}") from None
+        except requests.RequestException as error:
+            raise Hiccup(network_reason(error)) from None
+        except (ValueError, pypi_simple.UnsupportedRepoVersionError):
+            raise Unavailable("the index's answer is not a list of files") from None
+    by_checksum = [each for each in page.packages if each.digests.get("sha256") in checksums]
+    found = [each for each in page.packages if each.filename == filename] or by_checksum
+    if not found:
+        return ""
+    password = urlsplit(index).netloc.rpartition("@")[0]
+    parts = urlsplit(found[0].url)
+    same_host = password and parts.netloc == urlsplit(index).netloc.rpartition("@")[2]
+    return parts._replace(netloc=f"{password}@{parts.netloc}").geturl() if same_host else found[0].url

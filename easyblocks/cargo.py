@@ -1,0 +1,82 @@
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from buildtool.build.api import (
+    DICTIONARY,
+    FLAG,
+    LIST,
+    Build,
+    EasyBlock,
+    Parameter,
+    Recipe,
+    Source,
+    one_of,
+)
+
+_VENDOR = "easybuild_vendor"
+"""Patches of crates reach them by this name."""
+
+
+class Cargo(EasyBlock):
+    """Build a Rust program from the crates that the recipe lists."""
+
+    parameters: ClassVar = {
+        "crates": Parameter(
+            LIST, (), "The crates it needs, as `(name, version)`. Their checksums follow the sources'."
+        ),
+        "offline": Parameter(FLAG, True, "False lets cargo download crates."),
+        "enable_tests": Parameter(FLAG, True, "Run `cargo test`."),
+        "lto": Parameter(one_of("fat", "thin", "off"), None, "Link-time optimisation."),
+        "options": Parameter(DICTIONARY, {}, "As an extension: its `modulename`."),
+    }
+    tests_by_default = True
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        return ["cargo"]
+
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+        if from_git := [source.crate[0] for source in recipe.sources if source.crate and source.git]:
+            yield "crates", f"bt does not implement crates from git repositories, such as {from_git[0]}"
+
+    def extract(self, build: Build, source: Source) -> None:
+        if not source.crate or (source == build.recipe.sources[0] and not build["exts_list"]):
+            super().extract(build, source)
+            return
+        vendor = build.build_dir / _VENDOR
+        build.unpack(source, vendor)
+        checksum = {"files": {}, "package": hashlib.sha256(build.file(source).read_bytes()).hexdigest()}
+        (vendor / "-".join(source.crate) / ".cargo-checksum.json").write_text(json.dumps(checksum))
+
+    def configure(self, build: Build) -> None:
+        home, vendor = Path(build.env["HOME"], ".cargo"), Path(build.fill("%(builddir)s"), _VENDOR)
+        home.mkdir(exist_ok=True)
+        if build["offline"] and vendor.is_dir():
+            (home / "config.toml").write_text(
+                f'[source.crates-io]\nreplace-with = "vendored"\n[source.vendored]\ndirectory = "{vendor}"\n'
+            )
+        build.env |= {
+            "CARGO_HOME": str(home),
+            "CARGO_NET_OFFLINE": str(build["offline"]).lower(),
+            "RUST_BACKTRACE": "1",
+        }
+        if "-march=native" in build.env.get("OPTFLAGS", "") or "-mcpu=native" in build.env.get("OPTFLAGS", ""):
+            build.env.setdefault("RUSTFLAGS", "-C target-cpu=native")
+        if build["lto"]:
+            build.env["CARGO_PROFILE_RELEASE_LTO"] = build["lto"]
+
+    def compile(self, build: Build) -> None:
+        build.run(f"cargo build --release{' --tests' * build['enable_tests']} -j %(parallel)s", step="build")
+
+    def test(self, build: Build) -> None:
+        if build["enable_tests"]:
+            build.run("cargo test --release -j %(parallel)s", step="test")
+
+    def install(self, build: Build) -> None:
+        path = "" if "--path" in build["installopts"] else " --path=."
+        build.run(f"cargo install --root={build.prefix}{path} -j %(parallel)s", step="install")
+
+    def sanity_paths(self, build: Build) -> Mapping[str, Any]:
+        return {"dirs": ["bin"]}

@@ -1,0 +1,23 @@
+from collections.abc import Iterable
+
+from buildtool.build.api import Build, Recipe
+from easyblocks.cargo import Cargo
+from easyblocks.pythonpackage import PythonPackage
+
+
+class CargoPythonPackage(Cargo, PythonPackage):
+    """A Python package with Rust in it."""
+
+    tests_by_default = False
+    compile = PythonPackage.compile
+    test = PythonPackage.test
+    install = PythonPackage.install
+    sanity_paths = PythonPackage.sanity_paths
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        # In a bundle, most packages are pure Python, and the bundle asks for cargo itself.
+        return [*PythonPackage.tools(self, recipe), *(Cargo.tools(self, recipe) if recipe["crates"] else ())]
+
+    def configure(self, build: Build) -> None:
+        Cargo.configure(self, build)
+        PythonPackage.configure(self, build)

@@ -1,0 +1,26 @@
+from collections.abc import Iterable
+from typing import ClassVar
+
+from buildtool.build.api import TEXT, UNIMPLEMENTED, Build, Parameter, Recipe
+from easyblocks.cmakemake import CMakeMake
+
+
+class CMakeNinja(CMakeMake):
+    """Configure with CMake, build with Ninja."""
+
+    parameters: ClassVar = {
+        "generator": Parameter(TEXT, "Ninja", "The generator, for `-G`."),
+        "build_cmd": Parameter(TEXT, "ninja", "The build command."),
+        "install_cmd": Parameter(TEXT, "ninja", "The command that is given `install`."),
+        "build_dir": UNIMPLEMENTED,
+    }
+    driver = "ninja"
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        return [*super().tools(recipe), "ninja"]
+
+    def make(self, build: Build, target: str) -> None:
+        build.run(f"{build['build_cmd']} -v -j %(parallel)s {target}".strip(), step="build")
+
+    def install(self, build: Build) -> None:
+        build.run(f"{build['install_cmd']} -j %(parallel)s install", step="install")

@@ -1,0 +1,55 @@
+import re
+import shlex
+import shutil
+from collections.abc import Iterable
+from typing import ClassVar
+
+from buildtool.build.api import FLAG, TEXT, Build, EasyBlock, Parameter, Recipe
+
+
+class MesonNinja(EasyBlock):
+    """Configure with Meson, build with Ninja."""
+
+    parameters: ClassVar = {
+        "configure_cmd": Parameter(TEXT, "meson", "The configure command."),
+        "build_cmd": Parameter(TEXT, "ninja", "The build command."),
+        "install_cmd": Parameter(TEXT, "ninja", "The command that is given `install`."),
+        "build_dir": Parameter(TEXT, None, "Where to build."),
+        "separate_build_dir": Parameter(FLAG, True, "Build outside the source tree."),
+        "build_type": Parameter(TEXT, None, "Meson's `buildtype`; by default it follows `toolchainopts`."),
+        "ndebug": Parameter(FLAG, True, "Turn assertions off."),
+    }
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        return {"meson", "ninja"} & {recipe["configure_cmd"], recipe["build_cmd"]}
+
+    def configure(self, build: Build) -> None:
+        options = build["toolchainopts"]
+        level = next((n for name, n in (("noopt", 0), ("lowopt", 1), ("opt", 3)) if options.get(name)), 2)
+        kind = [f"-Doptimization={level}", f"-Ddebug={str(bool(options.get('debug'))).lower()}"]
+        words = [
+            *([f"--buildtype={build['build_type']}"] if build["build_type"] else kind),
+            f"-Db_ndebug={str(build['ndebug']).lower()}",
+            "-Dlibdir=lib",
+            "-Dwrap_mode=nodownload",
+        ]
+        own = re.findall(r"(?:-D ?|--)([\w-]+)", build["configopts"].replace("wrap-mode", "wrap_mode"))
+        own += ["optimization", "debug"] * ("buildtype" in own)
+        words = [word for word in words if re.split("=", word.removeprefix("-D").lstrip("-"))[0] not in own]
+        if build["separate_build_dir"]:
+            build.cwd = build.build_dir / "easybuild_obj"  # Recipes reach it by this name.
+            shutil.rmtree(build.cwd, ignore_errors=True)
+            build.cwd.mkdir()
+        directory = build["build_dir"] or ("." if build["separate_build_dir"] else "build")
+        command = shlex.join(["setup", f"--prefix={build.prefix}", *words, directory, str(build.source_dir)])
+        build.run(f"{build['configure_cmd']} {command}", step="config")
+        build.cwd /= directory
+
+    def compile(self, build: Build) -> None:
+        build.run(f"{build['build_cmd']} -v -j %(parallel)s", step="build")
+
+    def test(self, build: Build) -> None:
+        build.run("meson test --print-errorlogs" if build["runtest"] is True else build["runtest"], step="test")
+
+    def install(self, build: Build) -> None:
+        build.run(f"{build['install_cmd']} install", step="install")

@@ -1,0 +1,73 @@
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+from buildtool.build.api import (
+    DICTIONARY,
+    FLAG,
+    TEXT,
+    Build,
+    EasyBlock,
+    Parameter,
+    Recipe,
+    either,
+)
+
+
+class PerlModule(EasyBlock):
+    """Build with Makefile.PL or Build.PL."""
+
+    parameters: ClassVar = {
+        "options": Parameter(DICTIONARY, {}, "`modulename`: what to look for as a check, or False."),
+        "runtest": Parameter(either(TEXT, FLAG), "test", "The target that runs its tests."),
+        "prefix_opt": Parameter(TEXT, None, "The option that takes the prefix, where it is not the usual one."),
+    }
+    interpreter = "Perl"
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        return ["perl", "make"]
+
+    def configure(self, build: Build) -> None:
+        build.env |= {"PERL_MM_USE_DEFAULT": "1", "PERL_USE_UNSAFE_INC": "1"}
+        # A distribution's Perl has a layout of its own. Recipes count on that of a Perl built from source.
+        answer = build.run("perl -MConfig -e 'print qq($Config{version} $Config{archname})'")
+        version, architecture = answer.split()[-2:]
+        library, manual = f"{build.prefix}/lib/perl5/site_perl/{version}", f"{build.prefix}/share/man"
+        places = {
+            "lib": library,
+            "arch": f"{library}/{architecture}",
+            "bin": f"{build.prefix}/bin",
+            "script": f"{build.prefix}/bin",
+        }
+        if self._driver(build) == "make":
+            words = ["Makefile.PL", f"{build['prefix_opt'] or 'PREFIX'}={build.prefix}", "INSTALLDIRS=site"]
+            places |= {"man1dir": f"{manual}/man1", "man3dir": f"{manual}/man3"}
+            words += [f"INSTALLSITE{kind.upper()}={path}" for kind, path in places.items()]
+        else:
+            words = ["Build.PL", build["prefix_opt"] or "--prefix", str(build.prefix)]
+            places |= {"bindoc": f"{manual}/man1", "libdoc": f"{manual}/man3"}
+            words += [f"--install_path {kind}={path}" for kind, path in places.items()]
+        build.run(f"perl {' '.join(words)}", step="config")
+
+    def compile(self, build: Build) -> None:
+        build.run(self._driver(build), step="build")
+
+    def test(self, build: Build) -> None:
+        build.run(f"{self._driver(build)} {'test' if build['runtest'] is True else build['runtest']}", step="test")
+
+    def install(self, build: Build) -> None:
+        build.run(f"{self._driver(build)} install", step="install")
+
+    def module_paths(self, build: Build) -> Mapping[str, Any]:
+        return {"PERL5LIB": "lib/perl5/site_perl/5.*"}  # Perl adds the directory of its architecture.
+
+    def sanity_paths(self, build: Build) -> Mapping[str, Any]:
+        return {}
+
+    def presence_test(self, build: Build, name: str) -> str:
+        """It is looked for, not loaded: many modules do their work, or need a display, as they load."""
+        path = shlex.quote(name.replace("::", "/").replace("-", "/"))
+        return f"""perl -e '$p = shift; grep({{ -e "$_/$p.pm" || -e "$_/$p.pod" }} @INC) or die "no $p.pm\\n"' {path}"""
+
+    def _driver(self, build: Build) -> str:
+        return "make" if (build.cwd / "Makefile.PL").exists() else "perl Build"

@@ -1,0 +1,139 @@
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from buildtool.build.api import (
+    COUNT,
+    DICTIONARY,
+    FLAG,
+    LIST,
+    PYPI_SOURCE,
+    TEXT,
+    TEXT_OR_TEXTS,
+    TEXTS,
+    UNIMPLEMENTED,
+    Build,
+    BuildError,
+    EasyBlock,
+    Parameter,
+    Recipe,
+    Source,
+)
+
+_SITE = "lib/python%(pyshortver)s/site-packages"
+_NO_EFFECT = Parameter(FLAG, None, "No effect: bt always does so.", affects_install=False)
+
+
+class PythonPackage(EasyBlock):
+    """Install with pip, which may download nothing."""
+
+    parameters: ClassVar = {
+        "options": Parameter(DICTIONARY, {}, "`modulename`: what to import as a check, or False."),
+        "source_urls": Parameter(LIST, [PYPI_SOURCE], "By default, pip's index.", affects_install=False),
+        "buildcmd": Parameter(TEXT, None, "A command that builds it; without pip, the words for `setup.py`."),
+        "install_src": Parameter(TEXT, None, "What pip installs; by default, the source."),
+        "use_pip": Parameter(FLAG, True, "False runs `setup.py`."),
+        "install_target": Parameter(TEXT, "install", "The words for `setup.py` that install."),
+        "use_pip_extras": Parameter(TEXT, None, "Extras, with commas between them."),
+        "pip_ignore_installed": Parameter(FLAG, True, "Leave other installs of the package alone."),
+        "pip_no_build_isolation": Parameter(FLAG, True, "Build with the dependencies that are loaded."),
+        "pip_verbose": Parameter(FLAG, False, "Have pip say more.", affects_install=False),
+        "unpack_sources": Parameter(FLAG, True, "False gives pip the source as it is."),
+        "testinstall": Parameter(FLAG, False, "Install it into the build directory for its tests."),
+        "sanity_pip_check": Parameter(FLAG, True, "Check that its requirements are met, and that it has a version."),
+        "unversioned_packages": Parameter(TEXTS, (), "Those whose version may be 0.0.0."),
+        "fix_python_shebang_for": Parameter(TEXT_OR_TEXTS, ["bin/*"], "Scripts that are to run the `python` on PATH."),
+        **{
+            f"{bound}_py_{part}ver": Parameter(COUNT, None, f"The {word} {part}or version of Python.")
+            for bound, word in (("req", "least"), ("max", "highest"))
+            for part in ("maj", "min")
+        },
+        **dict.fromkeys(("check_ldshared", "download_dep_fail", "pip_no_index"), _NO_EFFECT),
+        "sanity_check_pip_list": Parameter(FLAG, None, "No effect.", affects_install=False),
+        **dict.fromkeys(("click_autocomplete_bins", "dummy_package", "ulimit", "zipped_egg"), UNIMPLEMENTED),
+        **dict.fromkeys(("use_pip_editable", "use_pip_for_deps", "use_pip_requirement"), UNIMPLEMENTED),
+    }
+    interpreter = "Python"
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        return ["python3"]
+
+    def extract(self, build: Build, source: Source) -> None:
+        if build["unpack_sources"] and (source.extract_cmd or not source.filename.endswith(".whl")):
+            build.unpack(source)
+
+    def configure(self, build: Build) -> None:
+        version = tuple(map(int, build.version("Python").split(".")[:2]))
+        least = build["req_py_majver"] or 0, build["req_py_minver"] or 0
+        if not least <= version <= (build["max_py_majver"] or 99, build["max_py_minver"] or 99):
+            raise BuildError(f"Python {build.version('Python')} is outside the versions that the recipe allows")
+        build.env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1"}
+        build.env |= {"PIP_ROOT_USER_ACTION": "ignore", "LDSHARED": f"{build.env.get('CC', 'gcc')} -shared"}
+
+    def compile(self, build: Build) -> None:
+        if not build["use_pip"]:
+            build.run(f"python setup.py {build['buildcmd'] or 'build'}", step="build")
+        elif build["buildcmd"]:
+            build.run(build["buildcmd"], step="build")
+
+    def test(self, build: Build) -> None:
+        if not isinstance(build["runtest"], str):
+            return
+        env = dict(build.env)
+        if build["testinstall"]:
+            trial = build.build_dir / "test-install"
+            self._install_into(build, trial)
+            build.env |= {"EB_PYTHONPACKAGE_TEST_INSTALLDIR": str(trial), "PATH": f"{trial}/bin:{env['PATH']}"}
+            build.env["PYTHONPATH"] = f"{trial / build.fill(_SITE)}:{env.get('PYTHONPATH', '')}".rstrip(":")
+        build.run(build["runtest"], step="test")
+        build.env = env
+
+    def install(self, build: Build) -> None:
+        self._install_into(build, build.prefix)
+
+    def _install_into(self, build: Build, prefix: Path) -> None:
+        site = prefix / build.fill(_SITE)
+        site.mkdir(parents=True, exist_ok=True)
+        if not build["use_pip"]:  # setuptools refuses a directory that Python would not look in.
+            command = f"python setup.py {build['install_target']} --prefix={prefix}"
+            build.run(f"PYTHONPATH={site}${{PYTHONPATH:+:$PYTHONPATH}} {command}", step="install")
+            return
+        first = next((each for each in build.recipe.sources if not each.crate), None)
+        whole = first and not first.extract_cmd and (first.filename.endswith(".whl") or not build["unpack_sources"])
+        what = build["install_src"] or (shlex.quote(str(build.file(first))) if first and whole else ".")
+        what += shlex.quote(f"[{build['use_pip_extras']}]") if build["use_pip_extras"] else ""
+        flags = [
+            f"--{each}"
+            for each in ("ignore-installed", "no-build-isolation", "verbose")
+            if build[f"pip_{each.replace('-', '_')}"]
+        ]
+        command = f"python -m pip install --prefix={prefix} --no-deps --no-index --no-warn-script-location"
+        build.run(" ".join([command, *flags, what]), step="install")
+
+    def sanity_paths(self, build: Build) -> Mapping[str, Any]:
+        return {"dirs": [build.fill(_SITE)]}
+
+    def default_module(self, build: Build) -> str:
+        return build.recipe.name.lower().replace("-", "_")
+
+    def presence_test(self, build: Build, name: str) -> str:
+        return f"python -B -c {shlex.quote(f'import {name}')}"
+
+    def check(self, build: Build) -> None:
+        """Only what is in the prefix counts: the host's Python may have broken packages of its own."""
+        if not build["sanity_pip_check"]:
+            return
+        folders = build.prefix.glob("lib/python*/site-packages/*.dist-info")
+        own = {_normal(name): version for name, _, version in (each.stem.rpartition("-") for each in folders)}
+        allowed = set(map(_normal, build["unversioned_packages"]))
+        faults = [f"{name} has the version 0.0.0" for name in own.keys() - allowed if own[name] == "0.0.0"]
+        lines = build.run("python -B -m pip check --disable-pip-version-check", check=False).splitlines()
+        if faults := faults + [line for line in lines if _normal(line.partition(" ")[0]) in own]:
+            raise BuildError("pip finds the install unsound:\n" + "\n".join(faults))
+
+
+def _normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()

@@ -1,0 +1,20 @@
+from typing import ClassVar
+
+from buildtool.build.api import DICTIONARY, TEXT, Build, EasyBlock, Parameter, one_of
+
+
+class Tarball(EasyBlock):
+    """Copy the unpacked source to the prefix."""
+
+    parameters: ClassVar = {
+        "install_type": Parameter(one_of("merge", "subdir"), None, "`subdir` copies it to a directory of its name."),
+        "preinstall_cmd": Parameter(TEXT, None, "A command to run first."),
+        "options": Parameter(DICTIONARY, {}, "As an extension: its `modulename`."),
+    }
+
+    def install(self, build: Build) -> None:
+        if build["preinstall_cmd"]:
+            build.run(f"{build['preinstallopts']} {build['preinstall_cmd']}".strip())
+        target = build.prefix / build.recipe.name.lower() if build["install_type"] == "subdir" else build.prefix
+        if build.source_dir != target:
+            build.copy(build.source_dir, target)

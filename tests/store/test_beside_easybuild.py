@@ -1,0 +1,31 @@
+"""One tree, shared with the real EasyBuild."""
+
+import pytest
+from support.easybuild import eb
+
+LIBRARY = {
+    "Makefile": "include config.mk\nlibword.so: w.c\n\t$(CC) -shared -fPIC w.c -o $@\n"
+    "install:\n\tmkdir -p $(PREFIX)/lib\n\tcp libword.so $(PREFIX)/lib\n",
+    "w.c": 'const char *word(void) { return "linked"; }',
+}
+USER = {"hello.c": "#include <stdio.h>\nconst char *word(void);\nint main(void) { puts(word()); }"}
+
+
+@pytest.mark.parametrize(
+    "settings", [["--module-syntax=Lua"], ["--module-syntax=Tcl"], ["--module-naming-scheme=HierarchicalMNS"]]
+)
+@pytest.mark.parametrize("first", ["eb", "bt"])
+def test_each_builds_on_what_the_other_installed(bt, first, settings):
+    checks = {"files": ["lib/libword.so"], "dirs": []}
+    bt.package("word", "1.2", LIBRARY, sanity_check_paths=checks, modextravars={"WORD": "%(installdir)s/a b"})
+    alias = bt.recipe("word", "1", easyblock="ModuleRC", dependencies=[("word", "1.2")])
+    proof = f'test "$WORD" = "{bt.software("word/1.2")}/a b" && '
+    app = bt.package(files=USER, dependencies=[("word", "1")], buildopts="LIBS=-lword", prebuildopts=proof)
+    if first == "eb":
+        eb(bt, alias, f"--robot={bt.cwd}", *settings)
+        assert bt.results("install", app, *settings) == {"hello/1.0": "built"}
+    else:
+        bt("install", alias, *settings)
+        assert eb(bt, app, f"--robot={bt.cwd}", *settings).count("== COMPLETED") == 1
+    assert bt.shell("module use $MODULEPATH/Core; module load hello && hello") == "linked\n"
+    assert bt.shell(f'eval "$(bt env hello {settings[0]})" && hello') == "linked\n"
