@@ -1,7 +1,6 @@
 """File operations that leave nothing half done."""
 
 import contextlib
-import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -9,6 +8,8 @@ from pathlib import Path
 
 
 def sha256(path: Path | str) -> str:
+    import hashlib
+
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

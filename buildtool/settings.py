@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from buildtool.frozen import Frozen
 
-@dataclass(frozen=True)
-class Settings:
+
+class Settings(Frozen):
     prefix: Path
     installpath: Path
     buildpath: Path

@@ -1,6 +1,5 @@
-"""Dataclasses kept on disk as JSON, each with the version of its format."""
+"""Values kept on disk as JSON, each with the version of its format."""
 
-import dataclasses
 import json
 import types
 import typing
@@ -10,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 from buildtool.errors import UsageError
 from buildtool.files import write_whole
+from buildtool.frozen import Frozen, as_plain
 
 
 class Damaged(UsageError):
@@ -20,14 +20,13 @@ class TooNew(UsageError):
     pass
 
 
-@dataclasses.dataclass(frozen=True)
-class Stored:
+class Stored(Frozen):
     """A field that is added later needs a default; any other change needs a new FORMAT and a migration."""
 
     FORMAT: ClassVar[int]
 
     def to_json(self, indent: int | None = 1) -> str:
-        return json.dumps({"format": self.FORMAT, **dataclasses.asdict(self)}, indent=indent)
+        return json.dumps({"format": self.FORMAT, **as_plain(self)}, indent=indent)
 
     def write(self, path: Path) -> None:
         write_whole(path, self.to_json() + "\n")
@@ -38,11 +37,11 @@ class Stored:
         def changed(value: Any) -> Any:
             if isinstance(value, dict):
                 return {key: changed(item) for key, item in value.items()}
-            if isinstance(value, tuple):
+            if isinstance(value, list):
                 return list(map(changed, value))
             return change(value) if isinstance(value, str) else value
 
-        return typing.cast(Self, _load(type(self), changed(dataclasses.asdict(self))))
+        return typing.cast(Self, _load(type(self), changed(as_plain(self))))
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -63,8 +62,8 @@ def _load(kind: Any, value: Any) -> Any:
         return tuple(_load(arguments[0], item) for item in value)
     if origin is dict:
         return {key: _load(arguments[1], item) for key, item in value.items()}
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{f.name: _load(f.type, value[f.name]) for f in dataclasses.fields(kind) if f.name in value})
+    if isinstance(kind, type) and issubclass(kind, Frozen):
+        return kind(**{name: _load(field, value[name]) for name, field in kind.FIELDS.items() if name in value})
     if value in arguments if origin is typing.Literal else type(value) in (kind, int if kind is float else kind):
         return value
     raise TypeError(f"unexpected value {value!r:.40}")

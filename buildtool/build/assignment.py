@@ -1,19 +1,18 @@
 """What a worker is given: one package of a plan, and all that surrounds it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.build.registry import Registry
 from buildtool.build.running import Channels
+from buildtool.frozen import Frozen
 from buildtool.plan.plan import Package
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
 from buildtool.store.layout import Layout
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(Frozen):
     module: str
     packages: Mapping[str, Package]
     settings: Settings

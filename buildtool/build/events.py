@@ -1,13 +1,13 @@
 """What a run tells whoever watches it, and how each package's part of it ended."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from buildtool.frozen import Frozen
 
 Result = Literal["built", "tested", "fetched", "republished", "present", "failed", "skipped"]
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Frozen):
     name: str
     start: float
     """Seconds since the run began."""
@@ -15,15 +15,13 @@ class Step:
     log_offset: int = 0
 
 
-@dataclass(frozen=True)
-class UsedSource:
+class UsedSource(Frozen):
     filename: str
     sha256: str
     origin: str
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(Frozen):
     step: str
     message: str
     status: int
@@ -33,8 +31,7 @@ class Failure:
     """Of the command that failed; minus the signal if it was killed."""
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Frozen):
     module: str
     result: Result
     steps: tuple[Step, ...] = ()

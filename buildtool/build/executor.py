@@ -33,6 +33,7 @@ from buildtool.build.schedule import Schedule
 from buildtool.build.worker import Ended, Send, Worker
 from buildtool.errors import Error
 from buildtool.files import remove_tree
+from buildtool.frozen import Frozen
 from buildtool.plan.plan import Package, Plan
 from buildtool.secrets import Secrets
 from buildtool.settings import Settings
@@ -52,8 +53,7 @@ class Watcher(Protocol):
     def tick(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Frozen):
     id: str
     goal: Goal
     plan: Plan

@@ -6,7 +6,6 @@ import shutil
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from buildtool.build.assignment import Assignment
@@ -143,7 +142,7 @@ class Job(Assignment):
             if not mount_privately(transaction.stage, transaction.prefix):
                 return None
             die_with_parent()  # A change of credentials clears it.
-            return Pipeline(replace(self, channels=self.channels._replace(send=send)), work, files).build(lambda: None)
+            return Pipeline(self.replace(channels=self.channels._replace(send=send)), work, files).build(lambda: None)
 
         possible = transaction.journal.replaces and self.settings.mount_namespace
         # A mount point can be neither a link nor removed.

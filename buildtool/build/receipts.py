@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -44,11 +43,11 @@ def make_receipt(job: Assignment, id: str, built: Built, sources: Sequence[Fetch
     if package.extent == "whole" or not (old := package.install and package.install.receipt):
         return receipt
     if package.extent == "extensions":
-        return replace(receipt, sources=old.sources | receipt.sources, seconds=old.seconds + receipt.seconds)
+        return receipt.replace(sources=old.sources | receipt.sources, seconds=old.seconds + receipt.seconds)
     # Nothing was built, so whatever else has changed in the recipe still makes the install outdated.
     inputs = {name: each for name, each in old.inputs.items() if name not in OF_THE_MODULE}
     inputs |= {name: each for name, each in receipt.inputs.items() if name in OF_THE_MODULE}
-    return replace(old, id=id, inputs=inputs, environment=built.environment)
+    return old.replace(id=id, inputs=inputs, environment=built.environment)
 
 
 def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched]) -> None:

@@ -3,19 +3,20 @@
 import functools
 import glob
 import importlib
-import importlib.util
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import ModuleType
 
 import easyblocks
 from buildtool.build.api import EasyBlock
+from buildtool.cache import Cache
 from buildtool.errors import UsageError, did_you_mean
+from buildtool.node.system import on_path
 from buildtool.plan.checks import parameter_problems, template_problems
 from buildtool.plan.plan import Problem
-from buildtool.recipes.parameters import Parameter
+from buildtool.recipes.parameters import PARAMETERS, Parameter
 from buildtool.recipes.parts import Part, as_recipe, parts_of
-from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings import Settings
 
 ENTRY_POINTS = "buildtool.easyblocks"
@@ -23,8 +24,10 @@ _BROUGHT_BY = {"cargo": "Rust", "python3": "Python"}
 
 
 class Registry:
-    def __init__(self, settings: Settings) -> None:
-        self._path = settings.host_path
+    def __init__(self, settings: Settings, cache: Cache) -> None:
+        self._cache = cache
+        self._on_host = functools.cache(lambda tool: on_path(tool, settings.host_path))
+        self._asked_of_easyblocks = derived(self._ask_easyblocks)
         self._included = {
             block.__name__: block for pattern in settings.include_easyblocks for block in _from_files(pattern)
         }
@@ -37,13 +40,23 @@ class Registry:
         raise UsageError(self._lack(recipe).message)
 
     def recipe_of(self, recipe: Recipe, part: Part) -> Recipe:
-        return as_recipe(recipe, part, self.parameters(part.easyblock) or {})
+        return as_recipe(recipe, part, self.parameters(part.easyblock) or PARAMETERS)
 
     def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
         """Those of the recipe and its parts. `planned` names the packages that may bring a tool."""
+        problems, tools = self._asked_of_easyblocks(recipe)
+        yield from problems
+        for tool in sorted(tools):
+            if _BROUGHT_BY.get(tool, tool).lower() not in planned and not self._on_host(tool):
+                message, hint = (
+                    f"the build needs {tool}, which is not on PATH",
+                    "have it installed, or add it to 'builddependencies'",
+                )
+                yield Problem("tool", recipe.describe("easyblock", message, hint))
+
+    def _ask_easyblocks(self, recipe: Recipe) -> tuple[list[Problem], set[str]]:
         if not self.find(recipe.easyblock):
-            yield self._lack(recipe)
-            return
+            return [self._lack(recipe)], set()
         parts = [self.recipe_of(recipe, part) for part in parts_of(recipe)[1:] if part.version]
         problems = [problem for part in parts for problem in (*parameter_problems(part), *template_problems(part))]
         tools = {"patch"} if any(not patch.copy for each in (recipe, *parts) for patch in each.patches) else set()
@@ -52,14 +65,7 @@ class Registry:
                 tools.update(block().tools(each))
                 problems += [Problem("parameter", each.describe(*problem)) for problem in block().problems(each)]
         lacking = {each.easyblock: each for each in reversed(parts) if not self.find(each.easyblock)}
-        yield from (*map(self._lack, lacking.values()), *problems)
-        for tool in sorted(tools):
-            if _BROUGHT_BY.get(tool, tool).lower() not in planned and not self._on_host(tool):
-                message, hint = (
-                    f"the build needs {tool}, which is not on PATH",
-                    "have it installed, or add it to 'builddependencies'",
-                )
-                yield Problem("tool", recipe.describe("easyblock", message, hint))
+        return [*map(self._lack, lacking.values()), *problems], tools
 
     def _lack(self, recipe: Recipe) -> Problem:
         hint = "bring your own with --include-easyblocks"
@@ -69,9 +75,6 @@ class Registry:
         elif "easyblock" not in recipe.values:
             hint = f"name one, as in easyblock = 'ConfigureMake', or {hint}"
         return Problem("easyblock", recipe.describe("easyblock", f"there is no easyblock {recipe.easyblock}", hint))
-
-    def _on_host(self, tool: str) -> bool:
-        return any(os.access(f"{folder}/{tool}", os.X_OK) for folder in self._path.split(":"))
 
     def _find(self, name: str) -> type[EasyBlock] | None:
         if name in self._included:
@@ -84,12 +87,16 @@ class Registry:
             .replace("_period_", "_")
         ) in _shipped():
             return next((block for block in _blocks_in(_import(module)) if block.__name__ == name), None)
-        return _from_entry_point(name)
+        if name not in self._cache.get("entry points", None, lambda: set(_entry_points())):
+            return None
+        self._cache.disable()  # Nothing tells when its code changes.
+        block: type[EasyBlock] = _entry_points()[name].load()
+        return block
 
     def _parameters(self, name: str) -> Mapping[str, Parameter] | None:
         if not (block := self.find(name)):
             return None
-        return {
+        return PARAMETERS | {
             key: value for base in reversed(block.__mro__) for key, value in vars(base).get("parameters", {}).items()
         }
 
@@ -108,8 +115,14 @@ def _blocks_in(module: ModuleType) -> list[type[EasyBlock]]:
     return [each for each in classes if issubclass(each, EasyBlock)]
 
 
+def included_files(pattern: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(pattern, "*.py") if os.path.isdir(pattern) else pattern))
+
+
 def _from_files(pattern: str) -> Iterable[type[EasyBlock]]:
-    if not (paths := sorted(glob.glob(os.path.join(pattern, "*.py") if os.path.isdir(pattern) else pattern))):
+    import importlib.util
+
+    if not (paths := included_files(pattern)):
         raise UsageError(f"include-easyblocks: no file matches {pattern}")
     for path in paths:
         spec = importlib.util.spec_from_file_location(f"included easyblock {path}", path)
@@ -134,7 +147,3 @@ def _entry_points() -> dict[str, "importlib.metadata.EntryPoint"]:
     import importlib.metadata
 
     return {point.name: point for point in importlib.metadata.entry_points(group=ENTRY_POINTS)}
-
-
-def _from_entry_point(name: str) -> type[EasyBlock] | None:
-    return _entry_points()[name].load() if name in _entry_points() else None

@@ -1,6 +1,5 @@
 """Gather the settings from flags, variables and files, once."""
 
-import glob
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -8,8 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from buildtool.cli.arguments import Invocation
-from buildtool.cli.known_settings import SETTINGS
-from buildtool.cli.settings_files import Given, read_config_cfg, read_yaml
+from buildtool.cli.known_settings import SETTINGS, Given
 from buildtool.cli.table import HARMLESS_FLAGS, HARMLESS_VALUES
 from buildtool.errors import UsageError, did_you_mean, nearest
 from buildtool.node.allowance import usable_cores
@@ -110,8 +108,12 @@ def _everything_given(invocation: Invocation, environ: Mapping[str, str]) -> Ite
     named = invocation.options.get("config-file") or environ.get("BT_CONFIG_FILE")
     own = Path(named) if named else home / "buildtool" / "config.yaml"
     if named or own.exists():
+        from buildtool.cli.settings_files import read_yaml
+
         yield from read_yaml(own)
     for path in _easybuild_files(invocation, environ, home):
+        from buildtool.cli.settings_files import read_config_cfg
+
         yield from read_config_cfg(path)
 
 
@@ -123,6 +125,10 @@ def _easybuild_files(invocation: Invocation, environ: Mapping[str, str], home: P
 
     usual = [str(home / "easybuild" / "config.cfg")]
     for folder in (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"):
-        usual += sorted(glob.glob(os.path.join(glob.escape(folder), "easybuild.d", "*.cfg")), reverse=True)
+        usual += (
+            sorted(map(str, site.glob("[!.]*.cfg")), reverse=True)
+            if (site := Path(folder, "easybuild.d")).is_dir()
+            else []
+        )
     files = [*reversed(listed("configfiles")), *filter(os.path.exists, usual)]
     return [Path(each) for each in files if each not in listed("ignoreconfigfiles")]

@@ -1,5 +1,7 @@
 """What commands share: the settings, the recipes and the store, each made when it is first used."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
@@ -7,20 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from buildtool.build.registry import Registry
+from buildtool.cache import Cache
 from buildtool.cli.arguments import Invocation
 from buildtool.cli.configuration import read_configuration
-from buildtool.cli.output import say
+from buildtool.cli.output import say, say_unmasked
 from buildtool.cli.table import COMMANDS
 from buildtool.errors import UsageError, did_you_mean, nearest
-from buildtool.recipes.catalog import Catalog
-from buildtool.recipes.names import Candidate, best_match
-from buildtool.recipes.recipe import Recipe
-from buildtool.recipes.trying import tried
 from buildtool.store.layout import Layout
 
 if TYPE_CHECKING:
+    from buildtool.build.registry import Registry
     from buildtool.forge.client import Forge
+    from buildtool.recipes.catalog import Catalog
+    from buildtool.recipes.names import Candidate
+    from buildtool.recipes.recipe import Recipe
     from buildtool.reports.record import Tested
 
 
@@ -49,20 +51,42 @@ class Context:
         return Layout(self.settings.installpath, hierarchical=self.settings.hierarchical)
 
     @cached_property
+    def cache(self) -> Cache:
+        """One file for each list of recipes, so that a command reads one file, with just what it needs."""
+        if self.command not in ("install", "plan", "fetch", "search") or "from-pr" in self.options:
+            return Cache()
+        watched = []
+        for pattern in self.settings.include_easyblocks:
+            from buildtool.build.registry import included_files
+
+            watched += included_files(pattern)
+        home = Path(self.settings.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+        name = "search" if self.command == "search" else ascii((os.getcwd(), self.arguments))
+        cache = Cache(home / "buildtool" / "answers", name, watched)
+        self.cleanup.callback(cache.save)
+        return cache
+
+    @cached_property
     def registry(self) -> Registry:
-        return Registry(self.settings)
+        from buildtool.build.registry import Registry
+
+        return Registry(self.settings, self.cache)
 
     @cached_property
     def catalog(self) -> Catalog:
+        from buildtool.recipes.catalog import Catalog
+
         on_parse = None
         if self.settings.hooks and self.command not in ("search", "env", "log"):
             from buildtool.build.hooks import load_hooks
 
             on_parse = load_hooks(self.settings.hooks).get("on_parse")
-        return Catalog(self.settings.robot_paths, self.registry.parameters, on_parse)
+        catalog = Catalog(self.settings.robot_paths, self.registry.parameters, on_parse, self.cache)
+        self.cleanup.callback(catalog.close)
+        return catalog
 
     @cached_property
-    def forge(self) -> "Forge":
+    def forge(self) -> Forge:
         from buildtool.forge.client import Forge
 
         return Forge(self.settings, say)
@@ -91,7 +115,7 @@ class Context:
                 ) from None
             raise
         if path != Path(query) and not (self.places and path.name == query):
-            say(f"{query}: using {path}")
+            say_unmasked(f"{query}: using {path}")
         return path
 
     def recipes(self) -> list[Recipe]:
@@ -116,10 +140,16 @@ class Context:
             if toolchain.count(",") != 1 and toolchain != "system":
                 raise UsageError("--try-toolchain takes NAME,VERSION, as in GCC,13.2.0")
             changes["toolchain"] = {"name": toolchain.split(",")[0], "version": toolchain.split(",")[-1]}
-        return tried(self.catalog, recipe, changes) if changes else recipe
+        if not changes:
+            return recipe
+        from buildtool.recipes.trying import tried
+
+        return tried(self.catalog, recipe, changes)
 
     def choose(self, query: str, candidates: Iterable[Candidate], lack: str) -> str:
         """The module among the candidates that a name, or the path of a recipe, means."""
+        from buildtool.recipes.names import best_match
+
         candidates = list(candidates)
         wanted = self.catalog.read(Path(query)).module if query.endswith(".eb") and os.path.isfile(query) else query
         if match := best_match(wanted, candidates):

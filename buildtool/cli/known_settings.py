@@ -21,6 +21,15 @@ class Setting(NamedTuple):
     separator: str = ""
 
 
+class Given(NamedTuple):
+    name: str
+    value: str | list[str]
+    place: str
+    base: str = ""
+    """The directory that relative paths start from, if not the working directory."""
+    for_easybuild: bool = False
+
+
 def _one(items: list[str]) -> str:
     if len(items) != 1:
         raise ValueError("it takes one value")

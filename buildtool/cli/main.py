@@ -1,5 +1,6 @@
 """The `bt` command. It imports as little as it can before it knows what is asked."""
 
+import gc
 import sys
 
 from buildtool import __version__
@@ -9,6 +10,10 @@ def main() -> int:
     if sys.argv[1:] == ["--version"]:
         print(f"bt {__version__}")
         return 0
+    # Most of what a command allocates lives to its end, so looking for cycles often only costs time.
+    gc.set_threshold(200_000)
     from buildtool.cli.dispatch import dispatch
 
-    return dispatch(sys.argv[1:])
+    status = dispatch(sys.argv[1:])
+    gc.freeze()  # Python would go through all of it once more on its way out.
+    return status

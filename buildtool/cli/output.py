@@ -10,8 +10,13 @@ from typing import Any
 def say(message: str) -> None:
     from buildtool.secrets import Secrets
 
+    say_unmasked(Secrets(os.environ).mask(message))
+
+
+def say_unmasked(message: str) -> None:
+    """For what cannot hold a secret. Looking for them takes a twentieth of a question's time."""
     with contextlib.suppress(OSError):  # A build goes on when its terminal has gone.
-        print(Secrets(os.environ).mask(message), file=sys.stderr, flush=True)
+        print(message, file=sys.stderr, flush=True)
 
 
 def print_json(value: Any) -> None:

@@ -1,6 +1,5 @@
 """`--from-pr`: take recipes, and easyblocks if asked, from a pull request."""
 
-import dataclasses
 import glob
 import re
 
@@ -34,9 +33,7 @@ def recipes_from_pr(context: Context) -> list[str]:
     settings = context.settings
     if blocks_number:
         files = [glob.escape(str(path)) for path in snapshots[blocks_number].easyblocks]
-        context.settings = settings = dataclasses.replace(
-            settings, include_easyblocks=(*settings.include_easyblocks, *files)
-        )
+        context.settings = settings = settings.replace(include_easyblocks=(*settings.include_easyblocks, *files))
     if not recipes_number:
         return context.arguments
     pull, collection, recipes, easyblocks = snapshots[recipes_number]
@@ -46,7 +43,7 @@ def recipes_from_pr(context: Context) -> list[str]:
         say(
             f"Its {counted(len(easyblocks), 'easyblock file')} will not be loaded without --include-easyblocks-from-pr."
         )
-    context.settings = dataclasses.replace(settings, robot_paths=(*settings.robot_paths, collection))
+    context.settings = settings.replace(robot_paths=(*settings.robot_paths, collection))
     context.tested = Tested(
         settings.github_api_url, target.name, pull.number, pull.head_commit, pull.author, len(recipes)
     )

@@ -3,19 +3,11 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from buildtool.cli.known_settings import Given
 from buildtool.errors import UsageError
-from buildtool.recipes.reader import read_file
-
-
-class Given(NamedTuple):
-    name: str
-    value: str | list[str]
-    place: str
-    base: str = ""
-    """The directory that relative paths start from, if not the working directory."""
-    for_easybuild: bool = False
+from buildtool.recipes.places import read_file
 
 
 def compose_yaml(path: Path) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from buildtool.forge.contribution import Contribution
-from buildtool.recipes.catalog import folders
+from buildtool.recipes.locations import folders
 from buildtool.recipes.versions import version_key
 
 

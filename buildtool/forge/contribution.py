@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.errors import UsageError
 from buildtool.forge.target import EASYBLOCKS
+from buildtool.frozen import Frozen
 from buildtool.plan.lint import Finding, file_name_of, lint
-from buildtool.recipes.catalog import Catalog, letter
+from buildtool.recipes.catalog import Catalog
+from buildtool.recipes.locations import letter
 from buildtool.recipes.parts import patches_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.markdown import plain
@@ -19,8 +20,7 @@ _NAMED_IN_TITLE = 3
 _MOST_TITLE, _MOST_BODY = 250, 60_000
 
 
-@dataclass(frozen=True)
-class Contribution:
+class Contribution(Frozen):
     recipes: tuple[Recipe, ...]
     files: dict[str, Path]
     """By their paths in the repository."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from buildtool.errors import UsageError
 from buildtool.forge.checkout import remotes
 from buildtool.forge.client import Forge, Repository
-from buildtool.recipes.catalog import letter
+from buildtool.recipes.locations import letter
 from buildtool.settings import Settings
 
 EASYBLOCKS = "easyblocks/"

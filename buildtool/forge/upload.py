@@ -1,7 +1,6 @@
 """Post a run's report, once, however many tries that takes."""
 
 import fcntl
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +10,6 @@ from buildtool.reports.views import Report
 from buildtool.stored import Stored
 
 
-@dataclass(frozen=True)
 class Uploads(Stored):
     FORMAT = 1
 

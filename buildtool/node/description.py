@@ -3,29 +3,26 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
+from buildtool.frozen import Frozen
 from buildtool.node.allowance import usable_cores, usable_memory
 from buildtool.node.system import os_name
 
 
-@dataclass(frozen=True)
-class Cpu:
+class Cpu(Frozen):
     model: str
     microarchitecture: str
     architecture: str
 
 
-@dataclass(frozen=True)
-class Gpu:
+class Gpu(Frozen):
     model: str
     compute_capability: str
     memory_bytes: int
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Frozen):
     hostname: str
     os: str
     cpu: Cpu

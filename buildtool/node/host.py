@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from buildtool.frozen import Frozen
 
 _PYTHON = "import platform, sys; print(platform.python_version(), sys.base_prefix, sys._base_executable, sep='\\n')"
 _QUESTIONS = {
@@ -31,8 +32,7 @@ _PKG_CONFIG_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class HostPackage:
+class HostPackage(Frozen):
     name: str
     version: str
     root: str

@@ -4,6 +4,16 @@ import functools
 import os
 from collections.abc import Iterable, Mapping
 
+from buildtool.cache import Cache, state_of
+
+_DATABASES = (
+    "/var/lib/dpkg/status",
+    *(
+        f"/{top}/rpm/{name}"
+        for top in ("var/lib", "usr/lib/sysimage")
+        for name in ("Packages", "Packages.db", "rpmdb.sqlite", "rpmdb.sqlite-wal")
+    ),
+)
 _QUERIES = {
     "dpkg-query": ("--show", "--showformat=${db:Status-Status} ${Package}\n"),
     "rpm": ("--query", "--whatprovides", "--queryformat=installed %{NAME}\n"),
@@ -27,21 +37,31 @@ def os_name() -> str:
     return " ".join(filter(None, (os.uname().sysname, name, release.get("VERSION_ID"))))
 
 
-def has_any_package(names: Iterable[str], path: str) -> bool | None:
+def on_path(program: str, path: str) -> bool:
+    """`shutil.which` takes longer to load than a plan may."""
+    return any(os.path.isfile(file := f"{folder}/{program}") and os.access(file, os.X_OK) for folder in path.split(":"))
+
+
+def has_any_package(names: Iterable[str], path: str, cache: Cache) -> bool | None:
     """Whether one of the names is an installed package or a program; None where no package manager can be asked."""
-    import shutil
+    names = tuple(name for name in names if not name.startswith("-"))
+    if any(on_path(name, path) for name in names):
+        return True
+    if not (managers := tuple(tool for tool in _QUERIES if on_path(tool, path))):
+        return None
+    state = path, managers, *map(state_of, _DATABASES)
+    return cache.get(("packages", names), state, lambda: _ask(managers, names, path))
+
+
+def _ask(managers: Iterable[str], names: tuple[str, ...], path: str) -> bool:
     import subprocess
 
-    names = [name for name in names if not name.startswith("-")]
-    if any(shutil.which(name, path=path) for name in names):
-        return True
-    managers = [(program, options) for tool, options in _QUERIES.items() if (program := shutil.which(tool, path=path))]
-    if not managers:
-        return None
     # Recipes often give only Red Hat's name for a package of headers.
     spellings = {*names, *(f"{lib}{name[:-2]}" for name in names if name.endswith("-devel") for lib in ("", "lib"))}
     return bool(names) and any(
         line.startswith(b"installed ")
-        for program, options in managers
-        for line in subprocess.run([program, *options, *spellings], capture_output=True).stdout.splitlines()
+        for tool in managers
+        for line in subprocess.run(
+            [tool, *_QUERIES[tool], *spellings], env={"PATH": path}, capture_output=True
+        ).stdout.splitlines()
     )

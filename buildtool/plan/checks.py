@@ -5,15 +5,16 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from buildtool.cache import Cache
 from buildtool.errors import did_you_mean
 from buildtool.files import sha256
 from buildtool.node.system import has_any_package
-from buildtool.plan.compilers import BUILDABLE, OPTIONS
 from buildtool.plan.plan import Problem
 from buildtool.recipes.dependencies import SYSTEM
+from buildtool.recipes.inputs import Source
 from buildtool.recipes.parameters import PARAMETERS, STEPS
-from buildtool.recipes.parts import files_of, parts_of
-from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.parts import files_of, parts_of, patches_of
+from buildtool.recipes.recipe import Recipe, derived
 from buildtool.recipes.templates import BUILD_TEMPLATES, dependency_templates, used_templates
 from buildtool.settings import Settings
 from buildtool.sources.shelf import beside_recipe
@@ -29,19 +30,16 @@ _WITH_OWN_TEMPLATES = (
 
 
 class Checks:
-    def __init__(self, settings: Settings, collections: Sequence[Path]) -> None:
-        path = settings.environ.get("PATH", os.defpath)
+    def __init__(self, settings: Settings, collections: Sequence[Path], cache: Cache) -> None:
         self._ignore_osdeps = settings.ignore_osdeps
         self._collections = collections
-        self._has_any_package = functools.cache(lambda names: has_any_package(names, path))
+        self._has_any_package = functools.cache(lambda names: has_any_package(names, settings.host_path, cache))
 
     def problems(self, recipe: Recipe, *, building: bool) -> Iterator[Problem]:
-        yield from parameter_problems(recipe)
-        yield from template_problems(recipe)
+        yield from _of_the_text(recipe)
         if building:
-            for check in (_toolchain, _steps, _rounds, self._os_packages):
-                yield from check(recipe)
-            yield from checksum_problems(recipe)
+            yield from _of_building(recipe)
+            yield from self._os_packages(recipe)
             yield from patch_problems(recipe, self._collections)
 
     def _os_packages(self, recipe: Recipe) -> Iterator[Problem]:
@@ -53,6 +51,16 @@ class Checks:
                 )
                 hint = "have it installed, or pass --ignore-osdeps if it is there under another name"
                 yield Problem("os-package", recipe.describe("osdependencies", message, hint, near=names[0]))
+
+
+@derived
+def _of_the_text(recipe: Recipe) -> list[Problem]:
+    return [*parameter_problems(recipe), *template_problems(recipe)]
+
+
+@derived
+def _of_building(recipe: Recipe) -> list[Problem]:
+    return [problem for check in (_toolchain, _steps, _rounds, checksum_problems) for problem in check(recipe)]
 
 
 def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
@@ -68,24 +76,26 @@ def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
 
 
 def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Problem]:
-    for part in parts_of(recipe):
-        for source in (patch.source for patch in part.patches):
-            path = beside_recipe(source, recipe.path, collections)
-            if not path and not source.checksums:
-                message = f"{source.filename} is not beside the recipe, and has no checksum to find it by"
-                hint = f"put it in {os.path.abspath(recipe.path.parent)}"
-                yield Problem(
-                    "patch", recipe.describe(part.parameter or "patches", message, hint, near=source.filename)
-                )
-            elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
-                message = f"{path} has the checksum {checksum}"
-                hint = f"if the edit is meant: bt checksums --force {recipe.path}"
-                yield Problem(
-                    "checksum", recipe.describe(part.parameter or "checksums", message, hint, near=source.checksums[0])
-                )
+    def place(source: Source, own: str) -> str:
+        return next(part.parameter or own for part in parts_of(recipe) if source in part.files)
+
+    for source in patches_of(recipe):
+        path = beside_recipe(source, recipe.path, collections)
+        if not path and not source.checksums:
+            message = f"{source.filename} is not beside the recipe, and has no checksum to find it by"
+            hint = f"put it in {os.path.abspath(recipe.path.parent)}"
+            yield Problem("patch", recipe.describe(place(source, "patches"), message, hint, near=source.filename))
+        elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
+            message = f"{path} has the checksum {checksum}"
+            hint = f"if the edit is meant: bt checksums --force {recipe.path}"
+            yield Problem(
+                "checksum", recipe.describe(place(source, "checksums"), message, hint, near=source.checksums[0])
+            )
 
 
 def _toolchain(recipe: Recipe) -> Iterator[Problem]:
+    from buildtool.plan.compilers import BUILDABLE, OPTIONS
+
     if recipe.toolchain == SYSTEM:
         return
     if recipe.toolchain.name not in BUILDABLE:

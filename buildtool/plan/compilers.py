@@ -31,7 +31,7 @@ _SWITCHES = {
     "static": "-static",
     "unroll": "-funroll-loops",
 }
-_FORTRAN_SWITCHES = {"i8": "-fdefault-integer-8", "r8": "-fdefault-real-8", "f2c": "-ff2c"}
+_FORTRAN_SWITCHES = {"i8": "-fdefault-integer-8", "r8": "-fdefault-real-8 -fdefault-double-8", "f2c": "-ff2c"}
 _FLAGS = ("CFLAGS", "CXXFLAGS", "FFLAGS", "F90FLAGS", "FCFLAGS")
 OPTIONS = (
     *(*_LEVELS, *_PRECISIONS, *_SWITCHES, *_FORTRAN_SWITCHES, *(f"extra_{name.lower()}" for name in _FLAGS)),

@@ -1,9 +1,9 @@
 """A plan: every package that a request needs, its state, and all that stands in the way."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from buildtool.frozen import Frozen
 from buildtool.node.host import HostPackage
 from buildtool.recipes.parts import Part, extensions_of, parts_of
 from buildtool.recipes.recipe import Recipe
@@ -21,8 +21,7 @@ class Problem(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True, eq=False)
-class Package:
+class Package(Frozen):
     module: str
     recipe: Recipe | None
     """None for one that is installed, or not to be had, without a recipe that can be read."""
@@ -43,6 +42,9 @@ class Package:
     """How much of it a build makes anew."""
     host: HostPackage | None = None
     placement: Placement | None = None
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
     @property
     def needs(self) -> tuple[str, ...]:

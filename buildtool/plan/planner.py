@@ -1,15 +1,14 @@
 """Decide what to do with each package that a request needs."""
 
-import dataclasses
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from buildtool.cache import Cache
 from buildtool.files import sha256
 from buildtool.node.host import find_on_host
 from buildtool.plan.checks import Checks
-from buildtool.plan.hierarchy import placements
 from buildtool.plan.plan import Action, Extent, Package, Plan, Problem, State
 from buildtool.plan.resolve import Resolved, Resolver
 from buildtool.plan.toolchains import COMPILERS
@@ -52,7 +51,7 @@ class Planner:
         self._easyblock_problems = easyblock_problems
         self._request = request
         self._layout = Layout(settings.installpath, hierarchical=settings.hierarchical)
-        self._checks = Checks(settings, catalog.collections)
+        self._checks = Checks(settings, catalog.collections, catalog.cache)
         self._placements: dict[str, Placement] = {}
         self._names: set[str] = set()
 
@@ -72,7 +71,7 @@ class Planner:
         for module in resolved:  # What is built on a throwaway prefix would break when that is thrown away.
             if (package := packages[module]).throwaway or on_throwaway.intersection(package.needs):
                 on_throwaway.add(module)
-                packages[module] = dataclasses.replace(package, throwaway=package.action == "build")
+                packages[module] = package.replace(throwaway=package.action == "build")
         return Plan({module: packages[module] for module in resolved}, self._layout)
 
     def _resolve(self) -> dict[str, Resolved]:
@@ -86,6 +85,8 @@ class Planner:
         ).resolve()
         self._names = {module.partition("/")[0].lower() for module in resolved}
         if self._settings.hierarchical:
+            from buildtool.plan.hierarchy import placements
+
             self._placements = placements(resolved)
             self._layout = self._layout._replace(
                 module_paths={module: each.path for module, each in self._placements.items()}
@@ -133,8 +134,8 @@ class Planner:
         )
         problems = (*resolved.problems, *self._problems(package)) if needed else tuple(resolved.problems * named)
         if extent == "extensions" and not package.parts:
-            package = dataclasses.replace(package, action="none")
-        return dataclasses.replace(package, problems=problems) if problems else package
+            package = package.replace(action="none")
+        return package.replace(problems=problems) if problems else package
 
     def _extent(self, recipe: Recipe | None, install: Install | None, named: bool) -> Extent:
         if self._request.extent == "extensions":
@@ -200,7 +201,7 @@ class Planner:
                     f"{install.module} is installed, but its recipe has changed ({', '.join(changes)}), "
                     f"and it is used by {', '.join(users)}. To replace it under them, add --rebuild.",
                 )
-        elif install.receipt and not _runs_here(install.receipt):
+        elif install.receipt and not _runs_here(install.receipt.cpu_target, self._catalog.cache):
             yield Problem(
                 "cpu",
                 f"{install.module} was built for {install.receipt.cpu_target} CPUs, and this node cannot run it. "
@@ -217,10 +218,13 @@ class Planner:
         return [install.module for install in list_installs(self._layout) if uses(install)]
 
 
-def _runs_here(receipt: Receipt) -> bool:
-    # Asking archspec takes longer than a whole plan, and a compiler's default target is the architecture itself.
-    if receipt.cpu_target == os.uname().machine:
-        return True
-    from buildtool.node.description import can_run
+def _runs_here(target: str, cache: Cache) -> bool:
+    def ask() -> bool:  # That takes longer than a whole plan.
+        from buildtool.node.description import can_run
 
-    return can_run(receipt.cpu_target)
+        return can_run(target)
+
+    if target == os.uname().machine:
+        return True
+    with open("/proc/sys/kernel/random/boot_id", "rb") as boot:
+        return cache.get(("cpu", target), boot.read(), ask)

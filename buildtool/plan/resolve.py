@@ -1,7 +1,6 @@
 """From the named recipes to all that they need, dependencies first."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from buildtool.errors import UsageError
@@ -11,21 +10,19 @@ from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.dependencies import SYSTEM, Dependency
 from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
-from buildtool.recipes.trying import tried
 from buildtool.recipes.versions import version_key
 
 _SHOWN_CHAIN = 8
 
 
-@dataclass
 class Resolved:
-    module: str
-    path: Path | None = None
-    recipe: Recipe | None = None
-    dependencies: list[str] = field(default_factory=list)
-    builddependencies: list[str] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    host: bool = False
+    def __init__(
+        self, module: str, path: Path | None = None, recipe: Recipe | None = None, *, host: bool = False
+    ) -> None:
+        self.module, self.path, self.recipe, self.host = module, path, recipe, host
+        self.dependencies: list[str] = []
+        self.builddependencies: list[str] = []
+        self.problems: list[Problem] = []
 
 
 class Resolver:
@@ -47,7 +44,8 @@ class Resolver:
         self._hierarchies = Hierarchies(catalog)
         self._named: dict[str, Recipe] = {}
         for recipe in named:
-            if not (first := self._named.setdefault(recipe.module, recipe)).path.samefile(recipe.path):
+            first = self._named.setdefault(recipe.module, recipe)
+            if first is not recipe and not first.path.samefile(recipe.path):
                 raise UsageError(
                     f"{first.path} and {recipe.path} are both recipes of {recipe.module}; name one of them"
                 )
@@ -66,6 +64,8 @@ class Resolver:
         """Under --try-toolchain, a dependency that has no recipe for the new toolchain is tried with it too."""
         if not ((original := parent.tried_from) and original.toolchain != parent.toolchain):
             return None
+        from buildtool.recipes.trying import tried
+
         hierarchy = self._hierarchies.of(parent)
         if dependency.name == "binutils" and (core := self._find(str(hierarchy[-1]), parent)):
             for own in self._catalog.read(core).builddependencies:  # A compiler needs those of its own time.

@@ -1,66 +1,66 @@
-"""Where recipes are looked for, and in which order."""
+"""Find a recipe by its name or its module, and read it."""
 
+import functools
 import os
 import re
-import site
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from buildtool.cache import Cache
 from buildtool.errors import UsageError, nearest
+from buildtool.recipes.locations import SHIPPED, collection_of, collections_of, folders, letter, public_collections
 from buildtool.recipes.names import Candidate, best_match, readings
-from buildtool.recipes.places import RecipeError, RecipeFile
-from buildtool.recipes.reader import Adjust, EasyblockParameters, read_file, read_recipe
+from buildtool.recipes.parameters import PARAMETERS
+from buildtool.recipes.places import RecipeError, RecipeFile, read_file
 from buildtool.recipes.recipe import Recipe
-from buildtool.recipes.versions import version_key
 
-SHIPPED = Path(__file__).parents[2] / "easyconfigs"
-
-
-def public_collections() -> list[Path]:
-    """Where the package `easybuild-easyconfigs` puts its recipes, if it is installed."""
-    bases = [sys.prefix, *([site.getuserbase()] if site.ENABLE_USER_SITE else [])]
-    return [path for base in bases if (path := Path(base, "easybuild", "easyconfigs")).is_dir()]
-
-
-def letter(name: str) -> str:
-    return name[0].lower() if name[0].isalpha() else "0"
-
-
-def folders(name: str) -> tuple[str, ...]:
-    """The folders of a collection or a source path that may hold a package's files."""
-    return f"{letter(name)}/{name}", name, letter(name), "."
-
-
-def collection_of(path: Path) -> Path:
-    """The top of the tree for `top/u/UCX/UCX-1.18.1.eb`; for any other recipe, its folder."""
-    folder = Path(os.path.abspath(path)).parent
-    in_tree = folder.name and path.name.startswith(f"{folder.name}-") and folder.parent.name == letter(folder.name)
-    return folder.parent.parent if in_tree else folder
+if TYPE_CHECKING:
+    from buildtool.recipes.reader import Adjust, EasyblockParameters
 
 
 class Catalog:
     def __init__(
-        self, robot_paths: Iterable[Path], easyblock_parameters: EasyblockParameters, adjust: Adjust | None = None
+        self,
+        robot_paths: Sequence[Path],
+        easyblock_parameters: "EasyblockParameters",
+        adjust: "Adjust | None" = None,
+        cache: Cache | None = None,
     ) -> None:
         self.robot_paths = tuple(robot_paths)
-        self._public = public_collections()
-        self.collections = (*self.robot_paths, SHIPPED, *self._public)
+        self.collections = collections_of(robot_paths)
         self.locations = tuple(dict.fromkeys([Path.cwd(), *self.collections]))
+        self.cache = cache or Cache()
         self._easyblock_parameters = easyblock_parameters
         self._adjust = adjust
-        self._recipes: dict[Path, Recipe] = {}
+        self._recipes: dict[Path, tuple[Recipe, int]] = {}
         self._listings: dict[Path, list[str]] = {}
-        self._found: dict[tuple[str, Path], Path | None] = {}
+        self._found: dict[tuple[str, str], Path | None] = {}
+        self._homes = functools.cache(collection_of)
+        self._search_order = functools.cache(self._order_from)
 
     def read(self, path: Path, *, keep: bool = True) -> Recipe:
-        recipe = self._recipes.get(path) or self.evaluate(read_file(path))
-        if keep:
-            self._recipes[path] = recipe
+        if known := self._recipes.get(path):
+            return known[0]
+        file = read_file(path)
+        if not keep:
+            return self.evaluate(file)
+        # A hook may look at anything, so what it has seen is not cached.
+        recipe = (
+            self.evaluate(file) if self._adjust else self.cache.get(str(path), file.text, lambda: self.evaluate(file))
+        )
+        vars(recipe)["parameters"] = self._easyblock_parameters(recipe.easyblock) or PARAMETERS
+        self._recipes[path] = recipe, len(recipe.derived)
         return recipe
 
     def evaluate(self, file: RecipeFile) -> Recipe:
+        from buildtool.recipes.reader import read_recipe
+
         return read_recipe(file, self._easyblock_parameters, self._adjust)
+
+    def close(self) -> None:
+        if any(len(recipe.derived) != before for recipe, before in self._recipes.values()):
+            self.cache.note_change()
 
     def locate(self, query: str) -> Path:
         """The file that a path or a name on the command line means."""
@@ -77,22 +77,28 @@ class Catalog:
 
     def find(self, module: str, parent: Path) -> Path | None:
         """The recipe of a module that the recipe at `parent` depends on."""
-        home = collection_of(parent)
+        home = self._homes(parent)
         if (module, home) not in self._found:
             name, filename = module.partition("/")[0], f"{module.replace('/', '-')}.eb"
             places = (
-                os.path.join(location, folder, filename)
-                for location in dict.fromkeys([*self.robot_paths, home, *self.locations])
-                # A public recipe never silently gets a shipped one.
-                if not (location == SHIPPED and home in self._public and SHIPPED not in self.robot_paths)
+                f"{location}/{folder}/{filename}"
+                for location, names in self._search_order(home)
                 for folder in folders(name)
+                if (filename if folder == "." else folder.partition("/")[0]) in names
             )
             self._found[module, home] = next((Path(place) for place in places if os.path.isfile(place)), None)
         return self._found[module, home]
 
+    def _order_from(self, home: str) -> list[tuple[str, set[str]]]:
+        """Each location with the names in it, which spare most looks for a file."""
+        locations = dict.fromkeys([*self.robot_paths, Path(home), *self.locations])
+        if Path(home) in public_collections() and SHIPPED not in self.robot_paths:
+            del locations[SHIPPED]  # A public recipe never silently gets a shipped one.
+        return [(str(location), set(self._list(location))) for location in locations]
+
     def similar(self, query: str, beside: Path | None = None) -> list[str]:
         """The names of a few recipes that `query` comes close to: other versions, or else other names."""
-        locations = dict.fromkeys([*([collection_of(beside)] if beside else []), *self.locations])
+        locations = dict.fromkeys([*([Path(collection_of(beside))] if beside else []), *self.locations])
         wanted = query.replace("/", "-").removesuffix(".eb")
         name = _name_in(wanted)
         stems = [path.stem for location in locations for path in self._files(location, name.lower())]
@@ -106,18 +112,6 @@ class Catalog:
             if folder != location or entry.endswith(".eb")
         }
         return nearest(name, names, count=3, cutoff=0.6)
-
-    def search(self, pattern: re.Pattern[str]) -> Iterator[str]:
-        """The path of each recipe whose file name matches, location by location."""
-        seen: set[str] = set()
-        for location in self.locations:
-            # The working directory may be a home directory: only a collection's own layout is followed there.
-            whole = location != self.locations[0] or location in self.robot_paths
-            found = [(name, path) for name, path in _walk(str(location), whole) if pattern.search(name)]
-            for _, path in sorted(found, key=lambda each: version_key(each[0][:-3])):
-                if path not in seen:
-                    seen.add(path)
-                    yield path
 
     def _list(self, folder: Path) -> list[str]:
         if folder not in self._listings:
@@ -157,20 +151,3 @@ class Catalog:
 
 def _name_in(stem: str) -> str:
     return re.split(r"-(?=\d|x$|x\.)", stem, maxsplit=1)[0]
-
-
-def _walk(top: str, whole: bool) -> Iterator[tuple[str, str]]:
-    pending = [(top, whole)]
-    while pending:
-        folder, descend = pending.pop()
-        try:
-            entries = list(os.scandir(folder))
-        except OSError:
-            continue
-        for entry in entries:
-            if entry.name.endswith(".eb"):
-                yield entry.name, entry.path
-            elif entry.name.startswith((".", "__")):
-                continue
-            elif (descend or (folder == top and len(entry.name) == 1)) and entry.is_dir(follow_symlinks=False):
-                pending.append((entry.path, True))

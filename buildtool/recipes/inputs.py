@@ -75,8 +75,10 @@ def read_inputs(
     """Those of a recipe or of one of its parts. `at` is entered while a parameter is read, to place its errors."""
 
     def each(parameter: str, read: Callable[[Any], Any]) -> list[Any]:
+        if not (entries := value_of(parameter)):
+            return []
         with at(parameter):
-            return [read(entry) for entry in shapes.LIST.check(f"'{parameter}'", value_of(parameter) or ())]
+            return list(map(read, shapes.LIST.check(f"'{parameter}'", entries)))
 
     urls = each("source_urls", _read_url)
     sources = each("sources", lambda entry: _read_source(entry, package, urls))

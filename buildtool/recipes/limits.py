@@ -4,7 +4,6 @@ from typing import Any
 
 from buildtool.recipes.places import Invalid
 
-MAX_FILE_BYTES = 2 * 2**20
 MAX_STEPS = 1_000_000
 MAX_VALUE_BYTES = 64 * 2**20
 MAX_NESTING = 50
@@ -40,4 +39,6 @@ class Budget:
             raise Invalid(f"a value is nested deeper than the limit of {MAX_NESTING} levels")
         items = [*value, *value.values()] if isinstance(value, dict) else value
         self.step(len(items))
-        return sum([self.weigh(item, depth + 1) for item in items]) + 4 * len(items)
+        text = sum([len(item) for item in items if type(item) is str])
+        self.allocate(text)
+        return text + sum([self.weigh(item, depth + 1) for item in items if type(item) is not str]) + 4 * len(items)

@@ -14,6 +14,10 @@ class Parameter(NamedTuple):
     """Whether a new value makes an existing install outdated."""
     implemented: bool = True
 
+    def as_meant(self, value: Any) -> Any:
+        """'False' in quotes is true to EasyBuild, so only 'True' is not ambiguous."""
+        return True if self.shape is FLAG and value in ("True", "true") else value
+
 
 UNIMPLEMENTED = Parameter(shapes.ANYTHING, None, "", implemented=False)
 """A parameter that EasyBuild knows and `bt` does not act on. Setting it is a problem in the plan."""
@@ -47,6 +51,11 @@ _PATHS = shapes.either(
 _CHECKED_PATH = shapes.either(
     TEXT_OR_TEXTS, shapes.dictionary_of("paths by architecture", TEXT, shapes.either(TEXT_OR_TEXTS, shapes.NOTHING))
 )
+
+
+def own_easyblock(name: str) -> str:
+    """The easyblock that is written for one package."""
+    return "EB_" + name.translate(str.maketrans({"-": "_minus_", "+": "_plus_", ".": "_period_", "_": "_underscore_"}))
 
 
 def _note(shape: Shape, help: str) -> Parameter:

@@ -1,7 +1,6 @@
 """The parts of a recipe that have sources of their own: its extensions and its components."""
 
 import contextlib
-import dataclasses
 import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -9,10 +8,9 @@ from typing import Any, NamedTuple
 from buildtool.recipes import shapes
 from buildtool.recipes.constants import PYPI_SCHEME
 from buildtool.recipes.inputs import Patch, Source, read_inputs
-from buildtool.recipes.parameters import ALTERNATIVE_NAMES, PARAMETERS, STEP_OPTIONS, Parameter
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, STEP_OPTIONS, Parameter, own_easyblock
 from buildtool.recipes.places import Invalid, RecipeError
-from buildtool.recipes.reader import own_easyblock
-from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.recipe import Recipe, derived
 from buildtool.recipes.templates import fill, package_templates
 
 _DEFAULTS = {"exts_list": "exts_default_options", "components": "default_component_specs"}
@@ -73,10 +71,12 @@ def parts_of(recipe: Recipe) -> tuple[Part, ...]:
     )
 
 
+@derived
 def files_of(recipe: Recipe) -> list[Source]:
     return list(dict.fromkeys(file for part in parts_of(recipe) for file in part.files))
 
 
+@derived
 def patches_of(recipe: Recipe) -> list[Source]:
     return list(dict.fromkeys(patch.source for part in parts_of(recipe) for patch in part.patches))
 
@@ -85,9 +85,8 @@ def extensions_of(recipe: Recipe) -> list[Part]:
     return [part for part in parts_of(recipe) if part.parameter == "exts_list"]
 
 
-def as_recipe(recipe: Recipe, part: Part, own: Mapping[str, Parameter]) -> Recipe:
-    """A part as a recipe for its easyblock, which adds the parameters `own`. It inherits what the whole sets."""
-    parameters = {**PARAMETERS, **own}
+def as_recipe(recipe: Recipe, part: Part, parameters: Mapping[str, Parameter]) -> Recipe:
+    """A part as a recipe for its easyblock, which has the `parameters`. It inherits what the whole sets."""
     values = {
         name: value
         for name, value in recipe.values.items()
@@ -99,14 +98,13 @@ def as_recipe(recipe: Recipe, part: Part, own: Mapping[str, Parameter]) -> Recip
     with _placed(recipe, part.parameter, part.name):
         for name, value in part.values.items():
             if name in parameters and name != "sources":
+                value = parameters[name].as_meant(value)
                 values[name] = (
                     value if value is None else parameters[name].shape.check(f"'{name}' of {part.name}", value)
                 )
     if "modulename" in part.values:
         values["options"] = {**values.get("options", {}), "modulename": part.values["modulename"]}
-    place = recipe.file.find(part.name, recipe.places.get(part.parameter))
-    return dataclasses.replace(
-        recipe,
+    return recipe.replace(
         name=part.name,
         version=part.version,
         easyblock=part.easyblock,
@@ -114,7 +112,8 @@ def as_recipe(recipe: Recipe, part: Part, own: Mapping[str, Parameter]) -> Recip
         patches=part.patches,
         parameters=parameters,
         values={name: value for name, value in values.items() if value is not None},
-        places=dict.fromkeys(parameters, place),
+        places={},
+        listed_at=recipe.places.get(part.parameter),
         templates=part.templates,
         tried_from=None,
     )

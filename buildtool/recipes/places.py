@@ -1,11 +1,13 @@
-"""Errors that point into a recipe."""
+"""The text of a file that a user wrote, and errors that point into it."""
 
+import io
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.errors import UsageError
+from buildtool.errors import UsageError, describe_os_error
 
+MAX_FILE_BYTES = 2 * 2**20
 _SHOWN_COLUMNS = 120
 
 
@@ -58,3 +60,22 @@ class Invalid(Exception):
     def __init__(self, message: str, hint: str = "", *, near: str = "") -> None:
         super().__init__(message)
         self.message, self.hint, self.near = message, hint, near
+
+
+def read_file(path: Path) -> RecipeFile:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise RecipeError(describe_os_error(error)) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise RecipeError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    try:
+        return RecipeFile(path, io.StringIO(data.decode("utf-8-sig"), newline=None).read())
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode().split("\n")
+        raise RecipeFile(path, error.object.decode(errors="replace")).error(
+            Place(len(before), len(before[-1]), 1),
+            f"the byte 0x{error.object[error.start]:02x} is not UTF-8",
+            "save the file as UTF-8",
+        ) from None

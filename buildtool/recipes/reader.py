@@ -1,49 +1,26 @@
 """From a file to a Recipe: decode, evaluate, check the parameters, fill the templates."""
 
 import contextlib
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from buildtool.errors import describe_os_error, did_you_mean, nearest
+from buildtool.errors import did_you_mean, nearest
 from buildtool.recipes import dependencies, inputs, shapes
 from buildtool.recipes.constants import constants
 from buildtool.recipes.evaluator import Evaluation, evaluate
-from buildtool.recipes.limits import MAX_FILE_BYTES
-from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, PARAMETERS, Parameter
-from buildtool.recipes.places import Invalid, Place, RecipeError, RecipeFile
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, PARAMETERS, Parameter, own_easyblock
+from buildtool.recipes.places import Invalid, Place, RecipeFile
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, dependency_templates, fill, package_templates
 
 EasyblockParameters = Callable[[str], Mapping[str, Parameter] | None]
-"""Gives the parameters that an easyblock adds, or None if there is no such easyblock."""
+"""Gives the parameters of an easyblock, the common ones too, or None if there is no such easyblock."""
 Adjust = Callable[[dict[str, Any]], None]
 """Changes what a recipe sets, before it is checked."""
 
-_CLASS_NAME_WORDS = {"-": "_minus_", "+": "_plus_", ".": "_period_", "_": "_underscore_"}
 _SURELY_A_TYPO = 0.9
-
-
-def read_file(path: Path) -> RecipeFile:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise RecipeError(describe_os_error(error)) from None
-    if len(data) > MAX_FILE_BYTES:
-        raise RecipeError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-    try:
-        return RecipeFile(path, io.StringIO(data.decode("utf-8-sig"), newline=None).read())
-    except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode().split("\n")
-        raise RecipeFile(path, error.object.decode(errors="replace")).error(
-            Place(len(before), len(before[-1]), 1),
-            f"the byte 0x{error.object[error.start]:02x} is not UTF-8",
-            "save the file as UTF-8",
-        ) from None
 
 
 def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters, adjust: Adjust | None = None) -> Recipe:
@@ -51,11 +28,6 @@ def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters, adj
     if adjust:
         adjust(evaluation.values)
     return _Reader(file, evaluation).read(easyblock_parameters)
-
-
-def own_easyblock(name: str) -> str:
-    """The easyblock that is written for one package."""
-    return "EB_" + re.sub("[-+._]", lambda match: _CLASS_NAME_WORDS[match[0]], name)
 
 
 class _Reader:
@@ -135,16 +107,14 @@ class _Reader:
 
     def _take_parameters(self, own: Mapping[str, Parameter] | None) -> Mapping[str, Parameter]:
         """Tell parameters from the recipe's own variables, and check the type of each."""
-        parameters = {**PARAMETERS, **own} if own is not None else PARAMETERS
+        parameters = own or PARAMETERS
         for written, value in self._evaluation.values.items():
             name, place = ALTERNATIVE_NAMES.get(written, written), self._evaluation.places.get(written)
             if name in self._places:
                 raise self._file.error(place, f"'{name}' is set under both of its spellings", "keep one")
             if name in parameters:
                 self._places[name] = place
-                shape = parameters[name].shape
-                if shape is shapes.FLAG and value in ("True", "true"):  # 'False' in quotes is true to EasyBuild.
-                    value = True
+                shape, value = parameters[name].shape, parameters[name].as_meant(value)
                 if value is not None:
                     if not shape.accepts(value):
                         with self._at(name):

@@ -1,10 +1,11 @@
 """An evaluated, validated recipe."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from buildtool.frozen import Frozen
 from buildtool.recipes.dependencies import Dependency, Toolchain
 from buildtool.recipes.inputs import Patch, Source
 from buildtool.recipes.parameters import STEP_OPTIONS, Parameter
@@ -12,8 +13,7 @@ from buildtool.recipes.places import Place, RecipeFile
 from buildtool.recipes.templates import fill
 
 
-@dataclass(frozen=True, eq=False)
-class Recipe:
+class Recipe(Frozen):
     file: RecipeFile
     name: str
     version: str
@@ -33,6 +33,20 @@ class Recipe:
     templates: Mapping[str, str]
     tried_from: "Recipe | None" = None
     """The recipe that a `--try-*` option made this one from."""
+    listed_at: Place | None = None
+    """For a component or an extension, where the list that has it begins."""
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The parameters are the easyblock's, and are put back by whoever takes a recipe from the cache."""
+        return {name: value for name, value in vars(self).items() if name != "parameters"}
+
+    @cached_property
+    def derived(self) -> dict[str, Any]:
+        """What follows from the recipe's text alone. It is cached with it."""
+        return {}
 
     @property
     def is_alias(self) -> bool:
@@ -47,7 +61,7 @@ class Recipe:
     def rounds(self) -> list["Recipe"]:
         iterated = {name: values or [""] for name, values in self.iterated.items()}
         return [
-            replace(self, values={**self.values, **{name: each[index % len(each)] for name, each in iterated.items()}})
+            self.replace(values={**self.values, **{name: each[index % len(each)] for name, each in iterated.items()}})
             for index in range(max(map(len, iterated.values()), default=1))
         ]
 
@@ -65,4 +79,21 @@ class Recipe:
 
     def describe(self, parameter: str, message: str, hint: str = "", *, near: str = "") -> str:
         """A message that points at a parameter, or at the text `near` in its value."""
-        return self.file.describe(self.file.find(near, self.places.get(parameter)), message, hint)
+        start = self.file.find(self.name, self.listed_at) if self.listed_at else self.places.get(parameter)
+        return self.file.describe(self.file.find(near, start), message, hint)
+
+
+_T = TypeVar("_T")
+
+
+def derived(function: Callable[[Recipe], _T]) -> Callable[[Recipe], _T]:
+    """Keep a function's result with the recipe. It must not look at anything else, such as a file or a setting."""
+
+    @wraps(function)
+    def remembering(recipe: Recipe) -> _T:
+        if (name := function.__qualname__) not in recipe.derived:
+            recipe.derived[name] = function(recipe)
+        result: _T = recipe.derived[name]
+        return result
+
+    return remembering

@@ -63,10 +63,15 @@ def check_keys(subject: str, value: dict[Any, Any], known: Collection[str]) -> N
 ANYTHING = Shape("anything", lambda value: True)
 NOTHING = Shape("None", lambda value: value is None)
 # A NUL cannot stand in a command or an environment, and half a surrogate pair cannot be written to a file.
-TEXT = matching("text", "[^\0\ud800-\udfff]*")
+TEXT = Shape(
+    "text",
+    lambda value: (
+        isinstance(value, str) and "\0" not in value and (value.isascii() or not re.search("[\ud800-\udfff]", value))
+    ),
+)
 FLAG = Shape("True or False", lambda value: isinstance(value, bool))
 COUNT = Shape("a whole number", lambda value: isinstance(value, int) and value >= 0)
-LIST = list_of("a list", ANYTHING)
+LIST = Shape("a list", lambda value: isinstance(value, list | tuple))
 TEXTS = list_of("a list of texts", TEXT)
 TEXT_OR_TEXTS = either(TEXT, TEXTS)
 DICTIONARY = dictionary_of("a dictionary", TEXT, ANYTHING)

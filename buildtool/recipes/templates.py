@@ -35,7 +35,9 @@ def fill(value: Any, templates: Mapping[str, str]) -> Any:
     if isinstance(value, dict):
         return {fill(key, templates): fill(item, templates) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)([fill(item, templates) for item in value])
+        return type(value)(
+            [item if type(item) is str and "%(" not in item else fill(item, templates) for item in value]
+        )
     return value
 
 

@@ -1,7 +1,6 @@
 """`--try-software-version` and `--try-toolchain`: a recipe as it would be with other values, its file left alone."""
 
 import ast
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,7 +21,7 @@ def tried(catalog: Catalog, recipe: Recipe, changes: Mapping[str, Any]) -> Recip
                 before, after = lines[first].encode(), lines[last - 1].encode()
                 edited = f"{before[: statement.col_offset].decode()}{name} = {changes[name]!r}"
                 lines[first:last] = [edited + after[statement.end_col_offset :].decode(), *[""] * (last - first - 1)]
-    new = dataclasses.replace(catalog.evaluate(recipe.file._replace(text="\n".join(lines))), tried_from=recipe)
+    new = catalog.evaluate(recipe.file._replace(text="\n".join(lines))).replace(tried_from=recipe)
     if new.module == recipe.module:
         return recipe
     names = [[source.filename for source in files_of(each)] for each in (recipe, new)]

@@ -2,12 +2,12 @@
 
 import re
 import signal
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from buildtool.build.events import Failure
 from buildtool.errors import SurroundingsError
+from buildtool.frozen import Frozen
 from buildtool.reports.logscan import Line, last_lines, lines_around, lines_with
 
 Blame = Literal["recipe", "surroundings"]
@@ -79,8 +79,7 @@ _WORDS = (
 _WARNING = r"(?i)(^|: |^CMake )warning\b"
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Frozen):
     blame: Blame
     kind: str = ""
     first_error: Line | None = None

@@ -3,8 +3,9 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from buildtool.frozen import Frozen
 
 _BLOCK = 2**20
 _LONGEST_LINE = 500
@@ -14,8 +15,7 @@ _TERMINAL_CODES = (
 )
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Frozen):
     number: int
     text: str
 

@@ -1,18 +1,17 @@
 """The record of one run. The terminal's summary, the reports and the comment on a pull request are views of it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.build.events import Outcome
 from buildtool.errors import SurroundingsError
+from buildtool.frozen import Frozen
 from buildtool.node.description import Node
 from buildtool.reports.diagnosis import Diagnosis, diagnose
 from buildtool.reports.testcounts import Counts, count_tests
 from buildtool.stored import Stored
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Frozen):
     """One package's part in a run."""
 
     file: str
@@ -29,8 +28,7 @@ class Entry:
         return self.outcome.failure.status if self.outcome.failure else 0
 
 
-@dataclass(frozen=True)
-class Tested:
+class Tested(Frozen):
     """The pull request that a run took its recipes from."""
 
     api_url: str
@@ -41,7 +39,6 @@ class Tested:
     easyconfigs: int
 
 
-@dataclass(frozen=True)
 class Record(Stored):
     FORMAT = 1
 

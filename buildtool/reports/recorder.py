@@ -1,6 +1,5 @@
 """Make the record of a run that has ended."""
 
-import dataclasses
 import platform
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from buildtool import __version__
 from buildtool.build.events import Outcome
 from buildtool.build.executor import Run
 from buildtool.node.description import describe_node
-from buildtool.recipes.catalog import SHIPPED, collection_of
+from buildtool.recipes.locations import SHIPPED, collection_of
 from buildtool.reports.record import Record, Tested, make_entry
 from buildtool.settings import Settings
 
@@ -39,7 +38,7 @@ def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tes
         for module, package in run.plan.packages.items()
         if module in outcomes or (package.named and package.install)
     ]
-    settings = dataclasses.asdict(dataclasses.replace(run.settings, environ={}))
+    settings = run.settings.fields()
     return Record(
         id=run.id,
         goal=run.goal,

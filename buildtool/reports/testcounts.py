@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 
+from buildtool.frozen import Frozen
 from buildtool.reports.logscan import lines_with
 
 _WORDS = (b"# ", b" passed", b" failed", b"[  ", b"(Skipped)")
@@ -19,8 +19,7 @@ _AUTOMAKE = {
 _PYTEST = {"passed": "passed", "xfailed": "passed", "failed": "failed", "error": "failed", "skipped": "skipped"}
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(Frozen):
     tool: str
     passed: int = 0
     failed: int = 0

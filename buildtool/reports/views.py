@@ -1,6 +1,5 @@
 """The views of a record that leave the machine: Markdown, JSON, JUnit XML, and the comment on a pull request."""
 
-import dataclasses
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -35,7 +34,7 @@ class Report:
             text = re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
             return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
 
-        self.record = dataclasses.replace(record, private={}).with_texts(public)
+        self.record = record.replace(private={}).with_texts(public)
         done = "tested" if record.goal == "test" else "built"
         self.counted = [each for each in self.record.entries if each.outcome.result in (done, "failed", "skipped")]
         """What was there already proves nothing, so it is listed but not counted."""

@@ -1,14 +1,13 @@
 """The source path: where sources are looked for first, and where fetched ones are kept."""
 
 import contextlib
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from buildtool.files import write_whole
-from buildtool.recipes.catalog import collection_of, folders, letter
 from buildtool.recipes.inputs import Source
+from buildtool.recipes.locations import collection_of, folders, letter
 
 
 def by_checksum(checksum: str) -> str:
@@ -20,6 +19,8 @@ def by_name(source: Source) -> str:
 
 
 def by_commit(source: Source) -> str:
+    import hashlib
+
     return f"by-commit/{hashlib.sha256(ascii((tuple(source.git or ()), source.filename)).encode()).hexdigest()}"
 
 
@@ -33,11 +34,11 @@ def names_of(source: Source) -> list[str]:
 
 def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> Path | None:
     """A file that is kept with the recipes, as patches are."""
-    places = [
-        recipe.parent,
-        *(top / folder for top in (collection_of(recipe), *collections) for folder in folders(source.package)),
-    ]
-    return next((place / source.filename for place in places if (place / source.filename).is_file()), None)
+    if os.path.isfile(nearest := os.path.join(os.path.dirname(recipe), source.filename)):
+        return Path(nearest)
+    tops = (collection_of(recipe), *collections)
+    places = (f"{top}/{folder}/{source.filename}" for top in tops for folder in folders(source.package))
+    return next((Path(place) for place in places if os.path.isfile(place)), None)
 
 
 def on_shelf(source: Source, sourcepath: Sequence[Path]) -> Iterator[Path]:

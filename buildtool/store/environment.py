@@ -4,11 +4,11 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from buildtool.frozen import Frozen
 from buildtool.recipes.recipe import Recipe
 
 _LIBRARIES = ("lib", "lib32", "lib64")
@@ -31,16 +31,14 @@ _WHEN_UNSET = {"MANPATH": [""], "XDG_DATA_DIRS": ["/usr/local/share", "/usr/shar
 _ALIASES = {"CPP_HEADERS": "CPATH"}
 
 
-@dataclass(frozen=True)
-class SearchPath:
+class SearchPath(Frozen):
     variable: str
     entries: tuple[str, ...]
     delimiter: str = ":"
     prepend: bool = True
 
 
-@dataclass(frozen=True)
-class Environment:
+class Environment(Frozen):
     paths: tuple[SearchPath, ...]
     variables: dict[str, str]
     aliases: dict[str, str]

@@ -50,7 +50,7 @@ class Layout(NamedTuple):
         return self.software / OWN / "locks"
 
     def prefix(self, module: str) -> Path:
-        return self.of(module).software / module
+        return self.of(module).root / f"software/{module}"
 
     def beside(self, module: str, role: str) -> Path:
         """A hidden neighbour of a prefix. Being in the same directory, the two can be renamed into each other."""

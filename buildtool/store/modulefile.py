@@ -12,7 +12,6 @@ from buildtool.store.aliases import alias_target, set_alias
 from buildtool.store.installs import SIGNATURE, read_module_file
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout, Placement
 from buildtool.store.receipt import Receipt, digest
-from buildtool.store.transaction import link_into_class
 
 if TYPE_CHECKING:
     import jinja2
@@ -86,6 +85,8 @@ class ModuleFile(NamedTuple):
         }
 
     def publish(self) -> None:
+        from buildtool.store.transaction import link_into_class
+
         module = self.recipe.module
         if self.recipe.is_alias:
             set_alias(self.layout, module, "".join(self._loads), self.syntax)

@@ -1,13 +1,12 @@
 """The receipt in a prefix: the truth about what is installed there."""
 
 import hashlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from buildtool.node.host import HostPackage
 from buildtool.recipes.parts import Part
-from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.recipe import Recipe, derived
 from buildtool.store.environment import Environment
 from buildtool.store.layout import OWN
 from buildtool.stored import Stored
@@ -16,7 +15,6 @@ _COMPARED_ELSEWHERE = ("checksums", "name", "version", "versionprefix", "version
 """Checksums are compared with the files that were really used, so that accepting one more repack changes nothing."""
 
 
-@dataclass(frozen=True)
 class Receipt(Stored):
     FORMAT = 1
 
@@ -66,6 +64,7 @@ def extension_entry(part: Part) -> str:
     return f"{part.name} {digest([part.version, part.easyblock, sorted(part.values.items())])}"
 
 
+@derived
 def inputs_of(recipe: Recipe) -> dict[str, str]:
     """Comments, layout, variables and the order of parameters leave these as they are."""
     return {

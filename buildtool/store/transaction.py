@@ -8,7 +8,6 @@ and it can itself be cut short and run again.
 import os
 import pwd
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from buildtool.files import draft_of, remove_tree, write_whole
@@ -20,7 +19,6 @@ from buildtool.stored import Damaged, Stored, TooNew
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
-@dataclass(frozen=True)
 class Journal(Stored):
     FORMAT = 1
 

@@ -89,4 +89,4 @@ def test_an_install_with_nothing_to_do_loads_no_heavy_library(bt):
     assert "already installed" in loaded.stdout
     names = {line.rpartition("|")[2].strip() for line in loaded.stderr.splitlines()}
     assert "buildtool.plan.planner" in names
-    assert not names & {"requests", "git", "jinja2", "rich", "archspec", "yaml", "pynvml", "subprocess"}
+    assert not names & {"requests", "git", "jinja2", "rich", "archspec", "yaml", "pynvml", "subprocess", "dataclasses"}

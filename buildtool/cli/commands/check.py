@@ -1,5 +1,8 @@
+from functools import partial
+
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
+from buildtool.cli.sharing import in_order
 from buildtool.errors import UsageError
 from buildtool.plan.lint import Finding, lint
 from buildtool.reports.wording import counted
@@ -7,7 +10,8 @@ from buildtool.reports.wording import counted
 
 def run(context: Context) -> int:
     queries = context.queries()
-    findings = [(query, finding) for query in queries for finding in _findings(context, query)]
+    found = in_order(partial(_findings, context), queries, context.settings.parallel)
+    findings = [(query, finding) for query, each in zip(queries, found, strict=True) for finding in each]
     if context.json:
         print_json(
             {"findings": [{"file": query, "rule": each.rule, "message": each.message} for query, each in findings]}

@@ -8,7 +8,7 @@ from buildtool.files import draft_of
 from buildtool.recipes.editing import with_checksums
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.parts import files_of
-from buildtool.recipes.reader import read_file
+from buildtool.recipes.places import read_file
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.wording import counted
 from buildtool.sources.fetch import Fetcher

@@ -1,7 +1,6 @@
-import dataclasses
-
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json
+from buildtool.frozen import as_plain
 from buildtool.node.description import describe_node
 from buildtool.reports.wording import size
 
@@ -9,7 +8,7 @@ from buildtool.reports.wording import size
 def run(context: Context) -> int:
     node = describe_node(context.settings.environ)
     if context.json:
-        print_json(dataclasses.asdict(node))
+        print_json(as_plain(node))
         return 0
     gpus = [f"{gpu.model} (compute capability {gpu.compute_capability}, {size(gpu.memory_bytes)})" for gpu in node.gpus]
     print_columns(

@@ -4,6 +4,7 @@ import re
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
 from buildtool.errors import UsageError
+from buildtool.recipes.locations import search
 
 
 def run(context: Context) -> int:
@@ -13,7 +14,7 @@ def run(context: Context) -> int:
         pattern = re.compile(re.sub(r"(?<=\w)\+\+", r"\\+\\+", text), re.IGNORECASE)
     except re.error as error:
         raise UsageError(f"'{text}' is not a regular expression: {error}") from None
-    paths = list(context.catalog.search(pattern))
+    paths = search(pattern, context.settings.robot_paths, context.cache)
     if context.json:
         print_json({"recipes": [{"file": os.path.basename(path), "path": path} for path in paths]})
     elif paths:

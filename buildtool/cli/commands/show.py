@@ -1,8 +1,10 @@
+import json
 import os
 from typing import Any
 
 from buildtool.cli.context import Context
-from buildtool.cli.output import print_json, say
+from buildtool.cli.output import say
+from buildtool.cli.sharing import in_order
 from buildtool.errors import UsageError
 from buildtool.plan.resolve import Resolver
 from buildtool.plan.site import site_templates
@@ -14,20 +16,20 @@ from buildtool.settings import Settings
 def run(context: Context) -> int:
     queries = context.queries()
     resolver = Resolver(context.catalog, lambda module: context.layout.prefix(module).is_dir())
-    status = 0
-    for query in queries:
+
+    def shown(query: str) -> tuple[str, bool]:
         try:
             recipe = context.as_tried(context.catalog.read(context.locate(query), keep=False))
-            if context.json:
-                print_json(_as_json(recipe, resolver, context.settings))
-            else:
-                print(_as_text(recipe))
+            return json.dumps(_as_json(recipe, resolver, context.settings)) if context.json else _as_text(recipe), True
         except UsageError as error:
-            status = error.status
-            if context.json:
-                print_json({"file": os.path.basename(query), "error": str(error)})
-            else:
-                say(str(error))
+            return json.dumps({"file": os.path.basename(query), "error": str(error)}) if context.json else str(
+                error
+            ), False
+
+    status = 0
+    for text, is_read in in_order(shown, queries, context.settings.parallel):
+        (print if is_read or context.json else say)(text)
+        status = status if is_read else UsageError.status
     return status
 
 
