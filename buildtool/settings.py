@@ -22,6 +22,7 @@ class Settings(Frozen):
     use_host: tuple[str, ...]
     filter_deps: tuple[str, ...]
     hooks: Path | None
+    accept_eula_for: tuple[str, ...]
     mount_namespace: bool
     ignore_osdeps: bool
     include_easyblocks: tuple[str, ...]

@@ -24,6 +24,7 @@ class Binary(EasyBlock):
         "prepend_to_path": Parameter(TEXTS, [""], "Directories of the prefix to put on PATH."),
         "staged_install": Parameter(FLAG, False, "Install into the build directory, and copy that to the prefix."),
     }
+    prebuilt = True
 
     def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
         if recipe["install_cmd"] and recipe["install_cmds"]:

@@ -11,6 +11,7 @@ class Tarball(EasyBlock):
         "preinstall_cmd": Parameter(TEXT, None, "A command to run first."),
         "options": Parameter(DICTIONARY, {}, "As an extension: its `modulename`."),
     }
+    prebuilt = True
 
     def install(self, build: Build) -> None:
         if build["preinstall_cmd"]:

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from buildtool.errors import BuildError
+from buildtool.plan.cuda import compiler_problem
 from buildtool.recipes.constants import PYPI_SOURCE
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.parameters import UNIMPLEMENTED, Parameter
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, either, list_of, one_of
 from buildtool.store.environment import variable_name
+
+if TYPE_CHECKING:
+    from buildtool.node.description import Node
 
 __all__ = [
     "COUNT",
@@ -28,6 +32,7 @@ __all__ = [
     "Parameter",
     "Recipe",
     "Source",
+    "compiler_problem",
     "either",
     "list_of",
     "one_of",
@@ -40,6 +45,10 @@ class Build(Protocol):
 
     recipe: Recipe
     is_extension: bool
+    capabilities: tuple[str, ...]
+    """The CUDA compute capabilities to build for, where CUDA is a dependency."""
+    thorough: bool
+    """In the sanity check: whether `bt test` or a report asks for it."""
     prefix: Path
     """Where to install."""
     build_dir: Path
@@ -81,6 +90,25 @@ class Build(Protocol):
         With `parallel`, make shares the run's job slots. A command with `%(parallel)s` in it gets a fixed share.
         """
 
+    @property
+    def node(self) -> "Node": ...
+
+    def trial(
+        self,
+        name: str,
+        command: str,
+        *,
+        needs: Mapping[str, Any] | None = None,
+        seconds: int = 600,
+        figure: str = "",
+        unit: str = "",
+        on_request: bool = False,
+    ) -> None:
+        """Run a named check for the report, as an entry of the parameter `trials` does."""
+
+    def skip(self, name: str, reason: str) -> None:
+        """Report a named check as skipped."""
+
     def warn(self, message: str) -> None:
         """Tell the user, and the log."""
 
@@ -93,6 +121,12 @@ class EasyBlock:
 
     tests_by_default: ClassVar[bool] = False
     """Whether `test` is called for a recipe that sets neither `runtest` nor `test_cmd`."""
+
+    prebuilt: ClassVar[bool] = False
+    """Whether others compiled what it installs, so that faults in the binaries are warnings."""
+
+    eula: ClassVar[str] = ""
+    """The address of licence terms that a site must accept first."""
 
     interpreter: ClassVar[str] = ""
     """A package that is taken from the host where no dependency brings it."""

@@ -15,10 +15,10 @@ from buildtool.node.description import cpu_target
 from buildtool.node.host import HostPackage, find_on_host
 from buildtool.plan.compilers import BUILDABLE, architecture_flags, toolchain_variables
 from buildtool.plan.site import site_templates
-from buildtool.recipes.templates import DEPENDENCY_PREFIXES, dependency_templates
-from buildtool.store.environment import Environment, loaded, variable_name
+from buildtool.recipes.templates import DEPENDENCY_PREFIXES, cuda_templates, dependency_templates
+from buildtool.store.environment import Environment, describe_environment, loaded, variable_name
 
-_ALLOWED = ("USER", "LOGNAME", "TMPDIR", "TZ", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+_ALLOWED = ("USER", "LOGNAME", "TMPDIR", "TZ", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 _HOMES = {"cuda": ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"), "java": ("JAVA_HOME",)}
 
 
@@ -84,6 +84,8 @@ class Surroundings:
         """`so_far` is that of what earlier parts of the package have installed."""
         kept = {name: value for name, value in self._kept().items() if name in self.toolchain_variables}
         env = self._with_dependencies | self.toolchain_variables | kept
+        if self._package.capabilities:
+            env.setdefault("CUDAARCHS", cuda_templates(self._package.capabilities)["cuda_cc_cmake"])  # For CMake.
         env |= loaded([so_far] if so_far else [], env)
         if self._settings.rpath and self._recipe["toolchainopts"].get("rpath", True):
             layout = self._assignment.layout
@@ -103,7 +105,11 @@ class Surroundings:
     def templates(self, env: dict[str, str]) -> dict[str, str]:
         versions = [(name, env.get(f"EBVERSION{name.upper()}", "")) for name in DEPENDENCY_PREFIXES]
         in_use = dependency_templates((name, version) for name, version in versions if version)
-        return {**in_use, **site_templates(self._recipe, self._settings), "python": "python"}
+        return {
+            **in_use,
+            **site_templates(self._recipe, self._settings, self._package.capabilities),
+            "python": "python",
+        }
 
     def _load(self, needs: tuple[str, ...]) -> dict[str, Loaded]:
         assignment = self._assignment
@@ -147,4 +153,6 @@ def _stand_in(host: HostPackage, env: dict[str, str], shim: Path) -> None:
         if name == "python":  # In a virtual environment, Debian's Python installs where every other Python does.
             text = f"home = {os.path.dirname(host.program)}\ninclude-system-site-packages = true\n"
             (shim / "pyvenv.cfg").write_text(text)
-    env["PATH"] = f"{shim}/bin:" * bool(links) + env["PATH"] + f":{host.root}/bin" * (name == "cuda")
+    env["PATH"] = f"{shim}/bin:" * bool(links) + env["PATH"]
+    if name == "cuda" and host.root != "/usr":
+        env |= loaded([describe_environment(host.name, Path(host.root), None).replace(variables={})], env)

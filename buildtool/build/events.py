@@ -31,6 +31,16 @@ class Failure(Frozen):
     """Of the command that failed; minus the signal if it was killed."""
 
 
+class Trial(Frozen):
+    """A named check."""
+
+    name: str
+    result: Literal["passed", "failed", "skipped"]
+    detail: str = ""
+    """What it measured, or why it was skipped."""
+    seconds: float = 0
+
+
 class Outcome(Frozen):
     module: str
     result: Result
@@ -42,6 +52,7 @@ class Outcome(Frozen):
     note: str = ""
     """Why it was skipped, or what became of the previous install."""
     throwaway: bool = False
+    trials: tuple[Trial, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -71,4 +82,4 @@ class Paused(NamedTuple):
     """Its sources are there, and it waits for its dependencies or a job slot."""
 
 
-Event = StepStarted | Downloading | Waiting | Notice | Paused | Outcome
+Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | Outcome

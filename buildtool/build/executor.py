@@ -20,6 +20,7 @@ from buildtool.build.events import (
     Result,
     Step,
     StepStarted,
+    Trial,
     UsedSource,
     Waiting,
 )
@@ -85,6 +86,7 @@ class _Task:
     package: Package
     sources: list[Fetched] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
     step: tuple[StepStarted, float] | None = None
     worker: Worker | None = None
     building: bool = False
@@ -209,6 +211,8 @@ class Executor:
         if isinstance(message, StepStarted):
             self._end_step(task)
             task.step = message, time.monotonic()
+        elif isinstance(message, Trial):
+            task.trials.append(message)
         elif isinstance(message, Waiting):
             self._release_slot(module)
         self._watcher.notify(module, message)
@@ -262,6 +266,7 @@ class Executor:
             failure=failure,
             note=note,
             throwaway=task.package.throwaway,
+            trials=tuple(task.trials),
         )
         self._watcher.notify(module, self.outcomes[module])
 

@@ -11,13 +11,16 @@ from typing import NamedTuple
 from buildtool.build import finishing, prepare, sanity
 from buildtool.build.api import EasyBlock
 from buildtool.build.assignment import Assignment
+from buildtool.build.binaries import check_binaries
 from buildtool.build.environment import Surroundings
 from buildtool.build.events import StepStarted
+from buildtool.build.googletest import run_googletest
 from buildtool.build.hooks import load_hooks
 from buildtool.build.running import RunningBuild
 from buildtool.errors import BuildError
 from buildtool.files import remove_tree
 from buildtool.node.host import HostPackage
+from buildtool.plan.fit import asked_capabilities
 from buildtool.recipes.parts import Part, parts_of, unknown_options
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.environment import Environment, describe_environment
@@ -137,7 +140,7 @@ class Pipeline:
         self._step("configure", build, partial(block.configure, build), kind.configure is not EasyBlock.configure)
         self._step("build", build, partial(block.compile, build), kind.compile is not EasyBlock.compile)
         tested = recipe["runtest"] or recipe.values.get("test_cmd") or block.tests_by_default
-        self._step("test", build, partial(block.test, build), tested)
+        self._step("test", build, partial(self._test, build, block, tested), tested or recipe["googletest"])
         self._free_prefix()
         if fresh and recipe["dontcreateinstalldir"] and not os.listdir(self._prefix):
             self._prefix.rmdir()
@@ -145,6 +148,12 @@ class Pipeline:
         self._prefix.mkdir(exist_ok=True)
         if recipe.name == self._recipe.name and not build.is_extension:
             finishing.link_library_directories(self._prefix)
+
+    def _test(self, build: RunningBuild, block: EasyBlock, by_its_easyblock: object) -> None:
+        if by_its_easyblock:
+            block.test(build)
+        if build["googletest"]:
+            run_googletest(build, build["googletest"])
 
     def _finish(self, build: RunningBuild) -> None:
         self._step("postproc", build, partial(finishing.postprocess, build), finishing.has_postprocessing(build))
@@ -165,7 +174,12 @@ class Pipeline:
         check = self._start(self._recipe, self._work / "check", env)
         if build:
             check.build_dir, check.source_dir = build.build_dir, build.source_dir
+        package = self._assignment.package
+        check.thorough = package.reported or not build
         sanity.check_package(check, self._block)
+        check_binaries(
+            check, self._work, asked_capabilities(package, self._assignment.settings), prebuilt=self._block.prebuilt
+        )
         chosen = self._recipe.values.get("sanity_check_components", ())
         for part, recipe in self._parts:
             if part.parameter == "exts_list":
@@ -179,6 +193,8 @@ class Pipeline:
         checks = {type(block).check: (block, recipe) for block, recipe in (*self._blocks, (self._block, self._recipe))}
         for block, recipe in checks.values():
             block.check(self._like(check, recipe))
+        for trial in check["trials"]:
+            check.trial(**trial)
 
     def _start(self, recipe: Recipe, directory: Path, env: dict[str, str] | None = None) -> RunningBuild:
         directory.mkdir(parents=True, exist_ok=True)
@@ -186,7 +202,17 @@ class Pipeline:
         env = env or self._surroundings.for_building()
         templates = self._surroundings.templates(env)
         return RunningBuild(
-            recipe, self._prefix, directory, env, self._channels, self._work, self._files, templates, variables
+            recipe,
+            self._prefix,
+            directory,
+            env,
+            self._channels,
+            self._work,
+            self._files,
+            templates,
+            variables,
+            self._assignment.settings.environ,
+            self._assignment.package.capabilities,
         )
 
     def _start_part(self, part: Part, recipe: Recipe, directory: Path) -> RunningBuild:

@@ -4,6 +4,7 @@ import functools
 import glob
 import importlib
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import ModuleType
 
@@ -26,6 +27,7 @@ _BROUGHT_BY = {"cargo": "Rust", "python3": "Python"}
 class Registry:
     def __init__(self, settings: Settings, cache: Cache) -> None:
         self._cache = cache
+        self._accepted = settings.accept_eula_for
         self._on_host = functools.cache(lambda tool: on_path(tool, settings.host_path))
         self._asked_of_easyblocks = derived(self._ask_easyblocks)
         self._included = {
@@ -46,6 +48,14 @@ class Registry:
         """Those of the recipe and its parts. `planned` names the packages that may bring a tool."""
         problems, tools = self._asked_of_easyblocks(recipe)
         yield from problems
+        block, accepted = self.find(recipe.easyblock), self._accepted
+        if (
+            block
+            and block.eula
+            and not (recipe["accept_eula"] or any(re.fullmatch(each, recipe.name) for each in accepted))
+        ):
+            message = f"{recipe.name} has licence terms that you must accept first: {block.eula}"
+            yield Problem("eula", recipe.describe("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
         for tool in sorted(tools):
             if _BROUGHT_BY.get(tool, tool).lower() not in planned and not self._on_host(tool):
                 message, hint = (

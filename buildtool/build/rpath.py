@@ -6,18 +6,21 @@ from collections.abc import Mapping
 from pathlib import Path
 
 _LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
-# A static PIE with an RPATH crashes at start. A `stubs` directory holds stand-ins for the GPU driver's libraries.
+# A static PIE with an RPATH crashes at start, and what links without the C library is firmware or a test of linking.
+# A `stubs` directory holds stand-ins for the GPU driver's libraries.
 _WRAPPER = """#!/bin/sh
-paths={paths} previous=
+paths={paths} previous= hosted=
 for argument do
     case $previous$argument in
-        --no-dynamic-linker) exec {linker} "$@" ;;
+        --no-dynamic-linker) hosted= && break ;;
+        -lc) hosted=yes ;;
         */stubs | */stubs/* | */../* | */.) ;;
         -L{software}/*) path=$previous$argument; paths=$paths:${{path#-L}} ;;
     esac
     previous=
     [ "$argument" != -L ] || previous=-L
 done
+[ "$hosted" ] || {{ unset LD_RUN_PATH; exec {linker} "$@"; }}
 IFS=:
 set -f
 for path in $paths; do set -- "$@" -rpath "$path"; done

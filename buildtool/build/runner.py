@@ -1,9 +1,12 @@
 """Run one shell command so that neither it nor anything it starts outlives `bt`."""
 
+import contextlib
+import math
 import os
 import select
 import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -29,7 +32,14 @@ class LoggedError(BuildError):
 
 
 def run_command(
-    command: str, cwd: Path, env: Mapping[str, str], log: Log, descriptors: Sequence[int] = (), *, check: bool = True
+    command: str,
+    cwd: Path,
+    env: Mapping[str, str],
+    log: Log,
+    descriptors: Sequence[int] = (),
+    *,
+    check: bool = True,
+    seconds: float | None = None,
 ) -> str:
     """Returns the end of its output."""
     log.say(f"in {cwd}: {command}")
@@ -52,14 +62,17 @@ def run_command(
         )
         assert process.stdout
         with process.stdout as pipe:
-            output = _stream(process, pipe.fileno(), log, watchdog.pid)
+            deadline = math.inf if seconds is None else time.monotonic() + seconds
+            output = _stream(process, pipe.fileno(), log, watchdog.pid, deadline)
+    if check and process.returncode and time.monotonic() > deadline:
+        raise LoggedError(f"this command did not end within {seconds:.0f} s: {command}", offset)
     if check and (code := process.returncode):
         ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
         raise LoggedError(f"this command {ending}: {command}", offset, code)
     return output.decode(errors="replace")
 
 
-def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int) -> bytes:
+def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int, deadline: float) -> bytes:
     tail = b""
 
     def copy(patience: float) -> bool | None:
@@ -73,10 +86,12 @@ def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int) -
         return bool(data)
 
     # The pipe's end alone is no sign: something that the command left running may hold it open.
-    while process.poll() is None and copy(0.2) is not False:
-        pass
-    process.wait()
+    while process.poll() is None and time.monotonic() < deadline:
+        if copy(0.2) is False:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(None if deadline == math.inf else deadline - time.monotonic())
     os.killpg(group, signal.SIGKILL)
+    process.wait()
     copy(0)  # One read takes all that a pipe can hold.
     log.end_line()
     return tail

@@ -1,18 +1,23 @@
 """The Build that an easyblock is handed."""
 
 import contextlib
+import re
 import shlex
 import shutil
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from buildtool.build.events import Notice
+from buildtool.build.events import Notice, Trial
 from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
 from buildtool.build.runner import run_command
 from buildtool.build.worker import Send
+from buildtool.errors import BuildError
+from buildtool.node.description import Node, describe_node
+from buildtool.plan.needs import unmet
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import fill
@@ -43,7 +48,11 @@ class RunningBuild:
     """Where each source and patch is, by its name in the recipe."""
     run_templates: Mapping[str, str]
     toolchain_variables: Mapping[str, str]
+    environ: Mapping[str, str]
+    """The user's, which tells what of the node may be used."""
+    capabilities: tuple[str, ...]
     is_extension: bool = False
+    thorough: bool = False
     source_dir: Path = field(init=False)
     cwd: Path = field(init=False)
 
@@ -107,7 +116,9 @@ class RunningBuild:
         if whole:  # An archive's top directory may be private or read-only, which a prefix must not become.
             target.chmod(mode)
 
-    def run(self, command: str, *, step: str = "", parallel: bool = False, check: bool = True) -> str:
+    def run(
+        self, command: str, *, step: str = "", parallel: bool = False, check: bool = True, seconds: float | None = None
+    ) -> str:
         if step:
             command = " ".join(filter(None, (self[f"pre{step}opts"], command, self[f"{step}opts"])))
         pool = self.channels.jobserver
@@ -120,7 +131,42 @@ class RunningBuild:
                 env |= {"MAKEFLAGS": f"-j{jobs}"} if parallel else {}
             elif parallel:
                 env["MAKEFLAGS"], descriptors = pool.makeflags, pool.descriptors
-            return run_command(command, self.cwd, env, self.channels.log, descriptors, check=check)
+            return run_command(command, self.cwd, env, self.channels.log, descriptors, check=check, seconds=seconds)
+
+    @property
+    def node(self) -> Node:
+        return describe_node(self.environ)
+
+    def skip(self, name: str, reason: str) -> None:
+        self.channels.log.say(f"skipped {name}: {reason}")
+        self.channels.send(Trial(name, "skipped", reason))
+
+    def trial(
+        self,
+        name: str,
+        command: str,
+        *,
+        needs: Mapping[str, Any] | None = None,
+        seconds: int = 600,
+        figure: str = "",
+        unit: str = "",
+        on_request: bool = False,
+    ) -> None:
+        if on_request and not self.thorough:
+            return
+        if needs and (reasons := [reason for _, reason in unmet(needs, self.node)]):
+            self.skip(name, "; ".join(reasons))
+            return
+        started, detail, mask = time.monotonic(), "", self.channels.log.secrets.mask
+        try:
+            output = self.run(command, seconds=seconds)
+            if figure and not (found := re.search(figure, output, re.MULTILINE)):
+                raise BuildError(f"the output of '{name}' has nothing like {figure}")
+            detail = f"{found[found.lastindex or 0]} {unit}".strip() if figure and found else ""
+        except BuildError:
+            self.channels.send(Trial(name, "failed", "", round(time.monotonic() - started, 2)))
+            raise
+        self.channels.send(Trial(name, "passed", mask(detail), round(time.monotonic() - started, 2)))
 
     def warn(self, message: str) -> None:
         self.channels.log.say(f"warning: {message}")

@@ -10,7 +10,7 @@ from buildtool.cli.arguments import Invocation
 from buildtool.cli.known_settings import SETTINGS, Given
 from buildtool.cli.table import HARMLESS_FLAGS, HARMLESS_VALUES
 from buildtool.errors import UsageError, did_you_mean, nearest
-from buildtool.node.allowance import usable_cores
+from buildtool.node.allowance import usable_jobs
 from buildtool.settings import Settings
 
 _NAMING_FILES = ("config-file", "configfiles", "ignoreconfigfiles")
@@ -73,7 +73,7 @@ def read_configuration(invocation: Invocation, environ: Mapping[str, str]) -> Co
                 _read(Given(name, setting.default, "default")) if setting.default or setting.separator else None
             )
     values.setdefault("parallel", None)
-    values["parallel"] = values["parallel"] or min(filter(None, (usable_cores(environ), values["max-parallel"])))
+    values["parallel"] = values["parallel"] or min(filter(None, (usable_jobs(environ), values["max-parallel"])))
     values["robot-paths"] = (*(path for each in robot_first for path in _read(each)), *values["robot-paths"])
     values["sourcepath"] = values["sourcepath"] or (values["prefix"] / "sources",)
     fields = {name.replace("-", "_"): value for name, value in values.items() if name != "max-parallel"}

@@ -111,6 +111,13 @@ _filters = _all_matching(r"[\w.+-]+(=([\w.+-]+|[][][\w.+-]*:[\w.+-]*[][]))?", "N
 _capabilities = _all_matching(r"\d+\.\d[af]?", "a compute capability, such as 9.0")
 
 
+def _patterns(items: list[str], base: str) -> tuple[str, ...]:
+    try:
+        return tuple(re.compile(each).pattern for each in items)
+    except re.error as error:
+        raise ValueError(f"'{error.pattern!s}' is not a regular expression") from None
+
+
 def _optarch(items: list[str], base: str) -> str:
     """EasyBuild's form for several compilers is `Intel:-xHost;GCC:-march=znver3`."""
     flags = _one(items)
@@ -139,6 +146,7 @@ SETTINGS = {
     "cuda-compute-capabilities": Setting(
         "LIST", _capabilities, "", "The GPUs to build for: 8.0,9.0; by default, this node's.", ","
     ),
+    "accept-eula-for": Setting("NAMES", _patterns, "", "Packages whose licence terms you accept; patterns too.", ","),
     "hooks": Setting("FILE", _path, "", "A Python file with a site's hooks."),
     "rpath": Setting("", _switch, "true", "Link with an RPATH."),
     "mount-namespace": Setting("", _switch, "true", "Rebuild in a private mount, unseen by the package's users."),

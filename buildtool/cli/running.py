@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from buildtool.build.executor import Executor, Goal, Run
 from buildtool.cli.context import Context
+from buildtool.cli.declared import differences
 from buildtool.cli.output import say
 from buildtool.cli.privacy import secrets_of
 from buildtool.cli.progress import PlainProgress
@@ -31,6 +32,8 @@ def carry_out(context: Context, plan: Plan, goal: Goal) -> Record:
         keep_going="keep-going" in context.options or goal != "install",
     )
     if goal == "install":
+        for difference in differences(context.configuration, plan):
+            say(difference)
         template(settings.module_syntax)  # Compiled once here, not once in every worker.
     with _progress(context, len(run.todo)) as progress:
         executor = Executor(run, progress)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from buildtool.cli.context import Context
-from buildtool.cli.output import print_columns, say
+from buildtool.cli.output import columns, print_columns, say
 from buildtool.reports.annotations import annotated
 from buildtool.reports.logscan import printable
 from buildtool.reports.record import Entry, Record
@@ -27,7 +27,13 @@ def print_summary(context: Context, record: Record) -> None:
         detail = f"in the {outcome.failure.step} step" if outcome.failure else str(where or outcome.note)
         rows.append((outcome.result, outcome.module, duration(outcome.seconds) if outcome.steps else "", detail))
     say("")
-    print_columns(rows)
+    for entry, row in zip(record.entries, columns(rows).splitlines(), strict=True):
+        print(row)
+        trials = [(each.result, each.name, each.detail) for each in entry.outcome.trials]
+        flaky = [
+            ("flaky", each.name, "") for each in (entry.tests.cases if entry.tests else ()) if each.result == "flaky"
+        ]
+        print_columns(trials + flaky, "    ")
     counts = Counter(entry.outcome.result for entry in record.entries)
     print(
         f"{', '.join(f'{count} {result}' for result, count in counts.items())} in {duration(record.seconds)}",
@@ -47,6 +53,7 @@ def _explanation(entry: Entry) -> str:
     lines = []
     if error := diagnosis.first_error:
         lines.append(f"{error.text}   (log line {error.number})")
+        lines += diagnosis.frames
         if error.text.endswith(":"):  # CMake says what is wrong on the lines below.
             lines += [line.text for line in diagnosis.context if line.number > error.number and line.text][:3]
     else:

@@ -106,6 +106,7 @@ COMMANDS = {
     "log": Command("[PACKAGE]", "The log of a package's last build or test.", ("path",)),
     "env": Command("PACKAGE...", 'Shell code that loads packages: eval "$(bt env ucx)".'),
     "node": Command("", "This machine.", spellings=("--show-system-info",)),
+    "doctor": Command("", "Check this machine and the settings, and say what to do."),
     "config": Command(
         "", "The settings, and where each comes from.", spellings=("--show-config", "--show-full-config")
     ),
@@ -122,6 +123,5 @@ HARMLESS_VALUES = """
     modules-tool color output-style tmpdir tmp-logdir logfile-format repository repositorypath detect-loaded-modules
     allow-loaded-modules check-ebroot-env-vars wait-on-lock-limit wait-on-lock-interval index-max-age containerpath
     packagepath job-backend job-cores job-max-walltime job-output-dir job-max-jobs silence-deprecation-warnings
-    accept-eula-for
 """.split()  # noqa: SIM905
 """EasyBuild's options that cannot change what `bt` builds. All others that it lacks are refused by name."""

@@ -4,6 +4,13 @@ import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+_BYTES_PER_JOB = 2**30
+
+
+def usable_jobs(environ: Mapping[str, str], root: Path = Path("/")) -> int:
+    """A compiler that runs out of memory is killed, and takes the build with it."""
+    return max(1, min(usable_cores(environ, root), round(usable_memory(environ, root) / _BYTES_PER_JOB)))
+
 
 def usable_cores(environ: Mapping[str, str], root: Path = Path("/")) -> int:
     limits = [len(os.sched_getaffinity(0))]
@@ -21,6 +28,8 @@ def usable_memory(environ: Mapping[str, str], root: Path = Path("/")) -> int:
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     if _is_set(environ, "SLURM_MEM_PER_NODE"):
         limits.append(int(environ["SLURM_MEM_PER_NODE"]) * 2**20)
+    elif _is_set(environ, "SLURM_MEM_PER_CPU") and _is_set(environ, "SLURM_CPUS_ON_NODE"):
+        limits.append(int(environ["SLURM_MEM_PER_CPU"]) * int(environ["SLURM_CPUS_ON_NODE"]) * 2**20)
     for group in _cgroups("memory", root):
         limits += _numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes")
     return min(limits)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from buildtool.frozen import Frozen
 from buildtool.node.allowance import usable_cores, usable_memory
+from buildtool.node.gpus import Gpu, find_gpus
 from buildtool.node.system import os_name
 
 
@@ -14,12 +15,6 @@ class Cpu(Frozen):
     model: str
     microarchitecture: str
     architecture: str
-
-
-class Gpu(Frozen):
-    model: str
-    compute_capability: str
-    memory_bytes: int
 
 
 class Node(Frozen):
@@ -30,11 +25,20 @@ class Node(Frozen):
     memory_bytes: int
     gpus: tuple[Gpu, ...]
     gpu_error: str
-    """Why GPUs could not be listed on a node that has NVIDIA's driver."""
+    """Why GPUs that are there cannot be used."""
+    infiniband: tuple[str, ...] = ()
 
 
-def describe_node(environ: Mapping[str, str]) -> Node:
-    return Node(os.uname().nodename, os_name(), _cpu(), usable_cores(environ), usable_memory(environ), *_gpus())
+def describe_node(environ: Mapping[str, str], root: Path = Path("/")) -> Node:
+    adapters = tuple(sorted(path.name for path in root.glob("sys/class/infiniband/*")))
+    allowance = usable_cores(environ, root), usable_memory(environ, root)
+    return Node(os.uname().nodename, os_name(), _cpu(), *allowance, *find_gpus(environ, root), adapters)
+
+
+def cpu_features() -> set[str]:
+    """As the kernel names them."""
+    found = re.search(r"^(?:flags|Features)\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return set(found[1].split()) if found else set()
 
 
 def can_run(microarchitecture: str) -> bool:
@@ -62,25 +66,3 @@ def _cpu() -> Cpu:
     target = archspec.cpu.host().name
     model = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return Cpu(" ".join(model[1].split()) if model else target, target, os.uname().machine)
-
-
-def _gpus() -> tuple[tuple[Gpu, ...], str]:
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-        try:
-            handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-            return tuple(
-                Gpu(
-                    pynvml.nvmlDeviceGetName(handle),
-                    "{}.{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(handle)),
-                    pynvml.nvmlDeviceGetMemoryInfo(handle).total,
-                )
-                for handle in handles
-            ), ""
-        finally:
-            pynvml.nvmlShutdown()
-    except pynvml.NVMLError as error:
-        no_driver = error.value in (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED)
-        return (), "" if no_driver else str(error)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from buildtool.plan.checks import checksum_problems, patch_problems, template_problems
 from buildtool.recipes.evaluator import parse
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES
 from buildtool.recipes.places import Place
 from buildtool.recipes.recipe import Recipe
 
@@ -82,7 +83,7 @@ def _unused_variable(recipe: Recipe) -> Iterator[str]:
     tree = parse(recipe.file)
     read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
     for name, place in _assignments(tree):
-        if name.startswith(("local_", "_")) and name not in read:
+        if name.startswith(("local_", "_")) and name not in read and name not in ALTERNATIVE_NAMES:
             yield recipe.file.describe(place, f"'{name}' is never used", "remove it")
 
 

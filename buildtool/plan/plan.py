@@ -42,6 +42,8 @@ class Package(Frozen):
     """How much of it a build makes anew."""
     host: HostPackage | None = None
     placement: Placement | None = None
+    capabilities: tuple[str, ...] = ()
+    """The GPUs that it is built for: those declared, or else this node's."""
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__

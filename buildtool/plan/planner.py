@@ -72,6 +72,11 @@ class Planner:
             if (package := packages[module]).throwaway or on_throwaway.intersection(package.needs):
                 on_throwaway.add(module)
                 packages[module] = package.replace(throwaway=package.action == "build")
+        if building := [each for each in packages.values() if each.action == "build" and each.recipe]:
+            from buildtool.plan.fit import Fit
+
+            fit = Fit(self._settings)
+            packages |= {each.module: fit.fitted(each, packages) for each in building}
         return Plan({module: packages[module] for module in resolved}, self._layout)
 
     def _resolve(self) -> dict[str, Resolved]:

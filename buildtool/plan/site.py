@@ -12,9 +12,9 @@ def declared_capabilities(recipe: Recipe, settings: Settings) -> Sequence[str]:
     return settings.cuda_compute_capabilities or (own.split(",") if isinstance(own, str) else tuple(own))
 
 
-def site_templates(recipe: Recipe, settings: Settings) -> dict[str, str]:
+def site_templates(recipe: Recipe, settings: Settings, detected: Sequence[str] = ()) -> dict[str, str]:
     return {
-        **cuda_templates(declared_capabilities(recipe, settings)),
+        **cuda_templates(declared_capabilities(recipe, settings) or detected),
         "mpi_cmd_prefix": "mpirun -n 1",
         "rpath_enabled": str(settings.rpath).lower(),
     }

@@ -10,6 +10,8 @@ from buildtool.node.system import os_release
 
 PYPI_SCHEME = "pypi:"
 """Marks a source that lives on whichever index pip is set to use, which only the machine knows."""
+CONDA_SCHEME = "conda:"
+"""Marks a source in a conda channel, which lives wherever conda is set to look."""
 PYPI_SOURCE = f"{PYPI_SCHEME}%(name)s"
 
 _GITHUB = "https://github.com/%(github_account)s"
@@ -18,6 +20,7 @@ _URLS = {
     "APACHE_SOURCE": "https://archive.apache.org/dist/%(namelower)s",
     "BITBUCKET_DOWNLOADS": f"{_BITBUCKET}/downloads",
     "BITBUCKET_SOURCE": f"{_BITBUCKET}/get",
+    "CONDA_FORGE": f"{CONDA_SCHEME}conda-forge",
     "FTPGNOME_SOURCE": "https://ftp.gnome.org/pub/GNOME/sources/%(namelower)s/%(version_major_minor)s",
     "GITHUB_LOWER_RELEASE": f"{_GITHUB}/%(namelower)s/releases/download/v%(version)s",
     "GITHUB_LOWER_SOURCE": f"{_GITHUB}/%(namelower)s/archive",

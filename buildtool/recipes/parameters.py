@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from buildtool.recipes import shapes
+from buildtool.recipes.quantities import MEMORY
 from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, Shape
 
 
@@ -51,6 +52,25 @@ _PATHS = shapes.either(
 _CHECKED_PATH = shapes.either(
     TEXT_OR_TEXTS, shapes.dictionary_of("paths by architecture", TEXT, shapes.either(TEXT_OR_TEXTS, shapes.NOTHING))
 )
+_NEEDS = shapes.record(
+    {
+        "gpus": COUNT,
+        "compute_capability": shapes.matching("a compute capability such as '8.0'", r"\d+\.\d"),
+        "memory": shapes.matching("an amount such as '16G'", MEMORY),
+        "cpu_features": TEXTS,
+        "architectures": TEXTS,
+        "infiniband": FLAG,
+    }
+)
+_TRIAL = {
+    "name": TEXT,
+    "command": TEXT,
+    "needs": _NEEDS,
+    "seconds": COUNT,
+    "figure": TEXT,
+    "unit": TEXT,
+    "on_request": FLAG,
+}
 
 
 def own_easyblock(name: str) -> str:
@@ -131,6 +151,20 @@ PARAMETERS: dict[str, Parameter] = {
     ),
     "exts_download_dep_fail": _note(FLAG, "No effect: pip is never allowed to download."),
     "tests": Parameter(LIST, (), "Programs to run after the sanity check: by full path, or beside the recipe."),
+    "needs": Parameter(_NEEDS, {}, "What it needs of the node to be built.", affects_install=False),
+    "trials": Parameter(
+        shapes.list_of("a list of dictionaries with 'name' and 'command'", shapes.record(_TRIAL, "name", "command")),
+        (),
+        "Named checks for the report, which are skipped where the node lacks what they need.",
+        affects_install=False,
+    ),
+    "googletest": Parameter(
+        shapes.record({"program": TEXT, "filter": TEXT, "seconds": COUNT}, "program"),
+        None,
+        "A googletest program to run in the test step, shared among the job slots.",
+    ),
+    "accept_eula": _note(FLAG, "The site accepts its licence terms."),
+    "cuda_sanity_ignore_files": _note(TEXTS, "Installed files whose device code is not checked."),
     "skip_mod_files_sanity_check": _note(FLAG, "No effect: bt does not look for Fortran modules."),
     "check_readelf_rpath": _note(FLAG, "False leaves the installed binaries unchecked."),
     "bin_lib_subdirs": _note(TEXTS, "More directories with binaries to check."),
@@ -171,8 +205,8 @@ PARAMETERS: dict[str, Parameter] = {
     "buildstats": _note(LIST, "Written by EasyBuild into the recipes it archives; no effect."),
     **dict.fromkeys(
         """
-        accept_eula amdgcn_capabilities banned_linked_shared_libs block cleanupoldbuild cleanupoldinstall
-        cuda_sanity_ignore_files data_sources deprecated extension_name exts_formatter group hidden hiddendependencies
+        amdgcn_capabilities banned_linked_shared_libs block cleanupoldbuild cleanupoldinstall
+        data_sources deprecated extension_name exts_formatter group hidden hiddendependencies
         include_modpath_extensions keeppreviousinstall key license_file license_server license_server_port
         modaltsoftname moddependpaths module_depends_on module_only module_search_path_headers moduleforceunload
         moduleloadnoconflict multi_deps multi_deps_load_default onlytcmod recursive_module_unload
@@ -191,6 +225,8 @@ ALTERNATIVE_NAMES = {
         pre_test_opts run_test skip_steps test_opts toolchain_opts version_prefix version_suffix
         """.split()  # noqa: SIM905
     },
+    # EasyBuild takes a name that starts with an underscore for a variable, so it can still read such a recipe.
+    **{f"_bt_{name}": name for name in ("needs", "trials", "googletest")},
     "build_deps": "builddependencies",
     "configure_opts": "configopts",
     "deps": "dependencies",

@@ -20,6 +20,7 @@ _WITH_OWN_EASYBLOCK = (
 )
 """Extensions that EasyBuild builds with an easyblock of their own. The generic one would give another result."""
 _NOT_INHERITED = (
+    *("googletest", "needs", "trials"),
     *("checksums", "components", "crates", "exts_list", "options", "patches", "postinstallcmds", "postinstallpatches"),
     *("sanity_check_commands", "sanity_check_paths", "skipsteps", "source_urls", "sources", "start_dir", "tests"),
 )

@@ -20,6 +20,7 @@ EasyblockParameters = Callable[[str], Mapping[str, Parameter] | None]
 Adjust = Callable[[dict[str, Any]], None]
 """Changes what a recipe sets, before it is checked."""
 
+_OWN = ("needs", "trials", "googletest")
 _SURELY_A_TYPO = 0.9
 
 
@@ -110,6 +111,8 @@ class _Reader:
         parameters = own or PARAMETERS
         for written, value in self._evaluation.values.items():
             name, place = ALTERNATIVE_NAMES.get(written, written), self._evaluation.places.get(written)
+            if name in _OWN and written in self._evaluation.variables and written == name:
+                continue  # A variable of a recipe that was written for EasyBuild.
             if name in self._places:
                 raise self._file.error(place, f"'{name}' is set under both of its spellings", "keep one")
             if name in parameters:

@@ -11,10 +11,13 @@ from buildtool.recipes.places import Invalid
 class Shape(NamedTuple):
     description: str
     accepts: Callable[[Any], bool]
+    look_into: Callable[[str, Any], object] = lambda subject, value: None
+    """Given a value that is not accepted, it may raise an error about just the part that is wrong."""
 
     def check(self, subject: str, value: Any) -> Any:
         if self.accepts(value):
             return value
+        self.look_into(subject, value)
         hint = ""
         if isinstance(value, int | float) and not isinstance(value, bool) and self.accepts("1"):
             hint = "quote it: a number loses its zeros, so 1.10 would mean 1.1"
@@ -39,7 +42,11 @@ def one_of(*choices: str) -> Shape:
 
 
 def list_of(description: str, item: Shape) -> Shape:
-    return Shape(description, lambda value: isinstance(value, list | tuple) and all(map(item.accepts, value)))
+    return Shape(
+        description,
+        lambda value: isinstance(value, list | tuple) and all(map(item.accepts, value)),
+        lambda subject, value: [item.look_into(subject, each) for each in value] if LIST.accepts(value) else None,
+    )
 
 
 def dictionary_of(description: str, key: Shape, item: Shape) -> Shape:
@@ -47,6 +54,26 @@ def dictionary_of(description: str, key: Shape, item: Shape) -> Shape:
         description,
         lambda value: isinstance(value, dict) and all(key.accepts(k) and item.accepts(v) for k, v in value.items()),
     )
+
+
+def record(keys: dict[str, Shape], *required: str) -> Shape:
+    """A dictionary with known keys."""
+
+    def accepts(value: Any) -> bool:
+        return (
+            isinstance(value, dict)
+            and all(key in keys and keys[key].accepts(value[key]) for key in value)
+            and value.keys() >= {*required}
+        )
+
+    def look_into(subject: str, value: Any) -> None:
+        if isinstance(value, dict):
+            check_keys(subject, value, keys)
+            for key, item in value.items():
+                keys[key].check(f"'{key}'", item)
+
+    with_keys = f" with {' and '.join(map(repr, required))}" if required else ""
+    return Shape(f"a dictionary{with_keys}", accepts, look_into)
 
 
 def matching(description: str, pattern: str) -> Shape:

@@ -61,6 +61,7 @@ def package_templates(name: str, version: str) -> dict[str, str]:
     parts = version.split(".")
     templates = {
         "arch": os.uname().machine,
+        "cudaarch": {"aarch64": "_sbsa", "ppc64le": "_ppc64le"}.get(os.uname().machine, ""),
         "name": name,
         "namelower": name.lower(),
         "nameletter": name[:1],

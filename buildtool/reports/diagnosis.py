@@ -1,5 +1,6 @@
 """Why a build failed: its first real error, and whether the recipe or the surroundings are to blame."""
 
+import itertools
 import re
 import signal
 from pathlib import Path
@@ -12,6 +13,7 @@ from buildtool.reports.logscan import Line, last_lines, lines_around, lines_with
 
 Blame = Literal["recipe", "surroundings"]
 _TAIL = 30
+_FRAMES = 5
 _LONGEST_TRACEBACK = 400
 
 
@@ -29,6 +31,7 @@ _KINDS = (
         r"Killed signal terminated|terminated with signal 9|\] Killed$|\d+ Killed( |$)|\] Error 137$"
         r"|virtual memory exhausted|: out of memory allocating",
     ),
+    _Kind("sanitizer", "recipe", r"==(ERROR|WARNING): \w+Sanitizer|^WARNING: ThreadSanitizer"),
     _Kind(
         "compiler",
         "recipe",
@@ -58,7 +61,7 @@ _KINDS = (
     _Kind(
         "test",
         "recipe",
-        r"^(FAIL|XPASS): |^\[  FAILED  \]|\*\*\*(Failed|Exception|Timeout)|^FAILED \S+::|ERROR: \w+Sanitizer",
+        r"^(FAIL|XPASS): |^\[  FAILED  \]|\*\*\*(Failed|Exception|Timeout)|^FAILED \S+::",
     ),
     _Kind("traceback", "recipe", r"^Traceback \(most recent call last\):"),
     _Kind(
@@ -74,7 +77,7 @@ _EQUALS = {"linker": "compiler", "network": "compiler", "configure": "compiler",
 _WORDS = (
     *(b"rror", b"ERROR", b"arning", b"FAIL", b"***", b"fatal", b"not found", b"No s", b"quota", b"Killed", b"signal 9"),
     *(b"memory", b"undefined ref", b"multiple def", b"n't find", b"not find", b"resol", b"curl:", b"unreachable"),
-    *(b"Traceback", b"Reversed", b"XPASS", b"ninja: "),
+    *(b"Traceback", b"Reversed", b"XPASS", b"ninja: ", b"Sanitizer"),
 )
 _WARNING = r"(?i)(^|: |^CMake )warning\b"
 
@@ -90,6 +93,15 @@ class Diagnosis(Frozen):
     errors: int = 0
     warnings: int = 0
 
+    @property
+    def frames(self) -> list[str]:
+        """The top of the stack of a sanitizer's finding."""
+        if self.kind != "sanitizer" or not self.first_error:
+            return []
+        below = [line.text.strip() for line in self.context if line.number > self.first_error.number]
+        frames = itertools.dropwhile(lambda text: not text.startswith("#0 "), below)
+        return list(itertools.takewhile(lambda text: text.startswith("#"), frames))[:_FRAMES]
+
 
 def diagnose(failure: Failure, log: Path) -> Diagnosis:
     killed = failure.exit_code in (-signal.SIGKILL, 128 + signal.SIGKILL)
@@ -103,7 +115,7 @@ def diagnose(failure: Failure, log: Path) -> Diagnosis:
     for line in lines_with(log, _WORDS, failure.log_offset):
         if line.text.startswith("== "):
             continue
-        if re.search(_WARNING, line.text) and "error:" not in line.text:
+        if re.search(_WARNING, line.text) and "error:" not in line.text and "Sanitizer" not in line.text:
             warnings += 1
         elif kind := next((kind for kind, pattern in patterns if pattern.search(line.text)), None):
             errors += kind.name != "make" and not line.text.startswith("collect2")

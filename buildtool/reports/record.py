@@ -63,9 +63,8 @@ class Record(Stored):
 
 
 def make_entry(path: Path | None, named: bool, outcome: Outcome) -> Entry:
-    log, tests = Path(outcome.log), None
-    for step, following in zip(outcome.steps, (*outcome.steps[1:], None), strict=False):
-        if step.name == "test" and log.is_file():
-            tests = count_tests(log, step.log_offset, following.log_offset if following else None)
+    log, ends = Path(outcome.log), [*(step.log_offset for step in outcome.steps[1:]), None]
+    spans = [(step.log_offset, end) for step, end in zip(outcome.steps, ends, strict=False) if step.name == "test"]
+    tests = count_tests(log, spans) if log.is_file() else None
     diagnosis = diagnose(outcome.failure, log) if outcome.failure else None
     return Entry(path.name if path else "", named, outcome, diagnosis, tests, str(path or ""))

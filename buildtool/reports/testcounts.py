@@ -1,22 +1,34 @@
-"""How many of a package's own tests passed, from the summaries that test tools print."""
+"""The results of a package's own tests, from what googletest, CTest, automake and pytest print."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from buildtool.frozen import Frozen
 from buildtool.reports.logscan import lines_with
 
-_WORDS = (b"# ", b" passed", b" failed", b"[  ", b"(Skipped)")
-_AUTOMAKE = {
-    "PASS": "passed",
-    "XFAIL": "passed",
-    "FAIL": "failed",
-    "XPASS": "failed",
-    "ERROR": "failed",
-    "SKIP": "skipped",
+_WORDS = (b"# ", b" passed", b" failed", b"[  ", b"PASS", b"FAIL", b"SKIP", b"ERROR", b"RERUN", b"Test ")
+_TOOLS = ("CTest", "automake", "pytest", "googletest")
+"""One tool may run another and show its output too, so the outermost one that reported is believed."""
+_CASES = {
+    "CTest": r"^ *(?:\d+/\d+ )?Test +#\d+: (?P<name>.+?) \.*[ *]*"
+    r"(?P<word>Passed|Failed|Skipped|Timeout|Exception|Not Run)",
+    "automake": r"^(?P<word>X?PASS|X?FAIL|SKIP|ERROR): (?P<name>\S+(?: \d+\b.*)?)$",
+    "googletest": r"\[ +(?P<word>OK|FAILED|SKIPPED) +\] (?P<name>[^\s,]+\.[^\s,]+).*\(\d+ ms\)$",
+    "pytest": r"^(?=.*?\b(?P<word>X?PASS(?:ED)?|X?FAIL(?:ED)?|SKIPPED|ERROR|RERUN)\b)(?:.*? )??(?P<name>\S+\.py::\S+)",
 }
-_PYTEST = {"passed": "passed", "xfailed": "passed", "failed": "failed", "error": "failed", "skipped": "skipped"}
+_MEANINGS = {
+    **dict.fromkeys(("ok", "pass", "passed", "xfail", "xfailed", "xpassed"), "passed"),
+    **dict.fromkeys(("skip", "skipped"), "skipped"),
+}
+_MOST_CASES = 20_000
+
+
+class Case(Frozen):
+    name: str
+    result: str
+    """passed, failed, skipped, or flaky: it failed, and passed when it was run again."""
 
 
 class Counts(Frozen):
@@ -24,21 +36,39 @@ class Counts(Frozen):
     passed: int = 0
     failed: int = 0
     skipped: int = 0
+    flaky: int = 0
+    cases: tuple[Case, ...] = ()
+    """Those that the tool named. Of very many, those that passed are left out."""
 
 
-def count_tests(log: Path, start: int, end: int | None) -> Counts | None:
-    # One tool may run another and show its summary too, so the outermost one that reported is believed.
-    tools: dict[str, Counter[str]] = {tool: Counter() for tool in ("CTest", "automake", "pytest", "googletest")}
-    for line in lines_with(log, _WORDS, start, end):
-        if match := re.fullmatch(r"\d+% tests passed, (\d{1,9}) tests failed out of (\d{1,9})", line.text):
-            tools["CTest"].update(failed=int(match[1]), passed=int(match[2]) - int(match[1]))
-        elif re.fullmatch(r"\s+\d+ - .+ \(Skipped\)", line.text):
-            tools["CTest"].update(passed=-1, skipped=1)
-        elif (match := re.fullmatch(r"# (\w+): +(\d{1,9})", line.text)) and match[1] in _AUTOMAKE:
-            tools["automake"][_AUTOMAKE[match[1]]] += int(match[2])
-        elif re.fullmatch(r"=* ?(\d+ \w+,? )+in [\d.]+s.*", line.text):
-            for count, word in re.findall(rf"(\d{{1,9}}) ({'|'.join(_PYTEST)})", line.text):
-                tools["pytest"][_PYTEST[word]] += int(count)
-        elif match := re.match(r"\[ +(PASSED|FAILED|SKIPPED) +\] (\d{1,9}) tests?\b", line.text):
-            tools["googletest"][match[1].lower()] += int(match[2])
-    return next((Counts(tool, **counts) for tool, counts in tools.items() if counts), None)
+def count_tests(log: Path, spans: Iterable[tuple[int, int | None]]) -> Counts | None:
+    cases: dict[str, dict[str, str]] = {tool: {} for tool in _TOOLS}
+    totals: dict[str, Counter[str]] = {tool: Counter() for tool in _TOOLS}
+    for line in (line for start, end in spans for line in lines_with(log, _WORDS, start, end)):
+        for tool, pattern in _CASES.items():
+            if found := re.search(pattern, line.text):
+                result = _MEANINGS.get(found["word"].lower(), "failed")
+                result = "skipped" if "Not Run (Disabled)" in line.text else result
+                recovered = result == "passed" and cases[tool].get(found["name"]) in ("failed", "flaky")
+                cases[tool][found["name"]] = "flaky" if recovered and tool != "automake" else result
+        for tool, result, count in _totals(line.text):
+            totals[tool][result] += count
+    for tool in _TOOLS:
+        if cases[tool] or totals[tool]:
+            counts = Counter(cases[tool].values())
+            if totals[tool]:  # They need not name every test, and automake's names repeat between directories.
+                counts = totals[tool] + Counter(flaky=counts["flaky"]) - Counter(passed=counts["flaky"])
+            named = [Case(*each) for each in cases[tool].items()]
+            kept = named if len(named) <= _MOST_CASES else [each for each in named if each.result != "passed"]
+            return Counts(
+                tool, counts["passed"], counts["failed"], counts["skipped"], counts["flaky"], tuple(kept[:_MOST_CASES])
+            )
+    return None
+
+
+def _totals(line: str) -> Iterator[tuple[str, str, int]]:
+    if found := re.fullmatch(r"# (X?PASS|X?FAIL|SKIP|ERROR): +(\d{1,9})", line):
+        yield "automake", _MEANINGS.get(found[1].lower(), "failed"), int(found[2])
+    elif re.fullmatch(r"=* ?(\d+ \w+,? )+in [\d.]+s.*", line):
+        for count, word in re.findall(r"(\d{1,9}) (x?passed|x?failed|error|skipped)", line):
+            yield "pytest", _MEANINGS.get(word, "failed"), int(count)

@@ -128,7 +128,7 @@ def cause(entry: Entry) -> str:
     """The first real error; else the end of the output, and bt's own message."""
     assert entry.outcome.failure and entry.diagnosis
     if error := entry.diagnosis.first_error:
-        return f"{error.text}   (log line {error.number})"
+        return "\n".join([f"{error.text}   (log line {error.number})", *entry.diagnosis.frames])
     return "\n".join([*(line.text for line in entry.diagnosis.tail[-3:]), entry.outcome.failure.message])
 
 

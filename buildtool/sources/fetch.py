@@ -11,13 +11,14 @@ from urllib.parse import quote
 
 from buildtool.errors import SurroundingsError, UsageError
 from buildtool.files import sha256
-from buildtool.recipes.constants import PYPI_SCHEME
+from buildtool.recipes.constants import CONDA_SCHEME, PYPI_SCHEME
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
 from buildtool.sources import shelf
 from buildtool.sources.apt import Apt
 from buildtool.sources.cargo import fetch_crate
+from buildtool.sources.conda import fetch_from_channel
 from buildtool.sources.download import Missing, Progress, Unavailable, download
 from buildtool.sources.git import archive_git_source
 from buildtool.sources.pip import fetch_from_index
@@ -68,9 +69,9 @@ class Fetcher:
                     not source.checksums and _is_web_page(path, source)
                 ):
                     reasons.append(f"{place.label}: {_mismatch(path, checksum, source)}")
-                    wrong_file |= bool(place.path or place.origin in ("upstream", "pip", "cargo")) and not _is_web_page(
-                        path, source
-                    )
+                    wrong_file |= bool(
+                        place.path or place.origin in ("upstream", "pip", "conda", "cargo")
+                    ) and not _is_web_page(path, source)
                     if place.path:  # It may be a site's only copy of something, so it is never moved or replaced.
                         self._notice(f"{path} does not have the recipe's checksum; it is left as it is")
                     continue
@@ -119,6 +120,7 @@ class Fetcher:
     def _places(self, source: Source) -> Iterator[_Place]:
         get = partial(download, timeout=self._settings.download_timeout, progress=self._progress)
         environ = self._settings.environ
+        how = environ, self._settings.download_timeout, self._progress
         for origin in self._settings.origins:
             if origin == "mirrors":
                 for mirror in self._settings.mirrors:
@@ -132,8 +134,10 @@ class Fetcher:
             elif origin == "pip":
                 for url in dict.fromkeys(url for url in source.urls if url.startswith(PYPI_SCHEME)):
                     project, _, filename = url.removeprefix(PYPI_SCHEME).partition("/")
-                    how = environ, self._settings.download_timeout, self._progress
                     yield _Place(origin, origin, partial(fetch_from_index, project, filename, source.checksums, *how))
+            elif origin == "conda":
+                for url in (url.removeprefix(CONDA_SCHEME) for url in source.urls if url.startswith(CONDA_SCHEME)):
+                    yield _Place(origin, f"conda {url}", partial(fetch_from_channel, url, *how))
             elif origin == "cargo" and source.crate and not source.git:
                 name, version = source.crate
                 yield _Place(origin, origin, partial(fetch_crate, name, version, source.checksums, environ))

@@ -19,7 +19,7 @@ def test_cmake_configures_builds_tests_and_installs(bt, options, build_type):
     path = bt.package(
         files=files, easyblock="CMakeMake", srcdir="sub", build_shared_libs=True, runtest=True, configopts=options
     )
-    assert bt.json("install", path)["entries"][0]["tests"] == {"tool": "CTest", "passed": 1, "failed": 0, "skipped": 0}
+    assert bt.json("install", path)["entries"][0]["tests"]["cases"] == [{"name": "runs", "result": "passed"}]
     assert bt.software("hello/1.0/type").read_text() == build_type
     assert bt.software("hello/1.0/lib/libempty.so").exists()
 

@@ -128,6 +128,16 @@ class Sandbox:
         (self.sources / filename).write_bytes(data := tarball(files, top))
         return {"sources": [filename], "checksums": [sha256(data)]}
 
+    def reach_registries(self):
+        """With the machine's own settings for its package registries."""
+        wanted = ("PIP_", "CONDA", "MAMBA", "SSL_CERT", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+        self.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(wanted)}
+        self.env["XDG_CONFIG_DIRS"] += ":/etc/xdg"
+        for name in (".condarc", ".config/pip/pip.conf", ".pip/pip.conf"):
+            if (Path.home() / name).is_file():
+                (self.home / name).parent.mkdir(parents=True, exist_ok=True)
+                (self.home / name).symlink_to(Path.home() / name)
+
     def with_tools(self):
         """Put Python, Meson, Ninja, Go, Rust and R on PATH."""
         self.env["PATH"] = f"{PROGRAMS.parent / 'tools-bin'}:{self.env['PATH']}"

@@ -1,0 +1,113 @@
+"""Check installed programs and libraries: what they link to, their RPATH, and their device code."""
+
+import os
+import re
+import struct
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.build.running import RunningBuild
+from buildtool.errors import BuildError
+
+_FOLDERS = ("bin", "sbin", "lib", "lib64")
+"""Deeper down are plugins, which may count on libraries that their program has loaded."""
+_OF_THE_DRIVER = re.compile(r"lib(cuda|cudadebugger|nvcuvid|nvoptix|nvidia-[\w-]+)\.so")
+_FATBIN = struct.Struct("<IHHQ")
+_FATBIN_MAGIC, _PTX = 0xBA55ED50, 1
+_FATBIN_ENTRY = struct.Struct("<HHIQ12xI")
+_BATCH = 200
+_SHOWN = 10
+
+
+class _Binary(NamedTuple):
+    path: Path
+    rpath: list[str]
+    machine_code: set[int]
+    ptx: set[int]
+
+
+def check_binaries(build: RunningBuild, work: Path, capabilities: Sequence[str], *, prebuilt: bool) -> None:
+    """How a vendor linked its files is not the recipe's fault, and some are for devices that a node lacks."""
+    binaries = list(_binaries(build))
+    faults = list(dict.fromkeys(_unresolved(build, binaries)))
+    if not prebuilt and build["check_readelf_rpath"] is not False:
+        for binary in binaries:
+            wrong = [each for each in binary.rpath if Path(each).is_relative_to(work) or "stubs" in each.split("/")]
+            faults += [(binary.path, f"has {each} in its RPATH") for each in wrong]
+    ignored = {build.prefix / each for each in build["cuda_sanity_ignore_files"] or ()}
+    for binary in binaries:
+        if (binary.machine_code or binary.ptx) and not prebuilt and binary.path not in ignored:
+            there = ", ".join(f"{each // 10}.{each % 10}" for each in sorted(binary.machine_code | binary.ptx))
+            lacking = [each for each in capabilities if not _runs_on(binary, each)]
+            faults += [(binary.path, f"has device code for {there}, and none for {each}") for each in lacking]
+    lines = [f"{path.relative_to(build.prefix)} {fault}" for path, fault in faults]
+    text = "\n".join(lines[:_SHOWN] + [f"and {len(lines) - _SHOWN} more"] * (len(lines) > _SHOWN))
+    if faults and prebuilt:
+        build.warn(text)
+    elif faults:
+        raise BuildError(f"the installed binaries are unsound:\n{text}")
+
+
+def _binaries(build: RunningBuild) -> Iterator[_Binary]:
+    folders = {
+        os.path.realpath(build.prefix / each): each for each in (*_FOLDERS, *(build["bin_lib_subdirs"] or ()))[::-1]
+    }
+    for folder in sorted(filter(Path.is_dir, (build.prefix / each for each in folders.values()))):
+        for path in sorted(folder.iterdir()):
+            if path.is_file() and not path.is_symlink() and os.access(path, os.R_OK) and (binary := _read(path)):
+                yield binary
+
+
+def _read(path: Path) -> _Binary | None:
+    with open(path, "rb") as file:
+        if file.read(4) != b"\x7fELF":
+            return None
+        from elftools.common.exceptions import ELFError
+        from elftools.elf.elffile import ELFFile
+
+        try:
+            elf = ELFFile(file)
+            tags = [tag for segment in elf.iter_segments("PT_DYNAMIC") for tag in segment.iter_tags()]  # type: ignore[attr-defined]
+            section = elf.get_section_by_name(".nv_fatbin")
+            code = list(_device_code(section.data())) if section else []
+        except (ELFError, struct.error):
+            return None
+    rpath = [getattr(tag, "rpath", "") or getattr(tag, "runpath", "") for tag in tags]
+    entries = [entry for each in rpath for entry in each.split(":") if entry]
+    kinds = ({arch for kind, arch in code if (kind == _PTX) == is_ptx} for is_ptx in (False, True))
+    return _Binary(path, entries, *kinds) if tags else None
+
+
+def _device_code(data: bytes) -> Iterator[tuple[int, int]]:
+    """The kind and the architecture of each entry of each fat binary."""
+    position = 0
+    while (position := data.find(_FATBIN_MAGIC.to_bytes(4, "little"), position)) >= 0:
+        _, _, header, size = _FATBIN.unpack_from(data, position)
+        position += max(header, _FATBIN.size)
+        end = position + size
+        while position < end:
+            kind, _, header, size, architecture = _FATBIN_ENTRY.unpack_from(data, position)
+            yield kind, architecture
+            position += max(header + size, _FATBIN_ENTRY.size)
+
+
+def _runs_on(binary: _Binary, capability: str) -> bool:
+    """Machine code runs on later GPUs of its generation, and PTX on all later ones."""
+    wanted = int(capability.rstrip("af").replace(".", ""))
+    same_generation = (each for each in binary.machine_code if each // 10 == wanted // 10)
+    return any(each <= wanted for each in (*same_generation, *binary.ptx))
+
+
+def _unresolved(build: RunningBuild, binaries: Sequence[_Binary]) -> Iterator[tuple[Path, str]]:
+    """The loader is asked, since only it knows all the places that it looks in."""
+    for start in range(0, len(binaries), _BATCH):
+        paths = [str(each.path) for each in binaries[start : start + _BATCH]]
+        said = os.fsdecode(subprocess.run(["ldd", *paths], env=build.env, capture_output=True).stdout)
+        current = paths[0]
+        for line in said.splitlines():
+            current = line[:-1] if line[:-1] in paths else current
+            name, found = line.strip().partition(" => ")[::2]
+            if found == "not found" and not _OF_THE_DRIVER.match(name):
+                yield Path(current), f"needs {name}, which is not found"

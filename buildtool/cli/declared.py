@@ -1,0 +1,27 @@
+"""What the user declares beats what is detected. Where the two differ, that is said once."""
+
+from collections.abc import Iterator
+
+from buildtool.cli.configuration import Configuration
+from buildtool.node.allowance import usable_jobs
+from buildtool.node.description import cpu_target
+from buildtool.node.gpus import find_gpus
+from buildtool.plan.compilers import BUILDABLE
+from buildtool.plan.plan import Plan
+
+
+def differences(configuration: Configuration, plan: Plan) -> Iterator[str]:
+    settings, places = configuration.settings, configuration.places
+    building = [each for each in plan.packages.values() if each.action == "build" and each.recipe]
+    if building and places["parallel"] != "default" and settings.parallel != (jobs := usable_jobs(settings.environ)):
+        yield f"Job slots: {settings.parallel}, as {places['parallel']} says; this node has room for {jobs}."
+    compiled = any(each.recipe and each.recipe.toolchain.name in BUILDABLE for each in building)
+    if compiled and settings.optarch:
+        target, own = cpu_target(settings.optarch.lower()), cpu_target("-march=native")
+        if target != own:
+            yield f"CPU target: {target}, as {places['optarch']} says; this node's is {own}."
+    if declared := {each.capabilities for each in building if each.capabilities}:
+        there = {gpu.compute_capability for gpu in find_gpus(settings.environ).usable if gpu.vendor == "NVIDIA"}
+        if other := sorted(each for each in declared if there and {one.rstrip("af") for one in each} != there):
+            who = places["cuda-compute-capabilities"] if settings.cuda_compute_capabilities else "the recipe"
+            yield f"Compute capabilities: {','.join(other[0])}, as {who} says; this node has {','.join(sorted(there))}."
