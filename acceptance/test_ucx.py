@@ -11,9 +11,12 @@ def trials(record):
     return {each["name"]: each["result"] for entry in record["entries"] for each in entry["outcome"]["trials"]}
 
 
-def test_the_cuda_transports_are_found_once_their_module_is_loaded(bt):
+def test_one_easystack_installs_the_lot_and_ucx_finds_its_cuda_transports(bt):
     bt.reach_registries()
-    found = trials(bt.json("install", "ucx-cuda", "--accept-eula-for=CUDA", "--origins=apt,conda"))
+    found = trials(bt.json("install", "clusters.yml", "--accept-eula-for=CUDA", "--origins=apt,pip,conda"))
+    for stack, program in (("Spark-GPU", "spark-submit"), ("Ray-GPU", "ray-start")):
+        found_at = bt.shell(f"module load {stack}; command -v {program} nvcc ucx_info").splitlines()
+        assert [path.startswith(str(bt.prefix)) for path in found_at] == [True] * 3
     assert found["ucx_info loads the CUDA plugin"] == "passed"
     assert found["CUDA memory latency"] == ("passed" if find_gpus(os.environ).usable else "skipped")
     assert list(trials(bt.json("test", "ucx")).values()).count("passed") >= 4

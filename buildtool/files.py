@@ -10,8 +10,11 @@ from pathlib import Path
 def sha256(path: Path | str) -> str:
     import hashlib
 
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while chunk := file.read(2**16):  # `file_digest` clears a buffer of 256 KiB for each file, however small.
+            digest.update(chunk)
+    return digest.hexdigest()
 
 
 @contextlib.contextmanager

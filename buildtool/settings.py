@@ -21,6 +21,10 @@ class Settings(Frozen):
     cuda_compute_capabilities: tuple[str, ...]
     use_host: tuple[str, ...]
     filter_deps: tuple[str, ...]
+    resources: tuple[str, ...]
+    umask: int | None
+    group: str | None
+    read_only_installdir: bool
     hooks: Path | None
     accept_eula_for: tuple[str, ...]
     mount_namespace: bool

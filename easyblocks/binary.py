@@ -26,7 +26,7 @@ class Binary(EasyBlock):
     }
     prebuilt = True
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         if recipe["install_cmd"] and recipe["install_cmds"]:
             yield "install_cmds", "set either 'install_cmd' or 'install_cmds'"
 

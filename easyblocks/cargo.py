@@ -37,7 +37,7 @@ class Cargo(EasyBlock):
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return ["cargo"]
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         if from_git := [source.crate[0] for source in recipe.sources if source.crate and source.git]:
             yield "crates", f"bt does not implement crates from git repositories, such as {from_git[0]}"
 

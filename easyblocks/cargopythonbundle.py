@@ -18,7 +18,7 @@ class CargoPythonBundle(PythonBundle):
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return Cargo().tools(recipe)
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         return Cargo().problems(recipe)
 
     def extract(self, build: Build, source: Source) -> None:

@@ -24,7 +24,7 @@ class EB_CUDA(CondaPackages):
     parameters: ClassVar = {"host_compilers": UNIMPLEMENTED}
     eula = "https://docs.nvidia.com/cuda/eula/index.html"
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         return () if _is_runfile(recipe) else super().problems(recipe)
 
     def extract(self, build: Build, source: Source) -> None:

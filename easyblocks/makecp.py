@@ -17,7 +17,7 @@ class MakeCp(ConfigureMake):
         "with_configure": Parameter(FLAG, False, "Run configure first."),
     }
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         for entry in recipe["files_to_copy"]:
             is_pair = (
                 LIST.accepts(entry) and len(entry) == 2 and TEXT_OR_TEXTS.accepts(entry[0]) and TEXT.accepts(entry[1])

@@ -19,7 +19,7 @@ class ModuleRC(EasyBlock):
         )
     }
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         if [each.name for each in recipe.dependencies] != [recipe.name]:
             yield "dependencies", f"a ModuleRC needs exactly one dependency, on another version of {recipe.name}"
         elif recipe["check_version"] and not recipe.dependencies[0].version.startswith(recipe.version):

@@ -7,13 +7,14 @@ import pytest
 from support.sandbox import ROOT
 
 STACK = ("numactl", "pkgconf", "xz", "libdeflate")
+TESTED_ELSEWHERE = {"UCX", "UCX-CUDA", "CUDA", "Java", "Python", "Spark", "Spark-GPU", "Ray", "Ray-GPU"}
 
 
 def test_the_shipped_recipes_build_from_debians_archive(bt):
     results = bt.results("install", *STACK, "--origins=apt")
     assert set(results.values()) == {"built"}
     shipped = {path.parent.name for path in ROOT.glob("easyconfigs/*/*/*.eb")}
-    assert {module.partition("/")[0] for module in results} == shipped - {"UCX", "UCX-CUDA", "CUDA"}
+    assert {module.partition("/")[0] for module in results} == shipped - TESTED_ELSEWHERE
     assert bt.shell("module load numactl pkgconf && pkg-config --modversion numa") == "2.0.19\n"
 
 

@@ -1,6 +1,7 @@
 """All that an easyblock sees. The pipeline around it (fetch, unpack, patch, check, publish) is not its business."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
@@ -10,7 +11,19 @@ from buildtool.recipes.constants import PYPI_SOURCE
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.parameters import UNIMPLEMENTED, Parameter
 from buildtool.recipes.recipe import Recipe
-from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, either, list_of, one_of
+from buildtool.recipes.shapes import (
+    COUNT,
+    DICTIONARY,
+    FLAG,
+    LIST,
+    TEXT,
+    TEXT_OR_TEXTS,
+    TEXTS,
+    either,
+    list_of,
+    one_of,
+    record,
+)
 from buildtool.store.environment import variable_name
 
 if TYPE_CHECKING:
@@ -36,8 +49,17 @@ __all__ = [
     "either",
     "list_of",
     "one_of",
+    "record",
+    "resource_mistakes",
     "variable_name",
 ]
+
+
+def resource_mistakes(declared: Mapping[str, Any]) -> Iterable[tuple[str, str]]:
+    """Each key of a declaration of resources that is wrong, and how."""
+    from buildtool.node.resources import mistakes
+
+    return mistakes(declared)
 
 
 class Build(Protocol):
@@ -106,6 +128,12 @@ class Build(Protocol):
     ) -> None:
         """Run a named check for the report, as an entry of the parameter `trials` does."""
 
+    def jobs(self) -> AbstractContextManager[int]:
+        """A share of the run's job slots, for work that is done in Python."""
+
+    def install_node_tool(self, declared: Mapping[str, Any]) -> None:
+        """Install `node-resources`, with these resources and the site's declared. It runs on the `python` in use."""
+
     def skip(self, name: str, reason: str) -> None:
         """Report a named check as skipped."""
 
@@ -135,8 +163,8 @@ class EasyBlock:
         """The programs it runs, which the plan looks for on the host unless a dependency may bring them."""
         return ()
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, str]]:
-        """What the plan should refuse: each a parameter, and what is wrong with it."""
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
+        """What the plan should refuse: each a parameter, what is wrong with it, and perhaps the text to point at."""
         return ()
 
     def extract(self, build: Build, source: Source) -> None:

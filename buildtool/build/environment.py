@@ -16,10 +16,16 @@ from buildtool.node.host import HostPackage, find_on_host
 from buildtool.plan.compilers import BUILDABLE, architecture_flags, toolchain_variables
 from buildtool.plan.site import site_templates
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, cuda_templates, dependency_templates
+from buildtool.settings import Settings
 from buildtool.store.environment import Environment, describe_environment, loaded, variable_name
 
 _ALLOWED = ("USER", "LOGNAME", "TMPDIR", "TZ", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 _HOMES = {"cuda": ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"), "java": ("JAVA_HOME",)}
+
+
+def kept_variables(settings: Settings) -> dict[str, str]:
+    pattern = re.compile("|".join(map(fnmatch.translate, (*_ALLOWED, *settings.keep_env))))
+    return {name: value for name, value in settings.environ.items() if pattern.match(name)}
 
 
 class Surroundings:
@@ -82,7 +88,9 @@ class Surroundings:
 
     def for_building(self, so_far: Environment | None = None) -> dict[str, str]:
         """`so_far` is that of what earlier parts of the package have installed."""
-        kept = {name: value for name, value in self._kept().items() if name in self.toolchain_variables}
+        kept = {
+            name: value for name, value in kept_variables(self._settings).items() if name in self.toolchain_variables
+        }
         env = self._with_dependencies | self.toolchain_variables | kept
         if self._package.capabilities:
             env.setdefault("CUDAARCHS", cuda_templates(self._package.capabilities)["cuda_cc_cmake"])  # For CMake.
@@ -123,14 +131,14 @@ class Surroundings:
         names = {module.partition("/")[0] for module in modules}
         return [each for each in hosts.values() if each.name not in names]
 
-    def _kept(self) -> dict[str, str]:
-        pattern = re.compile("|".join(map(fnmatch.translate, (*_ALLOWED, *self._settings.keep_env))))
-        return {name: value for name, value in self._settings.environ.items() if pattern.match(name)}
+    def without_kept(self, env: dict[str, str]) -> dict[str, str]:
+        kept = kept_variables(self._settings)
+        return {name: value for name, value in env.items() if name not in kept or name == "PATH"}
 
     def _compose(self, modules: dict[str, Loaded], own: Iterable[HostPackage], purpose: str) -> dict[str, str]:
         (home := self._work / "home").mkdir(exist_ok=True)
         env = {"HOME": str(home), "LC_ALL": "C", "LANG": "C", "SHELL": "/bin/bash", "TERM": "dumb"}
-        env |= {"PYTHONNOUSERSITE": "1", **self._kept(), "PATH": self._settings.host_path}
+        env |= {"PYTHONNOUSERSITE": "1", **kept_variables(self._settings), "PATH": self._settings.host_path}
         for host in self._hosts(modules, own):
             _stand_in(host, env, self._work / f"host-{purpose}" / host.name)
         return env | loaded((each.environment for each in modules.values()), env)

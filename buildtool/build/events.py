@@ -39,6 +39,8 @@ class Trial(Frozen):
     detail: str = ""
     """What it measured, or why it was skipped."""
     seconds: float = 0
+    evidence: tuple[str, ...] = ()
+    """What a check that failed wrote to $EVIDENCE."""
 
 
 class Outcome(Frozen):

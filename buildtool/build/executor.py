@@ -24,7 +24,7 @@ from buildtool.build.events import (
     UsedSource,
     Waiting,
 )
-from buildtool.build.jobs import Job, build_directory
+from buildtool.build.jobs import Job
 from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
 from buildtool.build.registry import Registry
@@ -32,6 +32,7 @@ from buildtool.build.runner import LoggedError
 from buildtool.build.running import Channels
 from buildtool.build.schedule import Schedule
 from buildtool.build.worker import Ended, Send, Worker
+from buildtool.build.workplace import build_directory, occupied
 from buildtool.errors import Error
 from buildtool.files import remove_tree
 from buildtool.frozen import Frozen
@@ -113,7 +114,11 @@ class Executor:
         self.outcomes: dict[str, Outcome] = {}
 
     def execute(self) -> None:
+        held = contextlib.ExitStack()
         try:
+            if self._run.layout.throwaway:
+                self._run.layout.throwaway_root.mkdir(mode=0o700, parents=True)
+                held.enter_context(occupied(self._run.layout.throwaway_root))
             while self._start_what_can():
                 self._listen()
                 self._watcher.tick()
@@ -128,6 +133,7 @@ class Executor:
                     worker.stop()
                 for worker in workers:
                     worker.wait()
+                held.close()
                 remove_tree(self._run.layout.throwaway_root)
             self._jobserver.close()
 

@@ -1,38 +1,34 @@
 """What a worker does for one package: take its locks, then build, republish or test it."""
 
-import hashlib
+import contextlib
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from buildtool.build.assignment import Assignment
-from buildtool.build.events import Result, StepStarted, Waiting
+from buildtool.build.events import Notice, Result, StepStarted, Waiting
 from buildtool.build.namespace import mount_privately
 from buildtool.build.pipeline import Built, Pipeline
 from buildtool.build.receipts import keep_evidence, make_receipt
 from buildtool.build.worker import Send, die_with_parent, in_child
+from buildtool.build.workplace import Point, build_directory, occupied, read_progress
 from buildtool.errors import SurroundingsError
 from buildtool.files import remove_tree
-from buildtool.settings import Settings
 from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
-from buildtool.store.installs import Install, find_install
-from buildtool.store.layout import OWN, Layout
+from buildtool.store.installs import Install, find_install, mark_dependency
+from buildtool.store.layout import OWN
 from buildtool.store.locks import Locks
 from buildtool.store.modulefile import ModuleFile
+from buildtool.store.permissions import make_writable
 from buildtool.store.receipt import Receipt, inputs_of, receipt_path
 from buildtool.store.transaction import Transaction, read_journal, recover
 
 _POLL_SECONDS = 0.2
-
-
-def build_directory(settings: Settings, layout: Layout, module: str) -> Path:
-    """The same in every run, and another for each user and prefix, so that the package's lock covers it."""
-    key = hashlib.sha256(f"{os.getuid()} {layout.prefix(module)}".encode()).hexdigest()[:8]
-    return settings.buildpath / f"{module.replace('/', '-')}-{key}"
 
 
 class Job(Assignment):
@@ -43,8 +39,8 @@ class Job(Assignment):
             if not self._lock(locks, exclusive=False):
                 return None
             self.settings.buildpath.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self.settings.buildpath, prefix="test-") as work:
-                Pipeline(self, Path(work), {}).test()
+            with tempfile.TemporaryDirectory(dir=self.settings.buildpath, prefix="test-") as work, occupied(Path(work)):
+                Pipeline(self, Path(work), ()).test()
         return "tested"
 
     def install(self, sources: Sequence[Fetched]) -> Result | None:
@@ -65,9 +61,14 @@ class Job(Assignment):
             ):
                 raise SurroundingsError("another run changed it while this one was under way; run the command again")
             if self.package.extent == "module":
-                self._adopt()
+                with self._workplace() as work:
+                    self._adopt(work)
                 return "republished"
-            self._build(sources)
+            resume = self._resume_point(sources)
+            with self._workplace(keep=bool(resume)) as work:
+                self._build(sources, work, resume)
+            if not self.package.install:
+                mark_dependency(self.layout, self.module, not self.package.named)
         return "built"
 
     def _came_meanwhile(self, install: Install, sources: Sequence[Fetched]) -> bool:
@@ -105,25 +106,45 @@ class Job(Assignment):
         if (lock := self.layout.easybuild_lock(module)).exists():
             return f"is locked by EasyBuild; if no eb is running, remove {lock}"
         journal = read_journal(self.layout, module)
-        return f"is being installed by {journal.owner}" if journal else "is in use by another bt"
+        return (
+            f"is being {'removed' if journal.removes else 'installed'} by {journal.owner}"
+            if journal
+            else "is in use by another bt"
+        )
 
-    def _fresh_directory(self) -> Path:
+    @contextlib.contextmanager
+    def _workplace(self, *, keep: bool = False) -> Iterator[Path]:
+        """It stays after a failure."""
         work = build_directory(self.settings, self.layout, self.module)
+        if not keep:
+            remove_tree(work)
+            work.mkdir(mode=0o700, parents=True)
+        with occupied(work):
+            yield work
         remove_tree(work)
-        work.mkdir(mode=0o700, parents=True)
-        return work
 
-    def _build(self, sources: Sequence[Fetched]) -> None:
-        started, work = time.monotonic(), self._fresh_directory()
+    def _resume_point(self, sources: Sequence[Fetched]) -> Point | None:
+        work = build_directory(self.settings, self.layout, self.module)
+        if not (self.package.resume and (progress := read_progress(work))):
+            return None
+        point = progress.resume
+        if point and point.inputs == Pipeline(self, work, sources).inputs_before(point.step):
+            self.channels.send(Notice(f"going on from the {point.step} step", warning=False))
+            return point
+        why = f"what comes before its {point.step} step has changed" if point else "it left nothing to go on from"
+        self.channels.send(Notice(f"starting again, since {why}", warning=False))
+        return None
+
+    def _build(self, sources: Sequence[Fetched], work: Path, resume: Point | None) -> None:
+        started = time.monotonic()
         transaction = Transaction.describe(self.layout, self.module, self.recipe["moduleclass"])
         try:
             transaction.begin()
             if self.package.extent == "extensions":
                 shutil.copytree(transaction.prefix, transaction.stage, symlinks=True, dirs_exist_ok=True)
-            files = {source.filename: source.path for source in sources}
-            built = self._build_privately(transaction, work, files) or Pipeline(self, work, files).build(
-                transaction.move_aside
-            )
+                make_writable(transaction.stage)
+            pipeline = partial(Pipeline, work=work, sources=sources)
+            built = self._build_privately(transaction, pipeline, resume) or pipeline(self).build(transaction, resume)
             self.channels.send(StepStarted("module", self.channels.log.offset))
             receipt = make_receipt(self, transaction.journal.id, built, sources, time.monotonic() - started)
             keep_evidence(self, transaction.tree, sources)
@@ -133,16 +154,19 @@ class Job(Assignment):
                 transaction.settle()
         if self.recipe.is_alias:  # Its file is shared with other packages, so it is not part of the transaction.
             self._module_file(receipt).publish()
-        remove_tree(work)
 
-    def _build_privately(self, transaction: Transaction, work: Path, files: Mapping[str, Path]) -> Built | None:
+    def _build_privately(
+        self, transaction: Transaction, pipeline: Callable[[Assignment], Pipeline], resume: Point | None
+    ) -> Built | None:
         """Replace an install unseen, where that can be done."""
 
         def build(send: Send) -> Built | None:
             if not mount_privately(transaction.stage, transaction.prefix):
                 return None
             die_with_parent()  # A change of credentials clears it.
-            return Pipeline(self.replace(channels=self.channels._replace(send=send)), work, files).build(lambda: None)
+            return pipeline(self.replace(channels=self.channels._replace(send=send))).build(
+                transaction, resume, mounted=True
+            )
 
         possible = transaction.journal.replaces and self.settings.mount_namespace
         # A mount point can be neither a link nor removed.
@@ -150,15 +174,13 @@ class Job(Assignment):
         built: Built | None = in_child(build, self.channels.send) if possible else None
         return built
 
-    def _adopt(self) -> None:
+    def _adopt(self, work: Path) -> None:
         """Check what is in the prefix, and describe it anew. Until the module file follows, a plan sees it as stale."""
-        work = self._fresh_directory()
-        receipt = make_receipt(self, os.urandom(16).hex(), Pipeline(self, work, {}).build(lambda: None), (), 0)
+        receipt = make_receipt(self, os.urandom(16).hex(), Pipeline(self, work, ()).build(None, None), (), 0)
         if not (self.prefix / OWN).exists():
             keep_evidence(self, self.prefix, ())
         receipt.write(receipt_path(self.prefix))
         self._module_file(receipt).publish()
-        remove_tree(work)
 
     def _module_file(self, receipt: Receipt) -> ModuleFile:
         return ModuleFile(self.layout, self.recipe, receipt, self.settings.module_syntax, self.package.placement)

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,13 +17,17 @@ from buildtool.build.events import StepStarted
 from buildtool.build.googletest import run_googletest
 from buildtool.build.hooks import load_hooks
 from buildtool.build.running import RunningBuild
-from buildtool.errors import BuildError
+from buildtool.build.workplace import RESUMABLE, Point, Progress, inputs_before, write_progress
+from buildtool.errors import BuildError, Error
 from buildtool.files import remove_tree
 from buildtool.node.host import HostPackage
 from buildtool.plan.fit import asked_capabilities
 from buildtool.recipes.parts import Part, parts_of, unknown_options
 from buildtool.recipes.recipe import Recipe
+from buildtool.sources.fetch import Fetched
 from buildtool.store.environment import Environment, describe_environment
+from buildtool.store.receipt import digest, inputs_of, read_receipt
+from buildtool.store.transaction import Transaction
 
 _BEFORE_INSTALL = ("preconfigopts", "configopts", "prebuildopts", "buildopts", "pretestopts", "testopts", "sources")
 
@@ -38,8 +42,9 @@ class Built(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, assignment: Assignment, work: Path, files: Mapping[str, Path]) -> None:
-        self._assignment, self._work, self._files = assignment, work, files
+    def __init__(self, assignment: Assignment, work: Path, sources: Sequence[Fetched]) -> None:
+        self._assignment, self._work, self._sources = assignment, work, sources
+        self._files = {source.filename: source.path for source in sources}
         self._recipe, self._prefix, self._channels = assignment.recipe, assignment.prefix, assignment.channels
         self._block = assignment.registry.create(self._recipe)
         self._parts = [(part, assignment.registry.recipe_of(self._recipe, part)) for part in parts_of(self._recipe)[1:]]
@@ -51,13 +56,34 @@ class Pipeline:
         self._build_dir = self._prefix if self._recipe["buildininstalldir"] else work / "build"
         self._free_prefix: Callable[[], None] = lambda: None
         self._announcing = True
+        self._progress = Progress(assignment.module)
+        self._can_go_on: Callable[[], bool] = lambda: False
+        self._done: Sequence[str] = ()
 
-    def build(self, free_prefix: Callable[[], None]) -> Built:
-        """`free_prefix` is called before anything may write to the prefix."""
-        self._free_prefix, extent = free_prefix, self._assignment.package.extent
+    def inputs_before(self, step: str) -> str:
+        needs = self._assignment.modules(self._assignment.package.needs)
+        receipts = [read_receipt(self._assignment.layout.prefix(module)) for module in needs]
+        own = {file.filename for file in parts_of(self._recipe)[0].files}
+        sources = [source.sha256 for source in self._sources if source.filename in own]
+        env = self._surroundings.without_kept(self._surroundings.for_building())
+        return digest(
+            [inputs_before(step, inputs_of(self._recipe)), sources, [each and each.id for each in receipts], env]
+        )
+
+    def build(self, transaction: Transaction | None, resume: Point | None, *, mounted: bool = False) -> Built:
+        """Unless its stage is `mounted` on the prefix, the old install moves aside before anything may write there."""
+        extent = self._assignment.package.extent
+        if transaction and not mounted:
+            self._free_prefix = transaction.move_aside
+        if transaction and len(self._recipe.rounds()) == 1 and not self._recipe.values.get("components"):
+            self._can_go_on = lambda: not (transaction.tree.exists() and os.listdir(transaction.tree))
         if _touches_prefix_early(self._recipe) or extent == "extensions":
-            free_prefix()
-        build = self._build_itself() if extent == "whole" else self._start(self._recipe, self._build_dir)
+            self._free_prefix()
+        if extent != "whole":
+            build = self._start(self._recipe, self._build_dir)
+        else:
+            build = self._go_on_from(resume) if resume else self._build_itself()
+        self._can_go_on = lambda: False
         self._step("extensions", build, partial(self._extend, build), self._wanted_extensions())
         if extent == "whole":
             self._finish(build)
@@ -82,6 +108,15 @@ class Pipeline:
             self._build_components()
             prepare.enter_start_dir(build)
             self._make(build, self._block, fresh=not number)
+        return build
+
+    def _go_on_from(self, point: Point) -> RunningBuild:
+        build = self._start(self._recipe.rounds()[0], self._build_dir)
+        build.cwd, build.source_dir = Path(point.cwd), Path(point.source_dir)
+        build.env |= point.env
+        self._done = RESUMABLE[: RESUMABLE.index(point.step)]
+        self._make(build, self._block, fresh=True)
+        self._done = ()
         return build
 
     def _build_components(self) -> None:
@@ -211,7 +246,7 @@ class Pipeline:
             self._files,
             templates,
             variables,
-            self._assignment.settings.environ,
+            self._assignment.settings,
             self._assignment.package.capabilities,
         )
 
@@ -237,13 +272,31 @@ class Pipeline:
             raise
 
     def _step(self, name: str, build: RunningBuild, action: Callable[[], object], wanted: object = True) -> None:
-        if wanted and name not in build.recipe["skipsteps"]:
-            self._announce(name)
+        if not wanted or name in build.recipe["skipsteps"] or name in self._done:
+            return
+        self._announce(name)
+        if name in RESUMABLE and self._can_go_on():
+            self._remember(resume=self._point(name, build).replace(inputs=self.inputs_before(name)))
+        try:
             if hook := self._hooks.get("before_step"):
                 hook(name, build)
             action()
             if hook := self._hooks.get("after_step"):
                 hook(name, build)
+        except Error:
+            if not self._progress.failed:  # The innermost step is the one to look into.
+                self._remember(failed=self._point(name, build))
+            raise
+        if name in RESUMABLE[:-1] and self._announcing and self._progress.resume and not self._can_go_on():
+            self._remember(resume=None)  # It wrote to the prefix, which a later failure will take away.
+
+    def _point(self, step: str, build: RunningBuild) -> Point:
+        return Point(step, str(build.cwd), str(build.source_dir), self._surroundings.without_kept(build.env))
+
+    def _remember(self, **points: Point | None) -> None:
+        self._progress = self._progress.replace(**points)
+        with contextlib.suppress(OSError):
+            write_progress(self._work, self._progress)
 
     def _announce(self, step: str) -> None:
         self._channels.log.say(f"step: {step}")

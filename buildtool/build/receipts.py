@@ -15,6 +15,7 @@ from buildtool.recipes.parts import extensions_of, patches_of
 from buildtool.sources.fetch import Fetched
 from buildtool.store.layout import OWN
 from buildtool.store.manifest import write_manifest
+from buildtool.store.permissions import apply_permissions
 from buildtool.store.receipt import Receipt, extension_entry, inputs_of
 
 
@@ -59,4 +60,7 @@ def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched]) -> No
         shutil.copyfile(source.path, own / Path(source.filename).name)
     with open(log.path, "rb") as new, open(own / "build.log", "ab") as kept:
         shutil.copyfileobj(new, kept)
-    write_manifest(tree)
+    adopted = job.package.extent == "module"  # Its files are someone else's, so bt neither changes nor removes them.
+    if not adopted:
+        apply_permissions(tree, job.settings)
+    write_manifest(tree, empty=adopted)

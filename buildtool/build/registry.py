@@ -73,7 +73,10 @@ class Registry:
         for each in (recipe, *parts):
             if block := self.find(each.easyblock):
                 tools.update(block().tools(each))
-                problems += [Problem("parameter", each.describe(*problem)) for problem in block().problems(each)]
+                problems += [
+                    Problem("parameter", each.describe(parameter, message, near="".join(near)))
+                    for parameter, message, *near in block().problems(each)
+                ]
         lacking = {each.easyblock: each for each in reversed(parts) if not self.find(each.easyblock)}
         return [*map(self._lack, lacking.values()), *problems], tools
 

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,17 +13,21 @@ from typing import Any, NamedTuple
 from buildtool.build.events import Notice, Trial
 from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
+from buildtool.build.nodetool import install_node_tool
 from buildtool.build.runner import run_command
 from buildtool.build.worker import Send
 from buildtool.errors import BuildError
 from buildtool.node.description import Node, describe_node
+from buildtool.node.resources import differences, read_declared
 from buildtool.plan.needs import unmet
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import fill
+from buildtool.settings import Settings
 from buildtool.sources.unpack import unpack
 from buildtool.store.environment import variable_name
 
+_MOST_EVIDENCE = 50_000
 _JOBS = "%(parallel)s"
 
 
@@ -48,8 +52,7 @@ class RunningBuild:
     """Where each source and patch is, by its name in the recipe."""
     run_templates: Mapping[str, str]
     toolchain_variables: Mapping[str, str]
-    environ: Mapping[str, str]
-    """The user's, which tells what of the node may be used."""
+    settings: Settings
     capabilities: tuple[str, ...]
     is_extension: bool = False
     thorough: bool = False
@@ -135,7 +138,21 @@ class RunningBuild:
 
     @property
     def node(self) -> Node:
-        return describe_node(self.environ)
+        return describe_node(self.settings.environ)
+
+    @contextlib.contextmanager
+    def jobs(self) -> Iterator[int]:
+        pool = self.channels.jobserver
+        with pool.share(self.channels.fair_share, min(pool.slots, self["maxparallel"] or pool.slots)) as count:
+            yield count
+
+    def install_node_tool(self, declared: Mapping[str, Any]) -> None:
+        declared = {**declared, **read_declared(self.settings.resources)}
+        for difference in differences(declared, self.settings.environ):
+            self.tell(difference)
+        install_node_tool(
+            self.prefix, self.run("python -c 'import sys; print(sys._base_executable)'").strip(), declared
+        )
 
     def skip(self, name: str, reason: str) -> None:
         self.channels.log.say(f"skipped {name}: {reason}")
@@ -158,13 +175,17 @@ class RunningBuild:
             self.skip(name, "; ".join(reasons))
             return
         started, detail, mask = time.monotonic(), "", self.channels.log.secrets.mask
+        (evidence := self.scratch / "evidence").write_text("")
+        self.env["EVIDENCE"] = str(evidence)
         try:
             output = self.run(command, seconds=seconds)
             if figure and not (found := re.search(figure, output, re.MULTILINE)):
                 raise BuildError(f"the output of '{name}' has nothing like {figure}")
             detail = f"{found[found.lastindex or 0]} {unit}".strip() if figure and found else ""
         except BuildError:
-            self.channels.send(Trial(name, "failed", "", round(time.monotonic() - started, 2)))
+            with open(evidence, errors="replace") as file:
+                lines = tuple(mask(file.read(_MOST_EVIDENCE)).splitlines())
+            self.channels.send(Trial(name, "failed", "", round(time.monotonic() - started, 2), lines))
             raise
         self.channels.send(Trial(name, "passed", mask(detail), round(time.monotonic() - started, 2)))
 

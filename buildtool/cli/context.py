@@ -37,6 +37,8 @@ class Context:
         self.json = "json" in self.options
         self.configuration = read_configuration(invocation, environ)
         self.settings = self.configuration.settings
+        if self.settings.umask is not None:
+            os.umask(self.settings.umask)
         self.cleanup = contextlib.ExitStack()
         self.tested: Tested | None = None
         """The pull request that the recipes come from."""
@@ -146,7 +148,7 @@ class Context:
 
         return tried(self.catalog, recipe, changes)
 
-    def choose(self, query: str, candidates: Iterable[Candidate], lack: str) -> str:
+    def choose(self, query: str, candidates: Iterable[Candidate], lack: str, advice: str = "") -> str:
         """The module among the candidates that a name, or the path of a recipe, means."""
         from buildtool.recipes.names import best_match
 
@@ -155,6 +157,5 @@ class Context:
         if match := best_match(wanted, candidates):
             return match.module
         names = [each.module if "/" in wanted else each.module.partition("/")[0] for each in candidates]
-        raise UsageError(
-            f"{wanted} {lack}; {did_you_mean(wanted, names, otherwise=f'install it with: bt install {query}')}"
-        )
+        hint = did_you_mean(wanted, names, otherwise=advice or f"install it with: bt install {query}")
+        raise UsageError(f"{wanted} {lack}; {hint}")

@@ -118,6 +118,32 @@ def _patterns(items: list[str], base: str) -> tuple[str, ...]:
         raise ValueError(f"'{error.pattern!s}' is not a regular expression") from None
 
 
+def _resources(items: list[str], base: str) -> tuple[str, ...]:
+    if items:
+        from buildtool.node.resources import read_declared
+
+        read_declared(items)
+    return tuple(items)
+
+
+def _umask(items: list[str], base: str) -> int:
+    if not re.fullmatch("0{0,2}[0-7]{2}", _one(items)):
+        raise ValueError(f"'{items[0]}' is not a umask that leaves you your own files, such as 022")
+    return int(items[0], 8)
+
+
+def _group(items: list[str], base: str) -> str:
+    import grp
+
+    try:
+        number = grp.getgrnam(_one(items)).gr_gid
+    except KeyError:
+        raise ValueError(f"there is no group '{items[0]}'") from None
+    if os.geteuid() and number not in (os.getegid(), *os.getgroups()):
+        raise ValueError(f"you are not in the group '{items[0]}'")
+    return items[0]
+
+
 def _optarch(items: list[str], base: str) -> str:
     """EasyBuild's form for several compilers is `Intel:-xHost;GCC:-march=znver3`."""
     flags = _one(items)
@@ -147,6 +173,10 @@ SETTINGS = {
         "LIST", _capabilities, "", "The GPUs to build for: 8.0,9.0; by default, this node's.", ","
     ),
     "accept-eula-for": Setting("NAMES", _patterns, "", "Packages whose licence terms you accept; patterns too.", ","),
+    "resources": Setting("LIST", _resources, "", "For Spark and Ray, over what is detected: cpus=8,fpga=2.", ","),
+    "umask": Setting("OCTAL", _umask, "", "For all that bt writes; by default, the shell's."),
+    "group": Setting("NAME", _group, "", "The group that owns new installs, which others then cannot read."),
+    "read-only-installdir": Setting("", _switch, "false", "Take the right to write from new installs."),
     "hooks": Setting("FILE", _path, "", "A Python file with a site's hooks."),
     "rpath": Setting("", _switch, "true", "Link with an RPATH."),
     "mount-namespace": Setting("", _switch, "true", "Rebuild in a private mount, unseen by the package's users."),

@@ -9,6 +9,7 @@ from buildtool.cli.output import say
 from buildtool.errors import UsageError
 from buildtool.plan.plan import Plan, Problem
 from buildtool.plan.planner import Planner, Request
+from buildtool.recipes.locations import collections_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.wording import counted
 
@@ -18,8 +19,8 @@ def make_plan(
 ) -> Plan:
     context.configuration.check_for_building()
     options = context.options
-    if {"module-only", "skip"} <= options.keys() or (report and options.keys() & {"module-only", "skip"}):
-        raise UsageError("--module-only, --skip and a test report, which needs a whole build, exclude each other")
+    if len(options.keys() & {"module-only", "skip", "resume"}) + report > 1:
+        raise UsageError("--module-only, --skip, --resume and a report, which needs a whole build, exclude each other")
     request = Request(
         recipes,
         known,
@@ -27,6 +28,7 @@ def make_plan(
         rebuild_outdated="rebuild-outdated" in options,
         keep_outdated=bool(context.places),
         report=report,
+        resume="resume" in options,
         only_deps="only-deps" in options,
         extent="module" if "module-only" in options else "extensions" if "skip" in options else "whole",
     )
@@ -44,6 +46,11 @@ class Stage(NamedTuple):
         return make_plan(self.context, self.recipes, self.known, report=report)
 
 
+def _easystack_named(name: str, context: Context) -> Path:
+    places = [Path(name), *(each / name for each in collections_of(context.settings.robot_paths))]
+    return next(filter(Path.is_file, places), places[0])
+
+
 def stages_of(context: Context) -> list[Stage]:
     files = [each for each in context.arguments if each.lower().endswith((".yml", ".yaml"))]
     names = [each for each in context.arguments if each not in files]
@@ -53,7 +60,7 @@ def stages_of(context: Context) -> list[Stage]:
     for file in files:
         from buildtool.cli.easystack import read_easystack
 
-        for invocation, places in read_easystack(Path(file), context.invocation):
+        for invocation, places in read_easystack(_easystack_named(file, context), context.invocation):
             contexts.append(own := Context(invocation, context.settings.environ))
             own.places = places
             context.cleanup.enter_context(own.cleanup)

@@ -59,6 +59,7 @@ def _explanation(entry: Entry) -> str:
     else:
         lines += [f"{line.number:>5} | {line.text}" for line in diagnosis.tail[-_SHOWN_TAIL:]]
     lines += printable(outcome.failure.message).splitlines()
+    lines += [printable(line) for trial in outcome.trials for line in trial.evidence]
     if diagnosis.errors or diagnosis.warnings:
         lines.append(
             f"Its output has {counted(diagnosis.errors, 'error')} and {counted(diagnosis.warnings, 'warning')}."
@@ -66,7 +67,7 @@ def _explanation(entry: Entry) -> str:
     if diagnosis.blame == "surroundings":
         lines.append(f"The surroundings failed{f' ({diagnosis.kind})' if diagnosis.kind else ''}, not the recipe.")
     lines += [f"log:    bt log {outcome.module}"] if outcome.log else []
-    lines += [f"files:  {outcome.build_dir}"] if outcome.build_dir else []
+    lines += [f"files:  {outcome.build_dir}", f"debug:  bt shell {outcome.module}"] if outcome.build_dir else []
     headline = (
         f"{outcome.module} failed in the {outcome.failure.step} step after {duration(outcome.seconds)}. {outcome.note}"
     )

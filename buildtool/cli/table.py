@@ -26,6 +26,10 @@ OPTIONS = {
     "only-deps": Option("Build the dependencies of the named recipes, but not those."),
     "module-only": Option("Check what is in the prefix, and write its module file."),
     "skip": Option("Add only the extensions that an install lacks."),
+    "resume": Option("Go on from the step that failed, if all before it is unchanged."),
+    "unused": Option("Also remove what was installed only as a dependency, and is no longer needed."),
+    "outdated": Option("Only those whose recipes have changed."),
+    "sbom": Option("As a CycloneDX bill of materials."),
     "easystack": Option("Take the recipes from an easystack file; so does naming FILE.yml.", "FILE"),
     "try-software-version": Option("Build another version. Its checksum is printed and recorded.", "VERSION"),
     "try-toolchain": Option("Build it, and its dependencies, with another toolchain.", "NAME,VERSION"),
@@ -63,7 +67,9 @@ REPORTING = ("dump-test-report", "upload-test-report", "pr")
 _PROPOSING = ("pr-title", "pr-descr", "pr-commit-msg", "pr-branch-name")
 
 COMMANDS = {
-    "install": Command("RECIPE...", "Build and install, with missing dependencies.", (*_PLANNING, *REPORTING)),
+    "install": Command(
+        "RECIPE...", "Build and install, with missing dependencies.", (*_PLANNING, "resume", *REPORTING)
+    ),
     "plan": Command(
         "RECIPE...",
         "What would be built, and all that stands in the way.",
@@ -102,7 +108,11 @@ COMMANDS = {
     "report upload": Command("[RUN]", "Post the last run's report.", REPORTING),
     "report show": Command("[RUN]", "Exactly what 'report upload' would post.", ("pr", "dump-test-report")),
     "report list": Command("", "The runs on record."),
-    "list": Command("[TEXT]", "What is installed."),
+    "list": Command("[TEXT]", "What is installed.", ("outdated", "sbom")),
+    "uninstall": Command("[PACKAGE...]", "Remove packages that no other needs.", ("unused",)),
+    "verify": Command("[PACKAGE...]", "Compare installed files with what was installed."),
+    "clean": Command("", "Remove replaced installs, and the directories of failed builds."),
+    "shell": Command("[PACKAGE]", "Open a shell in a failed build's directory and environment."),
     "log": Command("[PACKAGE]", "The log of a package's last build or test.", ("path",)),
     "env": Command("PACKAGE...", 'Shell code that loads packages: eval "$(bt env ucx)".'),
     "node": Command("", "This machine.", spellings=("--show-system-info",)),

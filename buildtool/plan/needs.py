@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from buildtool.node.description import Node, cpu_features
-from buildtool.recipes.quantities import bytes_of
+from buildtool.node.quantities import bytes_of
 from buildtool.recipes.versions import version_key
 
 

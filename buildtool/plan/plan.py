@@ -40,6 +40,7 @@ class Package(Frozen):
     throwaway: bool = False
     extent: Extent = "whole"
     """How much of it a build makes anew."""
+    resume: bool = False
     host: HostPackage | None = None
     placement: Placement | None = None
     capabilities: tuple[str, ...] = ()

@@ -1,28 +1,27 @@
 """Decide what to do with each package that a request needs."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from buildtool.cache import Cache
-from buildtool.files import sha256
 from buildtool.node.host import find_on_host
+from buildtool.plan.changes import changes_of
 from buildtool.plan.checks import Checks
 from buildtool.plan.plan import Action, Extent, Package, Plan, Problem, State
 from buildtool.plan.resolve import Resolved, Resolver
 from buildtool.plan.toolchains import COMPILERS
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.parameters import OF_THE_MODULE
-from buildtool.recipes.parts import extensions_of, files_of, patches_of
+from buildtool.recipes.parts import extensions_of, files_of
 from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
-from buildtool.sources.shelf import beside_recipe
-from buildtool.store.installs import Install, find_install, list_installs, read_module_file
-from buildtool.store.layout import MODULE_EXTENSIONS, Layout, Placement
+from buildtool.store.installs import Install, dependents, find_install, read_module_file
+from buildtool.store.layout import Layout, Placement
 from buildtool.store.modulefile import ModuleFile
-from buildtool.store.receipt import Receipt, extension_entry, inputs_of
+from buildtool.store.receipt import extension_entry
 from buildtool.stored import Damaged
 
 EasyblockProblems = Callable[[Recipe, Collection[str]], Iterable[Problem]]
@@ -39,6 +38,7 @@ class Request(NamedTuple):
     """The recipes are entries of an easystack, which a changed recipe does not make it build again."""
     report: bool = False
     only_deps: bool = False
+    resume: bool = False
     extent: Extent = "whole"
 
 
@@ -105,7 +105,7 @@ class Planner:
         receipt, placement = install and install.receipt, self._placements.get(resolved.module)
         changes: tuple[str, ...] = ()
         try:
-            changes = tuple(self._changes(recipe, receipt)) if recipe and receipt else ()
+            changes = tuple(changes_of(recipe, receipt, self._catalog.collections)) if recipe and receipt else ()
         except RecipeError as error:  # In an extension or a component.
             resolved.problems.append(Problem("recipe", str(error)))
         state: State = "missing" if not install else "outdated" if changes else "installed"
@@ -135,6 +135,7 @@ class Planner:
             reported=named and request.report,
             throwaway=throwaway,
             extent=extent,
+            resume=request.resume and extent == "whole",
             placement=placement,
         )
         problems = (*resolved.problems, *self._problems(package)) if needed else tuple(resolved.problems * named)
@@ -173,16 +174,6 @@ class Planner:
         if package.extent == "module" and not (prefix := self._layout.prefix(package.module)).is_dir():
             yield Problem("prefix", f"--module-only: there is nothing in {prefix} to write a module for")
 
-    def _changes(self, recipe: Recipe, receipt: Receipt) -> Iterator[str]:
-        inputs = inputs_of(recipe)
-        yield from (name for name in sorted({*inputs, *receipt.inputs}) if inputs.get(name) != receipt.inputs.get(name))
-        patches = set(patches_of(recipe))
-        for source in files_of(recipe):
-            beside = source in patches and beside_recipe(source, recipe.path, self._catalog.collections)
-            used = receipt.sources.get(source.filename)
-            if used and ((beside and sha256(beside) != used) or (source.checksums and used not in source.checksums)):
-                yield source.filename
-
     def _install_problems(self, package: Package, install: Install) -> Iterator[Problem]:
         action, changes, request = package.action, package.changes, self._request
         if install.unreadable and not (action == "build" and isinstance(install.unreadable, Damaged)):
@@ -200,7 +191,7 @@ class Planner:
                     "Use --rebuild without it.",
                 )
         elif action == "build" and package.extent == "whole":
-            if not (request.rebuild or request.rebuild_outdated) and (users := self._dependents(install.module)):
+            if not (request.rebuild or request.rebuild_outdated) and (users := self._dependents.get(install.module)):
                 yield Problem(
                     "outdated",
                     f"{install.module} is installed, but its recipe has changed ({', '.join(changes)}), "
@@ -213,14 +204,9 @@ class Planner:
                 "Use a prefix for each kind of node.",
             )
 
-    def _dependents(self, module: str) -> list[str]:
-        def uses(install: Install) -> bool:
-            if install.receipt:
-                return module in install.receipt.dependencies
-            texts = (read_module_file(self._layout, install.module, syntax) for syntax in MODULE_EXTENSIONS)
-            return install.module != module and any(module in re.split(r'[\s"]', text) for text in texts)
-
-        return [install.module for install in list_installs(self._layout) if uses(install)]
+    @cached_property
+    def _dependents(self) -> dict[str, list[str]]:
+        return dependents(self._layout)
 
 
 def _runs_here(target: str, cache: Cache) -> bool:

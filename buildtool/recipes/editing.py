@@ -3,7 +3,7 @@
 import ast
 import codecs
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from buildtool.recipes.evaluator import parse
@@ -27,6 +27,15 @@ def with_checksums(recipe: Recipe, saved: bytes, wanted: Mapping[Source, str]) -
     """`saved` is the file as it is on disk."""
     editor = _Editor(recipe, saved, wanted)
     edits = dict.fromkeys(edit for part in parts_of(recipe) if wanted.keys() & part.files for edit in editor.edit(part))
+    return _edited(saved, edits)
+
+
+def with_wheels(recipe: Recipe, saved: bytes, wheels: Mapping[str, str]) -> bytes:
+    lines = "".join(f"{_INDENT}({name!r},\n{_INDENT} {checksum!r}),\n" for name, checksum in wheels.items())
+    return _edited(saved, [_Editor(recipe, saved, {}).assign("wheels", f"[\n{lines}]", after="requirements")])
+
+
+def _edited(saved: bytes, edits: Iterable[_Edit]) -> bytes:
     newline = "\r\n" if b"\r\n" in saved else "\n"
     for start, end, text in sorted(edits, key=lambda edit: edit[:2])[::-1]:
         saved = saved[:start] + text.replace("\n", newline).encode() + saved[end:]
@@ -52,6 +61,14 @@ class _Editor:
             yield self._add_option(part) if part.parameter else self._add_parameter(part)
         else:  # The list is computed. A checksum that stands in the text can still be replaced.
             yield from (self._replace_text(file, 0, len(self._saved)) for file in part.files if file in self._wanted)
+
+    def assign(self, parameter: str, text: str, *, after: str) -> _Edit:
+        if node := self._literal(parameter):
+            return _Edit(*self._span(node), text)
+        if parameter in self._recipe.values:
+            raise RecipeError(self._recipe.describe(parameter, f"'{parameter}' is computed, so bt cannot write it"))
+        end = self._line_end([each for each in self._statements if after in _assigned(each)][-1])
+        return _Edit(end, end, f"\n{parameter} = {text}")
 
     def _edit_list(self, part: Part, node: ast.List | ast.Tuple, written: Any) -> Iterator[_Edit]:
         names = [file.filename for file in part.files]

@@ -1,11 +1,13 @@
 """The files that a recipe builds from: sources and patches, with their checksums."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from buildtool.recipes import shapes
+from buildtool.recipes.constants import PYPI_SCHEME
 from buildtool.recipes.places import Invalid
 
 _SOURCE_KEYS = ("filename", "download_filename", "source_urls", "extract_cmd", "git_config", "alt_location")
@@ -87,7 +89,8 @@ def read_inputs(
     patches += each("postinstallpatches", lambda entry: _read_patch(entry, package, urls)._replace(after_install=True))
     checksums = each("checksums", lambda entry: entry)
     with at("checksums"):
-        return _pinned(sources, patches, checksums)
+        pinned, patched = _pinned(sources, patches, checksums)
+    return (*pinned, *filter(None, each("wheels", lambda entry: _read_wheel(entry, package)))), patched
 
 
 def _read_url(entry: Any) -> str:
@@ -98,6 +101,16 @@ def _read_url(entry: Any) -> str:
         case (str(base), str(tail)):
             return f"{base.rstrip('/')}/{{}}/{tail}"
     raise Invalid(f"{shapes.brief(entry)} is not an address")
+
+
+def _read_wheel(entry: Any, package: str) -> Source | None:
+    """None for one that is for another architecture."""
+    match entry:
+        case (str(name), checksum) if _FILE_NAME.accepts(name) and name.endswith(".whl"):
+            urls = (f"{PYPI_SCHEME}{name.partition('-')[0]}/{name}",)
+            fits = name.endswith(("-any.whl", f"_{os.uname().machine}.whl"))
+            return Source(name, package, read_checksums(checksum, name), urls) if fits else None
+    raise Invalid(f"{shapes.brief(entry)} is not a wheel with its checksum", "'bt checksums --force' writes the list")
 
 
 def _read_crate(entry: Any, package: str) -> Source:

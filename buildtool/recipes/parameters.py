@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from buildtool.node.quantities import MEMORY
 from buildtool.recipes import shapes
-from buildtool.recipes.quantities import MEMORY
 from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, Shape
 
 

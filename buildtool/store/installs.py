@@ -1,7 +1,9 @@
 """What is installed."""
 
+import contextlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,6 +60,30 @@ def list_modules(root: Path) -> list[str]:
 
 def list_installs(layout: Layout) -> Iterator[Install]:
     return filter(None, (find_install(layout, module) for module in list_modules(layout.software)))
+
+
+def dependents(layout: Layout) -> dict[str, list[str]]:
+    """For each module, the installs that need it to run."""
+    found: dict[str, list[str]] = {}
+    for install in list_installs(layout):
+        if install.receipt:
+            needs: Iterable[str] = install.receipt.dependencies
+        else:  # What its module file or its alias names, in whatever statement.
+            texts = [read_module_file(layout, install.module, syntax) for syntax in MODULE_EXTENSIONS]
+            needs = {alias_target(layout, install.module), *re.split(r'[\s"]', " ".join(texts))} - {install.module}
+        for need in needs:
+            found.setdefault(need, []).append(install.module)
+    return found
+
+
+def mark_dependency(layout: Layout, module: str, only_a_dependency: bool) -> None:
+    """What nobody has asked for by name is what `bt uninstall --unused` may remove."""
+    with contextlib.suppress(OSError):  # Without a mark, it is kept.
+        if only_a_dependency:
+            layout.dependency_mark(module).parent.mkdir(exist_ok=True)
+            layout.dependency_mark(module).touch()
+        else:
+            layout.dependency_mark(module).unlink()
 
 
 def candidates(layout: Layout) -> list[Candidate]:

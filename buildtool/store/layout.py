@@ -67,5 +67,8 @@ class Layout(NamedTuple):
     def journal(self, module: str) -> Path:
         return self.of(module).journals / f"{module.replace('/', '@')}.json"
 
+    def dependency_mark(self, module: str) -> Path:
+        return self.of(module).software / OWN / "dependencies" / module.replace("/", "@")
+
     def easybuild_lock(self, module: str) -> Path:
         return self.software / ".locks" / f"{str(self.prefix(module)).replace('/', '_')}.lock"

@@ -14,6 +14,7 @@ from buildtool.files import draft_of, remove_tree, write_whole
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
 from buildtool.store.locks import Locks
 from buildtool.store.receipt import Receipt, read_receipt, receipt_path
+from buildtool.store.removal import remove_install
 from buildtool.stored import Damaged, Stored, TooNew
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
@@ -29,6 +30,7 @@ class Journal(Stored):
     owner: str
     module_path: str = ""
     """Its place in a hierarchy of modules."""
+    removes: bool = False
 
 
 class Transaction:
@@ -76,7 +78,16 @@ class Transaction:
             write_whole(self._module_draft(syntax), text)
         receipt.write(receipt_path(self.tree))
 
+    def remove(self) -> None:
+        self.journal = self.journal.replace(removes=True)
+        self.journal.write(self._layout.journal(self.journal.module))
+        self.settle()
+
     def settle(self) -> None:
+        if self.journal.removes:
+            remove_install(self._layout, self.journal.module)
+            self._layout.journal(self.journal.module).unlink(missing_ok=True)
+            return
         if self._is_new(self.stage) and not _exchange(self.stage, self.prefix):
             if os.path.lexists(self.prefix):
                 self.prefix.rename(self._aside)
@@ -150,9 +161,9 @@ def recover_all(layout: Layout) -> Iterator[str]:
             try:
                 with Locks(layout) as locks:
                     if locks.take(module, exclusive=True) and recover(layout, module):
-                        yield f"{module}: cleaned up after an install that was killed"
+                        yield f"{module}: cleaned up after a command that was cut short"
             except (OSError, Damaged, TooNew) as error:
-                yield f"{module}: cannot clean up after an install that was killed: {error}"
+                yield f"{module}: cannot clean up after a command that was cut short: {error}"
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -17,6 +17,7 @@ test "$LC_ALL $1 $2" = "C --silent --toolkit" && cp -a REAL/. ${3#*=} && rm -r $
 END
 chmod +x $4/cuda-installer
 """
+pytestmark = pytest.mark.xdist_group("cuda")
 needs_gpu = pytest.mark.skipif(not find_gpus(os.environ).usable, reason="this node has no GPU")
 
 

@@ -87,7 +87,7 @@ def test_any_command_puts_back_an_install_that_was_moved_aside_when_its_node_die
     os.kill(worker, signal.SIGKILL)
     process.kill()
     wait_for(lambda: not is_alive(child))
-    assert "cleaned up after an install that was killed" in bt("list").stderr
+    assert "cleaned up after a command that was cut short" in bt("list").stderr
     assert hello(bt) == "hello\n"
 
 

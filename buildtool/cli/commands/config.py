@@ -13,6 +13,7 @@ def run(context: Context) -> int:
         return value if value is None or isinstance(value, int) else mask(str(value))
 
     values = {name: plain(configuration.values[name]) for name in SETTINGS}
+    values["umask"] = None if context.settings.umask is None else f"{context.settings.umask:03o}"
     if context.json:
         print_json({name: {"value": value, "from": configuration.places[name]} for name, value in values.items()})
     else:

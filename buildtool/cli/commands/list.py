@@ -1,5 +1,8 @@
+from pathlib import Path
+
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json, say
+from buildtool.errors import UsageError
 from buildtool.store.installs import Install, list_installs
 
 
@@ -9,6 +12,13 @@ def run(context: Context) -> int:
     for install in installs:
         if install.unreadable:
             say(str(install.unreadable))
+    if "sbom" in context.options:
+        from buildtool.reports.sbom import bill_of_materials
+
+        print_json(bill_of_materials(installs))
+        return 0
+    if "outdated" in context.options:
+        return _list_outdated(context, installs)
     rows = [_facts(install) for install in installs]
     if context.json:
         print_json({"packages": rows})
@@ -16,6 +26,28 @@ def run(context: Context) -> int:
         print_columns((row["module"], row["installed_at"][:10], row["installed_by"], row["prefix"]) for row in rows)
     else:
         say(f"nothing {f'matching {text!r} ' if text else ''}is installed in {context.layout.root}")
+    return 0
+
+
+def _list_outdated(context: Context, installs: list[Install]) -> int:
+    from buildtool.plan.changes import changes_of
+
+    catalog, outdated = context.catalog, {}
+    for install in installs:
+        if install.receipt and (path := catalog.find(install.module, Path.cwd() / "any.eb")):
+            try:
+                if changes := list(changes_of(catalog.read(path, keep=False), install.receipt, catalog.collections)):
+                    outdated[install.module] = path, changes
+            except UsageError as error:
+                say(str(error))
+    if context.json:
+        print_json(
+            {"packages": [{"module": name, "path": path, "changes": each} for name, (path, each) in outdated.items()]}
+        )
+    else:
+        print_columns(
+            (module, f"{', '.join(changes)} changed", str(path)) for module, (path, changes) in outdated.items()
+        )
     return 0
 
 

@@ -1,0 +1,90 @@
+import graphlib
+import time
+
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_json, say
+from buildtool.errors import UsageError
+from buildtool.recipes.names import best_match
+from buildtool.signals import uninterrupted
+from buildtool.store.installs import candidates, dependents, find_install
+from buildtool.store.layout import Layout
+from buildtool.store.locks import Locks
+from buildtool.store.manifest import read_manifest
+from buildtool.store.transaction import Transaction, recover
+
+_POLL_SECONDS = 0.2
+
+
+def run(context: Context) -> int:
+    if not (context.arguments or "unused" in context.options):
+        raise UsageError("usage: bt uninstall PACKAGE..., or bt uninstall --unused")
+    layout, users = context.layout, dependents(context.layout)
+    doomed = set(_named(context))
+    for module in doomed:
+        _check(layout, module, [user for user in users.get(module, ()) if user not in doomed])
+    if "unused" in context.options:
+        doomed |= _unused(layout, doomed, users)
+    removed = []
+    for module in graphlib.TopologicalSorter(
+        {each: doomed.intersection(users.get(each, ())) for each in sorted(doomed)}
+    ).static_order():
+        _remove(layout, module)
+        kept = layout.prefix(module).exists()
+        removed.append({"module": module, "kept": layout.prefix(module) if kept else None})
+        if not context.json:
+            print(f"removed {module}" + f"; files that bt did not install stay in {layout.prefix(module)}" * kept)
+    if context.json:
+        print_json({"removed": removed})
+    elif not removed:
+        say("nothing is unused")
+    return 0
+
+
+def _named(context: Context) -> list[str]:
+    """A name that fits several is not taken to mean the newest, as it is where nothing can be lost."""
+    installed, modules = candidates(context.layout), []
+    for query in context.arguments:
+        module = context.choose(query, installed, f"is not installed in {context.layout.root}", advice="see 'bt list'")
+        exact = query.replace("/", "-").lower().removesuffix(".eb").endswith(module.replace("/", "-").lower())
+        if not exact and len(fitting := [each.module for each in installed if best_match(query, [each])]) > 1:
+            raise UsageError(f"'{query}' may mean {' or '.join(fitting)}; name one")
+        modules.append(module)
+    return modules
+
+
+def _check(layout: Layout, module: str, users: list[str]) -> None:
+    if users:
+        raise UsageError(f"{module} is needed by {', '.join(users)}; uninstall those with it, or keep it")
+    if install := find_install(layout, module):
+        if install.unreadable:
+            raise install.unreadable
+        if not install.receipt:
+            raise UsageError(f"{module} was not installed by bt, which removes only what it installed")
+        read_manifest(install.prefix)
+
+
+def _unused(layout: Layout, doomed: set[str], users: dict[str, list[str]]) -> set[str]:
+    installed = {each.module for each in candidates(layout)} - doomed
+    needs: dict[str, list[str]] = {}
+    for module, each in users.items():
+        for user in each:
+            needs.setdefault(user, []).append(module)
+    wanted = [module for module in installed if not layout.dependency_mark(module).exists()]
+    unused = installed.difference(wanted)
+    for module in wanted:
+        fresh = unused.intersection(needs.get(module, ()))
+        unused -= fresh
+        wanted += fresh
+    return {module for module in unused if (install := find_install(layout, module)) and install.receipt}
+
+
+def _remove(layout: Layout, module: str) -> None:
+    with Locks(layout) as locks:
+        if not locks.take(module, exclusive=True):
+            say(f"{module}: waiting: it is in use by another bt or by EasyBuild")
+            while not locks.take(module, exclusive=True):
+                time.sleep(_POLL_SECONDS)
+        recover(layout, module)
+        _check(layout, module, dependents(layout).get(module, []))  # A build may have ended on it since.
+        with uninterrupted():
+            Transaction.describe(layout, module, "").remove()

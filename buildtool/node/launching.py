@@ -1,0 +1,98 @@
+"""`node-resources`: tell Spark or Ray what the node that it starts on has.
+
+An install keeps a copy of this file and of those that it imports, so that it needs no bt to run.
+"""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from buildtool.node.resources import STANDARD, amounts, detected, read_declared
+
+_USAGE = "usage: node-resources show | ray | spark-env | yarn | discover NAME"
+_FOR_THE_SYSTEM = 2**30
+"""What Spark's worker leaves by default, of memory that is not declared."""
+
+
+def main(home: Path) -> int:
+    try:
+        overrides = read_declared(os.environ.get("BT_RESOURCES", "").split(","))
+    except ValueError as error:
+        sys.stderr.write(f"BT_RESOURCES: {error}\n")
+        return 2
+    declared = amounts(json.loads((home / "declared.json").read_text()) | overrides)
+    resources = detected(os.environ) | declared
+    spare = resources["memory"] if "memory" in declared else max(resources["memory"] - _FOR_THE_SYSTEM, _FOR_THE_SYSTEM)
+    match sys.argv[1:]:
+        case ["show"] | []:
+            text = json.dumps(resources)
+        case ["ray"]:
+            text = _ray(resources, declared)
+        case ["spark-env"]:
+            text = _spark_worker(resources, spare, home / "discover")
+        case ["yarn"]:
+            text = _yarn(resources, spare, home / "discover")
+        case ["discover", name]:
+            text = json.dumps({"name": name, "addresses": _addresses(name, _devices(resources).get(name, 0))})
+        case _:
+            sys.stderr.write(f"{_USAGE}\n")
+            return 2
+    sys.stdout.write(f"{text}\n")
+    return 0
+
+
+def _custom(resources: Mapping[str, int]) -> dict[str, int]:
+    return {name: amount for name, amount in resources.items() if name not in STANDARD and amount}
+
+
+def _devices(resources: Mapping[str, int]) -> dict[str, int]:
+    """Under Spark's names."""
+    return ({"gpu": resources["gpus"]} if resources["gpus"] else {}) | _custom(resources)
+
+
+def _addresses(name: str, amount: int) -> list[str]:
+    visible = [each for each in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if each and name == "gpu"]
+    return visible[:amount] if len(visible) >= amount else [str(number) for number in range(amount)]
+
+
+def _ray(resources: Mapping[str, int], declared: Mapping[str, int]) -> str:
+    """One argument a line. Ray shares the memory that it finds between tasks and its object store."""
+    arguments = [f"--num-cpus={resources['cpus']}", f"--num-gpus={resources['gpus']}"]
+    arguments += [f"--memory={declared['memory']}"] if "memory" in declared else []
+    custom = json.dumps(_custom(resources), separators=(",", ":"))
+    return "\n".join(arguments + [f"--resources={custom}"] * bool(_custom(resources)))
+
+
+def _spark_worker(resources: Mapping[str, int], memory: int, scripts: Path) -> str:
+    """Shell code. What the user has set stays."""
+    options = " ".join(
+        f"-Dspark.worker.resource.{name}.amount={amount} "
+        f"-Dspark.worker.resource.{name}.discoveryScript={_script(scripts, name)}"
+        for name, amount in _devices(resources).items()
+    )
+    return (
+        f'export SPARK_WORKER_CORES="${{SPARK_WORKER_CORES:-{resources["cpus"]}}}"\n'
+        f'export SPARK_WORKER_MEMORY="${{SPARK_WORKER_MEMORY:-{memory // 2**20}m}}"\n'
+        f'export SPARK_WORKER_OPTS={shlex.quote(options)}" ${{SPARK_WORKER_OPTS:-}}"'
+    )
+
+
+def _yarn(resources: Mapping[str, int], memory: int, scripts: Path) -> str:
+    """Spark properties for one executor on each node like this one. YARN adds a tenth to an executor's memory."""
+    properties = {"spark.executor.cores": resources["cpus"], "spark.executor.memory": f"{memory * 10 // 11 // 2**20}m"}
+    for name, amount in _devices(resources).items():
+        properties[f"spark.executor.resource.{name}.amount"] = amount
+        properties[f"spark.executor.resource.{name}.discoveryScript"] = _script(scripts, name)
+        if name not in ("gpu", "fpga"):  # Spark asks YARN for those two itself.
+            properties[f"spark.yarn.executor.resource.{name}.amount"] = amount
+    return "\n".join(f"{key} {value}" for key, value in properties.items())
+
+
+def _script(scripts: Path, name: str) -> str:
+    """Spark passes a discovery script no arguments, so there is one for each name."""
+    if not (scripts / name).exists():
+        sys.exit(f"node-resources: this install has no discovery script for {name}; declare it, and rebuild")
+    return str(scripts / name)

@@ -1,0 +1,35 @@
+"""Have pip work out which wheels some requirements take."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from urllib.parse import unquote, urlsplit
+
+from buildtool.errors import SurroundingsError
+
+_NEWEST_GLIBC = 28
+"""That of Red Hat 8, which clusters still run."""
+
+
+def pin_wheels(
+    requirements: Sequence[str], python: str, architecture: str, environ: Mapping[str, str]
+) -> dict[str, str]:
+    """The SHA-256 of each, by its file's name."""
+    tags = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, _NEWEST_GLIBC + 1))]
+    with tempfile.TemporaryDirectory() as nowhere:
+        command = [sys.executable, "-m", "pip", "install", "--quiet", "--dry-run", "--report=-", "--ignore-installed"]
+        command += [f"--target={nowhere}", "--only-binary=:all:", f"--python-version={python}"]
+        command += [*(f"--platform={tag}_{architecture}" for tag in tags), "--", *requirements]
+        done = subprocess.run(command, env=environ, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().splitlines()
+        raise SurroundingsError(
+            f"pip finds no wheels for Python {python} on {architecture}: {said[-1] if said else ''}"
+        )
+    downloads = [each["download_info"] for each in json.loads(done.stdout)["install"]]
+    return {
+        unquote(urlsplit(each["url"]).path.rpartition("/")[2]): each["archive_info"]["hashes"]["sha256"]
+        for each in downloads
+    }

@@ -1,0 +1,39 @@
+"""Give an install the site's permissions, whatever its build system chose."""
+
+import grp
+import os
+import stat
+from pathlib import Path
+
+from buildtool.settings import Settings
+from buildtool.store.layout import OWN
+
+
+def apply_permissions(tree: Path, settings: Settings) -> None:
+    """All may read what the umask allows. bt's own directory stays writable, for the receipt."""
+    os.umask(umask := os.umask(0o077))
+    group = grp.getgrnam(settings.group).gr_gid if settings.group else -1
+    allowed = 0o777 & ~umask & (0o770 if settings.group else 0o777)
+    own, pending = str(tree / OWN), [str(tree)]
+    while pending:
+        status = os.lstat(path := pending.pop())
+        if group not in (-1, status.st_gid):
+            os.lchown(path, -1, group)
+        if stat.S_ISDIR(status.st_mode):
+            mode = allowed | status.st_mode & stat.S_ISGID | stat.S_ISGID * (path == own and group != -1)
+        elif stat.S_ISREG(status.st_mode):
+            mode = (status.st_mode | 0o444 | 0o111 * bool(status.st_mode & 0o100)) & (allowed | 0o7000)
+        else:
+            continue
+        mode &= ~0o222 if settings.read_only_installdir and not f"{path}/".startswith(f"{own}/") else ~0
+        if mode != stat.S_IMODE(status.st_mode):
+            os.chmod(path, mode)
+        if stat.S_ISDIR(mode | stat.S_IFMT(status.st_mode)):
+            pending += [entry.path for entry in os.scandir(path)]
+
+
+def make_writable(tree: Path) -> None:
+    for folder, _, files in os.walk(tree):
+        for path in (folder, *(os.path.join(folder, name) for name in files)):
+            if not (mode := os.lstat(path).st_mode) & stat.S_IWUSR:
+                os.chmod(path, mode | stat.S_IWUSR)

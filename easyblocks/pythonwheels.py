@@ -1,0 +1,45 @@
+from collections.abc import Iterable
+from pathlib import Path
+from typing import ClassVar
+
+from buildtool.build.api import LIST, TEXTS, Build, Parameter, Recipe, Source
+from easyblocks.pythonpackage import PythonPackage
+
+
+class PythonWheels(PythonPackage):
+    """Install a pinned list of wheels, side by side."""
+
+    parameters: ClassVar = {
+        "requirements": Parameter(TEXTS, (), "What `bt checksums` has pip find the wheels for.", affects_install=False),
+        "wheels": Parameter(LIST, (), "Each as `(file, checksum)`. Those of other architectures are passed over."),
+    }
+    prebuilt = True
+
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
+        if not recipe.sources:
+            yield "requirements", f"there are no wheels to install; write them with: bt checksums {recipe.path}"
+
+    def extract(self, build: Build, source: Source) -> None:
+        pass
+
+    def install(self, build: Build) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        import installer
+        from installer.destinations import SchemeDictionaryDestination
+        from installer.sources import WheelFile
+
+        site = build.prefix / build.fill("lib/python%(pyshortver)s/site-packages")
+        scheme = {"purelib": site, "platlib": site, "scripts": build.prefix / "bin", "data": build.prefix}
+        places = {name: str(path) for name, path in {**scheme, "headers": build.prefix / "include"}.items()}
+
+        def install(wheel: Path) -> None:
+            # Wheels that share a namespace may each bring its __init__.py.
+            destination = SchemeDictionaryDestination(places, "/usr/bin/python", "posix", overwrite_existing=True)
+            with WheelFile.open(wheel) as source:
+                installer.install(source, destination, {"INSTALLER": b"bt\n"})
+
+        wheels = sorted(map(build.file, build.recipe.sources), key=lambda path: -path.stat().st_size)
+        with build.jobs() as jobs, ThreadPoolExecutor(jobs) as pool:
+            list(pool.map(install, wheels))
+        build.run(f"python -m compileall -q -j %(parallel)s {site}", check=False)  # Some hold samples of bad code.
