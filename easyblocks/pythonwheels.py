@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, BinaryIO, ClassVar
 
 from buildtool.build.api import LIST, TEXTS, Build, Parameter, Recipe, Source
 from easyblocks.pythonpackage import PythonPackage
@@ -33,9 +33,15 @@ class PythonWheels(PythonPackage):
         scheme = {"purelib": site, "platlib": site, "scripts": build.prefix / "bin", "data": build.prefix}
         places = {name: str(path) for name, path in {**scheme, "headers": build.prefix / "include"}.items()}
 
+        class Destination(SchemeDictionaryDestination):
+            def write_to_fs(self, scheme: Any, path: str, stream: BinaryIO, is_executable: bool) -> Any:
+                if not path.startswith("/") and ".." not in path.split("/"):  # installer refuses the others.
+                    Path(places[scheme], path).parent.mkdir(parents=True, exist_ok=True)  # Its own way would race.
+                return super().write_to_fs(scheme, path, stream, is_executable)
+
         def install(wheel: Path) -> None:
             # Wheels that share a namespace may each bring its __init__.py.
-            destination = SchemeDictionaryDestination(places, "/usr/bin/python", "posix", overwrite_existing=True)
+            destination = Destination(places, "/usr/bin/python", "posix", overwrite_existing=True)
             with WheelFile.open(wheel) as source:
                 installer.install(source, destination, {"INSTALLER": b"bt\n"})
 

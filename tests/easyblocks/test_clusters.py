@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 import zipfile
 
 import pytest
@@ -39,19 +40,21 @@ PROPERTIES = [
 ]
 ASK_SPARK = """
 import json, sys
+from py4j.protocol import Py4JJavaError
 from pyspark.java_gateway import launch_gateway
 jvm = launch_gateway().jvm
 spark = jvm.org.apache.spark
+profiles = getattr(getattr(spark.resource, "ResourceProfile$"), "MODULE$")
 def accepts(properties):
     conf = spark.SparkConf(False).setMaster("yarn")
     for key, value in properties.items():
         conf.set(key, value)
     try:
         spark.deploy.yarn.ResourceRequestHelper.validateResources(conf)
-        spark.resource.ResourceProfile.clearDefaultProfile()
-        spark.resource.ResourceProfile.getOrCreateDefaultProfile(conf).limitingResource(conf)
+        profiles.clearDefaultProfile()
+        profiles.getOrCreateDefaultProfile(conf).limitingResource(conf)
         spark.resource.ResourceUtils.getOrDiscoverAllResources(conf, "spark.executor", jvm.scala.Option.empty())
-    except Exception:
+    except Py4JJavaError:
         return False
     return True
 print(json.dumps([accepts(each) for each in json.load(open("cases.json"))]))
@@ -104,24 +107,19 @@ def test_a_job_that_can_never_be_scheduled_shows_what_was_wanted_and_what_was_th
 
 
 @pytest.mark.parametrize(
-    ("name", "sign", "victim", "cause"),
-    [
-        ("spark", "CoarseGrainedExecutorBackend", "worker.Worker", "the worker died"),
-        ("ray", "ray::", "raylet/raylet", "died"),
-    ],
+    ("name", "worker", "cause"),
+    [("Spark", "worker.Worker", "the worker died"), ("Ray", "standin,2", "the raylet of the worker died")],
 )
-def test_a_worker_that_dies(site, name, sign, victim, cause):
-    process = site.start("test", name)
-    running(process, sign)
-    os.kill(
-        max(pid for pid in running(process, victim) if victim in descendants(process.pid).get(pid, "")[:2000]),
-        signal.SIGKILL,
-    )
+def test_a_worker_that_dies(site, name, worker, cause):
+    process = site.start("test", variant(site, name, "cluster_test = {'devices_per_task': 9}"))
+    victim = running(process, worker)[0]
+    time.sleep(5)  # For it to have joined. The job cannot end meanwhile.
+    os.kill(victim, signal.SIGKILL)
     said = process.communicate(timeout=100)[1]
     assert (process.returncode, cause in said, "End of " in said) == (1, True, True), said
 
 
-@pytest.mark.parametrize(("name", "sign"), [("spark", "CoarseGrainedExecutorBackend"), ("ray", "ray::")])
+@pytest.mark.parametrize(("name", "sign"), [("spark", "CoarseGrainedExecutorBackend"), ("ray", "standin,2")])
 def test_it_listens_on_loopback_and_leaves_nothing_when_killed_and_another_alone(site, name, sign):
     other, process = site.start("test", name), site.start("test", name)
     addresses = listening(running(process, sign)[0])
@@ -160,9 +158,8 @@ def test_the_validators_verdicts_are_sparks(site):
     theirs = json.loads(
         site.shell("module load Spark; SPARK_LOCAL_IP=127.0.0.1 BT_RESOURCES=gpus=1 python ask.py").splitlines()[-1]
     )
-    assert [
-        (each, verdict) for each, verdict in zip(PROPERTIES, theirs, strict=True) if verdict == any(mistakes(each))
-    ] == []
+    differing = [each for each in zip(PROPERTIES, theirs, strict=True) if each[1] == any(mistakes(each[0]))]
+    assert not differing, "\n".join(map(str, differing))
 
 
 @pytest.mark.parametrize(("name", "accepted"), [("CPU", False), ("GPU", False), ("memory", False), ("fpga", True)])

@@ -1,5 +1,6 @@
 """A user's world in a temporary directory: a home, a prefix, a folder of recipes, and the real `bt` command."""
 
+import gzip
 import hashlib
 import io
 import json
@@ -29,12 +30,12 @@ def sha256(data):
 
 def tarball(files, top="src", compression="gz"):
     buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as archive:
+    with tarfile.open(fileobj=buffer, mode=f"w:{compression.replace('gz', '')}") as archive:
         for name, text in files.items():
             member = tarfile.TarInfo(f"{top}/{name}" if top else name)
             member.size, member.mode = len(text.encode()), 0o755 if text.startswith("#!") else 0o644
             archive.addfile(member, io.BytesIO(text.encode()))
-    return buffer.getvalue()
+    return gzip.compress(buffer.getvalue(), mtime=0) if compression == "gz" else buffer.getvalue()
 
 
 def wait_for(condition, seconds=60):
