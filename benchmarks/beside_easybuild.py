@@ -1,7 +1,7 @@
-"""Time bt beside EasyBuild on the same recipes, in one run, and print a Markdown table.
+"""Time bt beside EasyBuild, or beside no tool at all, in turns, and print a Markdown table.
 
-Usage: python benchmarks/beside_easybuild.py EASYBUILD_VENV [ROW...]
-It needs Debian's lmod, iproute2 and autotools-dev. EasyBuild runs without a network, since it tries outside hosts.
+Usage: python benchmarks/beside_easybuild.py [ROW...], after ./run-tests has set up its programs.
+It needs iproute2 and autotools-dev. EasyBuild runs without a network, since it tries outside hosts.
 """
 
 import json
@@ -15,10 +15,11 @@ import tempfile
 import time
 from pathlib import Path
 
+ROOT = Path(__file__).parents[1]
 BT = str(Path(sys.executable).with_name("bt"))
-SHIPPED = Path(__file__).parents[1] / "easyconfigs"
-CHAIN = ["numactl-2.0.19.eb"]
-UCX = ["UCX-1.18.1.eb"]
+PROGRAMS = ROOT / ".venv" / "programs"
+CORPUS = PROGRAMS / "easybuild" / "easybuild" / "easyconfigs"
+CHAIN, UCX = "numactl-2.0.19.eb", "UCX-1.18.1.eb"
 OFFLINE = ["unshare", "-rn" if os.getuid() else "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 """Loopback stays, since UCX's check needs it."""
 HOOKS = """
@@ -29,102 +30,156 @@ def start_hook():
 
 
 class Bench:
-    def __init__(self, top, easybuild):
+    def __init__(self, top):
         self.top, self.recipes = top, top / "recipes"
-        self.corpus = easybuild / "easybuild" / "easyconfigs"
-        self.env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHONDONT", "BT_"))}
         self.env |= {
-            "PATH": "/usr/share/lmod/lmod/libexec:/usr/bin:/bin:/usr/sbin",
-            "EB_PYTHON": str(easybuild / "bin" / "python"),
-            "BT_ORIGINS": "apt",
+            "PATH": f"{PROGRAMS}/bin:/usr/bin:/bin:/usr/sbin:{PROGRAMS}/cluster-bin",
+            "EB_PYTHON": str(PROGRAMS / "easybuild/bin/python"),
+            "BT_ORIGINS": "apt,pip,conda",
             "XDG_CACHE_HOME": str(top / "cache"),
             "EASYBUILD_SOURCEPATH": str(top / "sources"),
         }
         (top / "hooks.py").write_text(HOOKS)
-        self.bare_eb = [*OFFLINE, str(easybuild / "bin" / "eb")]
-        self.eb = [*self.bare_eb, f"--hooks={top / 'hooks.py'}"]
-        self.eb += ["--allow-use-as-root-and-accept-consequences", f"--prefix={top / 'eb'}"]
+        self.bare_eb = [*OFFLINE, str(PROGRAMS / "easybuild/bin/eb")]
+        self.eb = [*self.bare_eb, "--allow-use-as-root-and-accept-consequences", f"--prefix={top / 'eb'}"]
+        self.building_eb = [*self.eb, f"--hooks={top / 'hooks.py'}", f"--robot={self.recipes}"]
         self.bt = [BT, f"--prefix={top / 'bt'}"]
         self.recipes.mkdir()
-        for recipe in SHIPPED.glob("*/*/*.eb"):
+        for recipe in ROOT.glob("easyconfigs/*/*/*.eb"):
             text = recipe.read_text()
             # EasyBuild unpacks by name, and Debian's repack of UCX is compressed with xz.
-            (self.recipes / recipe.name).write_text(text.replace("TAR_GZ", "TAR_XZ") if recipe.name in UCX else text)
+            (self.recipes / recipe.name).write_text(text.replace("TAR_GZ", "TAR_XZ") if recipe.name == UCX else text)
+        self.run([self.env["EB_PYTHON"], "-m", "compileall", "-q", str(PROGRAMS / "easybuild/lib")], statuses=(0, 1))
 
     def run(self, command, cwd=None, statuses=(0,)):
         done = subprocess.run(command, cwd=cwd or self.recipes, env=self.env, capture_output=True, text=True)
         if done.returncode not in statuses:
-            sys.exit(f"{shlex.join(command)} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+            sys.exit(f"{shlex.join(map(str, command))[:500]} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return done.stdout
 
-    def seconds(self, command, times=1, before=lambda: None, **options):
-        samples = []
+    def seconds(self, command, **options):
+        start = time.perf_counter()
+        self.run(command, **options)
+        return time.perf_counter() - start
+
+    def in_turns(self, theirs, ours, times, before=lambda: None, **options):
+        """In turns, since the machine's speed drifts."""
+        pairs = []
         for _ in range(times):
             before()
-            start = time.perf_counter()
-            self.run(command, **options)
-            samples.append(time.perf_counter() - start)
-        return statistics.median(samples)
+            pairs.append((self.seconds(theirs, **options), self.seconds(ours, **options)))
+        return pairs
 
-    def fetch(self, recipes):
+    def fetch(self, *recipes):
         """Put the sources where both tools find them, so that no row times a download."""
+        paths = []
         for entry in json.loads(self.run([*self.bt, "fetch", "--json", *recipes]))["entries"]:
             for source in entry["outcome"]["sources"]:
-                fetched = next(self.top.glob(f"sources/by-checksum/*/{source['sha256']}"))
-                shutil.copy(fetched, self.top / "sources" / source["filename"])
+                paths.append(self.top / "sources" / source["filename"])
+                if not paths[-1].exists():
+                    os.link(next(self.top.glob(f"sources/by-checksum/*/{source['sha256']}")), paths[-1])
+        return paths
 
-    def forget_installs(self):
-        for tool in ("eb", "bt"):
-            shutil.rmtree(self.top / tool, ignore_errors=True)
+    def remove(self, *names):
+        for name in names:
+            shutil.rmtree(self.top / name, ignore_errors=True)
 
-    def cold_build(self, recipes):
-        self.fetch(recipes)
-        self.forget_installs()
-        theirs = self.seconds([*self.eb, *recipes, f"--robot={self.recipes}"])
-        return theirs, self.seconds([*self.bt, "install", *recipes])
-
-
-def version(bench):
-    yield "`--version`", bench.seconds([*bench.bare_eb, "--version"], 11), bench.seconds([BT, "--version"], 11)
-    yield "`--help`", bench.seconds([*bench.bare_eb, "--help"], 11), bench.seconds([BT, "--help"], 11)
-
-
-def chain(bench):
-    yield "Cold build, M4 to numactl", *bench.cold_build(CHAIN)
-    again = [*CHAIN, f"--robot={bench.recipes}"]
-    yield "Install with nothing to do", bench.seconds([*bench.eb, *again], 11), bench.seconds([*bench.bt, *again], 11)
+    def bare_ucx(self, compilers=""):
+        recipe = json.loads(self.run([*self.bt, "show", "--json", UCX]))
+        script = (
+            f"rm -rf {self.top}/bare && mkdir {self.top}/bare && cd {self.top}/bare && "
+            f"tar xf {self.top / 'sources' / recipe['sources'][0]} && cd * && cp -a debian.upstream debian && "
+            f"./configure --prefix=$PWD/installed {compilers} {recipe['configopts']} && "
+            f"make -j{len(os.sched_getaffinity(0))} && make install"
+        )
+        ccache = [f"CCACHE_DIR={self.top}/ccache", "CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime"]
+        return ["env", "LC_ALL=C", *ccache, "bash", "-c", script]
 
 
-def ucx(bench):
-    yield "Cold build, UCX", *bench.cold_build(UCX)
-    recipe = json.loads(bench.run([*bench.bt, "show", "--json", *UCX]))
-    script = (
-        f"mkdir bare && cd bare && tar xf sources && cd * && cp -a debian.upstream debian && ./configure "
-        f"--prefix=$PWD/installed {recipe['configopts']} && make -j{len(os.sched_getaffinity(0))} && make install"
-    ).replace("xf sources", f"xf {bench.top / 'sources' / recipe['sources'][0]}")
-    bare, ours = [], []
-    for _ in range(3):  # In turns, since the machine's speed drifts by more than the difference.
-        shutil.rmtree(bench.top / "bare", ignore_errors=True)
-        bare.append(bench.seconds(["env", "LC_ALL=C", "bash", "-c", script], cwd=bench.top))
-        ours.append(bench.seconds([*bench.bt, "install", *UCX], before=bench.forget_installs))
+def questions(bench):
+    for option in ("--version", "--help"):
+        yield f"`{option}`", "EasyBuild", bench.in_turns([*bench.bare_eb, option], [BT, option], 11)
+    bt = [*bench.bt, f"--robot-paths={CORPUS}"]
+    yield "Search 11,896 recipes", "EasyBuild", bench.in_turns([*bench.eb, "-S", "ucx"], [*bt, "-S", "ucx"], 12)[1:]
+    for recipe, count in (("foss-2023a.eb", 67), ("R-bundle-CRAN-2025.10-foss-2025a.eb", 201)):
+        commands = [*bench.eb, "-Dr", recipe], [*bt, "plan", recipe]
+        cold = bench.in_turns(*commands, 3, lambda: bench.remove("cache/buildtool/answers"), statuses=(0, 2))
+        yield f"Plan {count} packages, no cache", "EasyBuild", cold
+        yield f"Plan {count} packages", "EasyBuild", bench.in_turns(*commands, 5, statuses=(0, 2))
+
+
+def corpus(bench):
+    """To list what is installed, EasyBuild evaluates every recipe."""
+    ours = [*bench.bt, "show", "--json", *(path.relative_to(CORPUS) for path in CORPUS.glob("*/*/*.eb"))]
     yield (
-        "Cold build, UCX, beside no tool at all",
-        statistics.median(bare),
-        statistics.median(ours),
+        "Evaluate 11,896 recipes",
+        "EasyBuild",
+        bench.in_turns([*bench.eb, "--list-installed-software"], ours, 1, cwd=CORPUS),
     )
 
 
-ROWS = {row.__name__: row for row in (version, chain, ucx)}
+def chain(bench):
+    bench.fetch(CHAIN)
+    commands = [*bench.building_eb, CHAIN], [*bench.bt, "install", CHAIN]
+    yield "Cold build, M4 to numactl", "EasyBuild", bench.in_turns(*commands, 1, lambda: bench.remove("eb", "bt"))
+    yield "Install with nothing to do", "EasyBuild", bench.in_turns(*commands, 12)[1:]
+
+
+def ucx(bench):
+    bench.fetch(UCX)
+    install, cache = [*bench.bt, "install", UCX], f"--binary-cache={bench.top / 'binaries'}"
+    bench.remove("eb")
+    theirs = bench.seconds([*bench.building_eb, UCX])
+    pairs = bench.in_turns(bench.bare_ucx(), install, 2, lambda: bench.remove("bt", "bare"))
+    yield "Cold build, UCX", "EasyBuild", [(theirs, ours) for _, ours in pairs]
+    yield "Cold build, UCX", "configure and make", pairs
+    bench.run([*bench.bt, "cache", "push", cache])
+    restores = bench.in_turns(["true"], [*install, cache], 5, lambda: bench.remove("bt"))
+    yield "UCX from the binary cache", "EasyBuild's build", [(theirs, ours) for _, ours in restores]
+
+
+def ccache(bench):
+    bench.fetch(UCX)
+    bench.remove("bt")
+    commands = bench.bare_ucx("CC='ccache gcc' CXX='ccache g++'"), [*bench.bt, "install", "--use-ccache", UCX]
+
+    def edit():
+        with open(bench.recipes / UCX, "a") as recipe:
+            recipe.write(f"modextravars = {{'EDITED': '{time.time()}'}}\n")
+
+    yield "UCX after an edit, with ccache", "make with ccache", bench.in_turns(*commands, 3, edit)[1:]
+
+
+def wheels(bench):
+    """pip gets the same files, and the same Python."""
+    for name, kinds in (("Ray", ".whl"), ("Spark", ".tar.gz")):
+        files = [path for path in bench.fetch(name) if path.name.endswith(kinds)]
+        bench.run([*bench.bt, "install", "--only-deps", name])
+        python = next(bench.top.glob("bt/software/Python/*/bin/python"))
+        pip = [python, "-m", "pip", "install", "--isolated", "--no-index", "--no-deps", "--no-build-isolation"]
+        pip += ["--no-cache-dir", f"--prefix={bench.top / 'pip'}", *files]
+        pairs = bench.in_turns(
+            pip, [*bench.bt, "install", name], 2, lambda name=name: bench.remove("pip", f"bt/software/{name}")
+        )
+        yield f"Install {name} from fetched sources", "pip", pairs
+
+
+ROWS = {row.__name__: row for row in (questions, corpus, chain, wheels, ucx, ccache)}
 
 
 def main():
-    easybuild, *chosen = sys.argv[1:]
-    print("| Work | EasyBuild | bt | Ratio |\n|---|--:|--:|--:|")
+    print("| Work | Beside | Theirs | bt | Ratio | Its range | Runs |\n|---|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as top:
-        bench = Bench(Path(top), Path(easybuild).resolve())
-        for name in chosen or ROWS:
-            for work, theirs, ours in ROWS[name](bench):
-                print(f"| {work} | {theirs:.3g} s | {ours:.3g} s | {theirs / ours:.3g}x |", flush=True)
+        bench = Bench(Path(top))
+        for name in sys.argv[1:] or ROWS:
+            for work, peer, pairs in ROWS[name](bench):
+                theirs, ours = map(statistics.median, zip(*pairs, strict=True))
+                ratios = [one / other for one, other in pairs]
+                figures = (
+                    f"{theirs:.3g} s | {ours:.3g} s | {theirs / ours:.3g}x | {min(ratios):.3g} to {max(ratios):.3g}"
+                )
+                print(f"| {work} | {peer} | {figures} | {len(pairs)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -22,6 +22,15 @@ class Settings(Frozen):
     use_host: tuple[str, ...]
     filter_deps: tuple[str, ...]
     resources: tuple[str, ...]
+    binary_cache: tuple[str, ...]
+    cache_signing_key: Path | None
+    cache_trusted_keys: Path | None
+    use_ccache: bool | str
+    job_cores: int | None
+    job_max_walltime: int | None
+    job_partition: str | None
+    job_account: str | None
+    job_gpus: int | None
     umask: int | None
     group: str | None
     read_only_installdir: bool

@@ -14,7 +14,7 @@ _OWN_KEYS = {
 _FORMS = (
     (
         r"spark\.(driver|executor|yarn\.am)\.memory(Overhead)?",
-        r"(?i)\d+([kmgtp]b?|b)?",
+        r"(?i)\d+([kmgtp]i?b?|b)?",
         "a whole number and a unit, as in 4g",
     ),
     (r"spark\.(driver|executor|yarn\.am)\.cores|spark\.task\.cpus", r"[1-9]\d*", "a whole number"),

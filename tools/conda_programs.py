@@ -1,6 +1,7 @@
 """conda_programs.py DIRECTORY PACKAGE...: install programs from conda-forge there, with no conda on the machine."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -12,3 +13,4 @@ async def main(target, *packages):
 
 
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # One of rattler's threads may otherwise abort the interpreter as it shuts down.

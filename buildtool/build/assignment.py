@@ -19,6 +19,8 @@ class Assignment(Frozen):
     layout: Layout
     registry: Registry
     channels: Channels
+    key: str = ""
+    """What it will have in a binary cache."""
 
     @property
     def package(self) -> Package:

@@ -3,6 +3,7 @@
 import fnmatch
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from buildtool.build.assignment import Assignment
 from buildtool.build.dependencies import Loaded, load_order
 from buildtool.build.rpath import with_rpath
 from buildtool.errors import SurroundingsError
+from buildtool.files import draft_of
 from buildtool.node.description import cpu_target
 from buildtool.node.host import HostPackage, find_on_host
 from buildtool.plan.compilers import BUILDABLE, architecture_flags, toolchain_variables
@@ -95,6 +97,8 @@ class Surroundings:
         if self._package.capabilities:
             env.setdefault("CUDAARCHS", cuda_templates(self._package.capabilities)["cuda_cc_cmake"])  # For CMake.
         env |= loaded([so_far] if so_far else [], env)
+        if self._settings.use_ccache:
+            env |= _through_ccache(self._settings, env["PATH"])
         if self._settings.rpath and self._recipe["toolchainopts"].get("rpath", True):
             layout = self._assignment.layout
             env |= with_rpath(env, self._assignment.prefix, layout.software, self._work / "rpath")
@@ -142,6 +146,19 @@ class Surroundings:
         for host in self._hosts(modules, own):
             _stand_in(host, env, self._work / f"host-{purpose}" / host.name)
         return env | loaded((each.environment for each in modules.values()), env)
+
+
+def _through_ccache(settings: Settings, path: str) -> dict[str, str]:
+    """The links outlast the build, since some packages remember their compiler by its full path."""
+    if not (ccache := shutil.which("ccache", path=path)):
+        raise SurroundingsError("use-ccache is set, and there is no ccache on PATH")
+    home = Path(settings.use_ccache) if isinstance(settings.use_ccache, str) else settings.prefix / "ccache"
+    for name in ("gcc", "g++", "cc", "c++"):
+        with draft_of(home / "bin" / name) as draft:
+            draft.symlink_to(ccache)
+    # Every file of a build is newly unpacked, which ccache would take for a sign that it is still being written.
+    sloppiness = "include_file_ctime,include_file_mtime"
+    return {"PATH": f"{home}/bin:{path}", "CCACHE_DIR": str(home), "CCACHE_SLOPPINESS": sloppiness}
 
 
 def _stand_in(host: HostPackage, env: dict[str, str], shim: Path) -> None:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from buildtool.frozen import Frozen
 
-Result = Literal["built", "tested", "fetched", "republished", "present", "failed", "skipped"]
+Result = Literal["built", "restored", "tested", "fetched", "republished", "present", "failed", "skipped"]
 
 
 class Step(Frozen):

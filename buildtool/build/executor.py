@@ -4,17 +4,15 @@ import contextlib
 import selectors
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Literal, Protocol
+from functools import partial
+from typing import Protocol
 
+from buildtool.build.bincache import Cached
 from buildtool.build.events import (
-    Downloading,
     Event,
     Failure,
-    Notice,
     Outcome,
     Paused,
     Result,
@@ -24,10 +22,11 @@ from buildtool.build.events import (
     UsedSource,
     Waiting,
 )
+from buildtool.build.gathering import fetch_sources, gather
 from buildtool.build.jobs import Job
 from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
-from buildtool.build.registry import Registry
+from buildtool.build.run import Run
 from buildtool.build.runner import LoggedError
 from buildtool.build.running import Channels
 from buildtool.build.schedule import Schedule
@@ -35,15 +34,10 @@ from buildtool.build.worker import Ended, Send, Worker
 from buildtool.build.workplace import build_directory, occupied
 from buildtool.errors import Error
 from buildtool.files import remove_tree
-from buildtool.frozen import Frozen
-from buildtool.plan.plan import Package, Plan
-from buildtool.secrets import Secrets
-from buildtool.settings import Settings
+from buildtool.plan.plan import Package
 from buildtool.signals import uninterrupted
-from buildtool.sources.fetch import Fetched, Fetcher
-from buildtool.store.layout import Layout
+from buildtool.sources.fetch import Fetched
 
-Goal = Literal["install", "fetch", "test"]
 _FETCHES_AT_ONCE = 4
 _UNKNOWN_SECONDS = 60
 _TICK_SECONDS = 0.1
@@ -55,38 +49,12 @@ class Watcher(Protocol):
     def tick(self) -> None: ...
 
 
-class Run(Frozen):
-    id: str
-    goal: Goal
-    plan: Plan
-    settings: Settings
-    registry: Registry
-    collections: Sequence[Path]
-    secrets: Secrets
-    keep_going: bool
-
-    @property
-    def todo(self) -> list[Package]:
-        packages = self.plan.packages.values()
-        if self.goal == "install":
-            return [package for package in packages if package.action != "none"]
-        return [each for each in packages if each.named or (self.goal == "fetch" and each.action == "build")]
-
-    @cached_property
-    def layout(self) -> Layout:
-        throwaway = frozenset(module for module, package in self.plan.packages.items() if package.throwaway)
-        root = self.settings.buildpath / f"throwaway-{self.id}"
-        return self.plan.layout._replace(throwaway=throwaway, throwaway_root=root)
-
-    def log(self, module: str) -> Path:
-        return self.settings.logs / module / f"{self.id}.log"
-
-
 @dataclass
 class _Task:
     package: Package
     sources: list[Fetched] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    cached: Cached | None = None
     trials: list[Trial] = field(default_factory=list)
     step: tuple[StepStarted, float] | None = None
     worker: Worker | None = None
@@ -166,9 +134,9 @@ class Executor:
     def _start_fetch(self, module: str) -> None:
         package = self._tasks[module].package
         wanted = self._run.goal == "fetch" or (self._run.goal == "install" and package.action == "build")
-        if wanted and any(part.files for part in package.parts):
+        if wanted and (self._run.may_restore(package) or any(part.files for part in package.parts)):
             self._fetching.add(module)
-            self._fork(module, partial(_fetch, self._run, package))
+            self._fork(module, partial(gather, self._run, package))
         else:
             self._fetched(module, [])
 
@@ -176,6 +144,7 @@ class Executor:
         run, task = self._run, self._tasks[module]
         task.building = True
         self._holding.add(module)
+        key = run.keys.get(module, "")
         fair_share = max(1, run.settings.parallel // (len(self._holding) + self._schedule.ready))
 
         def work(send: Send) -> Result | None:
@@ -187,9 +156,14 @@ class Executor:
                 run.layout,
                 run.registry,
                 Channels(send, log, self._jobserver, fair_share),
+                key,
             )
             try:
-                return job.test() if run.goal == "test" else job.install(task.sources)
+                return (
+                    job.test()
+                    if run.goal == "test"
+                    else job.install(task.sources, task.cached, partial(fetch_sources, run, task.package, send))
+                )
             except Error as error:
                 with contextlib.suppress(OSError):
                     log.say(f"failed: {error}")
@@ -241,8 +215,11 @@ class Executor:
             self._finish(module, ended.value, note="another run installed it meanwhile" * (ended.value == "present"))
             self._schedule.succeed(module)
 
-    def _fetched(self, module: str, sources: list[Fetched]) -> None:
-        self._tasks[module].sources = sources
+    def _fetched(self, module: str, found: list[Fetched] | Cached) -> None:
+        if isinstance(found, Cached):
+            self._tasks[module].cached = found
+        else:
+            self._tasks[module].sources = found
         if self._run.goal == "fetch":
             self._finish(module, "fetched")
         else:
@@ -291,24 +268,3 @@ class Executor:
 def _expected_seconds(package: Package) -> float:
     receipt = package.install and package.install.receipt
     return 0 if package.action != "build" else receipt.seconds if receipt else _UNKNOWN_SECONDS
-
-
-def _fetch(run: Run, package: Package, send: Send) -> list[Fetched]:
-    last = 0.0
-
-    def progress(done: int, total: int) -> None:
-        nonlocal last
-        if time.monotonic() - last > _TICK_SECONDS:
-            last = time.monotonic()
-            send(Downloading(done, total))
-
-    recipe = package.recipe
-    assert recipe
-    send(StepStarted("fetch"))
-    fetcher = Fetcher(run.settings, run.collections, lambda text: send(Notice(run.secrets.mask(text))), progress)
-    files = dict.fromkeys(file for part in package.parts for file in part.files)
-    fetched = [fetcher.fetch(source, recipe) for source in files]
-    for source, each in zip(files, fetched, strict=True):
-        if not source.pinned and each.origin != "recipe":
-            send(Notice(f"{each.filename} has no checksum to compare with; it has {each.sha256}"))
-    return fetched

@@ -6,17 +6,17 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from buildtool.build.assignment import Assignment
+from buildtool.build.bincache import Cached, discard
 from buildtool.build.events import Notice, Result, StepStarted, Waiting
 from buildtool.build.namespace import mount_privately
 from buildtool.build.pipeline import Built, Pipeline
-from buildtool.build.receipts import keep_evidence, make_receipt
+from buildtool.build.receipts import keep_evidence, make_receipt, restored_receipt
 from buildtool.build.worker import Send, die_with_parent, in_child
 from buildtool.build.workplace import Point, build_directory, occupied, read_progress
-from buildtool.errors import SurroundingsError
+from buildtool.errors import BuildError, SurroundingsError, UsageError
 from buildtool.files import remove_tree
 from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
@@ -29,6 +29,8 @@ from buildtool.store.receipt import Receipt, inputs_of, receipt_path
 from buildtool.store.transaction import Transaction, read_journal, recover
 
 _POLL_SECONDS = 0.2
+_Fill = Callable[[Assignment, Transaction, bool], Built]
+"""Puts the files into the prefix. It is told whether the stage is mounted there."""
 
 
 class Job(Assignment):
@@ -43,7 +45,10 @@ class Job(Assignment):
                 Pipeline(self, Path(work), ()).test()
         return "tested"
 
-    def install(self, sources: Sequence[Fetched]) -> Result | None:
+    def install(
+        self, sources: Sequence[Fetched], cached: Cached | None, fetch: Callable[[], list[Fetched]]
+    ) -> Result | None:
+        """With a `cached` build, the sources are fetched only if that turns out to be of no use."""
         with Locks(self.layout, writing=not self.package.throwaway) as locks:
             if not self._lock(locks, exclusive=True):
                 return None
@@ -64,12 +69,14 @@ class Job(Assignment):
                 with self._workplace() as work:
                     self._adopt(work)
                 return "republished"
-            resume = self._resume_point(sources)
-            with self._workplace(keep=bool(resume)) as work:
-                self._build(sources, work, resume)
+            if not (restored := bool(cached and self._restore(cached))):
+                sources = fetch() if cached else sources
+                resume = self._resume_point(sources)
+                with self._workplace(keep=bool(resume)) as work:
+                    self._build(sources, work, resume)
             if not self.package.install:
                 mark_dependency(self.layout, self.module, not self.package.named)
-        return "built"
+        return "restored" if restored else "built"
 
     def _came_meanwhile(self, install: Install, sources: Sequence[Fetched]) -> bool:
         """Whether another run has installed what this one would, since the plan was made."""
@@ -82,7 +89,9 @@ class Job(Assignment):
         ):
             return False
         wanted = inputs_of(self.recipe), {source.filename: source.sha256 for source in sources}
-        return receipt is None or (receipt.inputs, receipt.sources) == wanted
+        return (
+            receipt is None or bool(self.key and receipt.key == self.key) or (receipt.inputs, receipt.sources) == wanted
+        )
 
     def _lock(self, locks: Locks, *, exclusive: bool) -> bool:
         """The package first and then what it needs, always in that order, so that no two runs wait for each other."""
@@ -137,16 +146,42 @@ class Job(Assignment):
 
     def _build(self, sources: Sequence[Fetched], work: Path, resume: Point | None) -> None:
         started = time.monotonic()
+        self._transact(
+            lambda job, transaction, mounted: Pipeline(job, work, sources).build(transaction, resume, mounted=mounted),
+            lambda id, built: make_receipt(self, id, built, sources, time.monotonic() - started),
+            sources,
+        )
+
+    def _restore(self, cached: Cached) -> bool:
+        try:
+            with self._workplace() as work:
+                self._transact(
+                    lambda job, transaction, mounted: Pipeline(job, work, ()).restore(
+                        transaction, cached, mounted=mounted
+                    ),
+                    lambda id, built: restored_receipt(cached.receipt, id),
+                    (),
+                )
+        except (BuildError, UsageError) as error:
+            cause = self.channels.log.secrets.mask(str(error).partition("\n")[0])
+            self.channels.send(
+                Notice(f"the entry {self.module}/{self.key}.json of the binary cache is not used: {cause}")
+            )
+            return False
+        finally:
+            discard(cached)
+        return True
+
+    def _transact(self, fill: _Fill, describe: Callable[[str, Built], Receipt], sources: Sequence[Fetched]) -> None:
         transaction = Transaction.describe(self.layout, self.module, self.recipe["moduleclass"])
         try:
             transaction.begin()
             if self.package.extent == "extensions":
                 shutil.copytree(transaction.prefix, transaction.stage, symlinks=True, dirs_exist_ok=True)
                 make_writable(transaction.stage)
-            pipeline = partial(Pipeline, work=work, sources=sources)
-            built = self._build_privately(transaction, pipeline, resume) or pipeline(self).build(transaction, resume)
+            built = self._fill_privately(transaction, fill) or fill(self, transaction, False)
             self.channels.send(StepStarted("module", self.channels.log.offset))
-            receipt = make_receipt(self, transaction.journal.id, built, sources, time.monotonic() - started)
+            receipt = describe(transaction.journal.id, built)
             keep_evidence(self, transaction.tree, sources)
             transaction.commit(receipt, self._module_file(receipt).render())
         finally:
@@ -155,23 +190,19 @@ class Job(Assignment):
         if self.recipe.is_alias:  # Its file is shared with other packages, so it is not part of the transaction.
             self._module_file(receipt).publish()
 
-    def _build_privately(
-        self, transaction: Transaction, pipeline: Callable[[Assignment], Pipeline], resume: Point | None
-    ) -> Built | None:
+    def _fill_privately(self, transaction: Transaction, fill: _Fill) -> Built | None:
         """Replace an install unseen, where that can be done."""
 
-        def build(send: Send) -> Built | None:
+        def inside(send: Send) -> Built | None:
             if not mount_privately(transaction.stage, transaction.prefix):
                 return None
             die_with_parent()  # A change of credentials clears it.
-            return pipeline(self.replace(channels=self.channels._replace(send=send))).build(
-                transaction, resume, mounted=True
-            )
+            return fill(self.replace(channels=self.channels._replace(send=send)), transaction, True)
 
         possible = transaction.journal.replaces and self.settings.mount_namespace
         # A mount point can be neither a link nor removed.
         possible = possible and not transaction.prefix.is_symlink() and not self.recipe["dontcreateinstalldir"]
-        built: Built | None = in_child(build, self.channels.send) if possible else None
+        built: Built | None = in_child(inside, self.channels.send) if possible else None
         return built
 
     def _adopt(self, work: Path) -> None:

@@ -12,6 +12,7 @@ from buildtool.build import finishing, prepare, sanity
 from buildtool.build.api import EasyBlock
 from buildtool.build.assignment import Assignment
 from buildtool.build.binaries import check_binaries
+from buildtool.build.bincache import Cached
 from buildtool.build.environment import Surroundings
 from buildtool.build.events import StepStarted
 from buildtool.build.googletest import run_googletest
@@ -25,6 +26,7 @@ from buildtool.plan.fit import asked_capabilities
 from buildtool.recipes.parts import Part, parts_of, unknown_options
 from buildtool.recipes.recipe import Recipe
 from buildtool.sources.fetch import Fetched
+from buildtool.sources.unpack import unpack
 from buildtool.store.environment import Environment, describe_environment
 from buildtool.store.receipt import digest, inputs_of, read_receipt
 from buildtool.store.transaction import Transaction
@@ -91,6 +93,17 @@ class Pipeline:
         env = self._surroundings.for_checking(environment)
         self._step("sanitycheck", build, partial(self._check, env, build))
         return Built(environment, self._surroundings.host, self._surroundings.build_host, self._surroundings.cpu_target)
+
+    def restore(self, transaction: Transaction, cached: Cached, *, mounted: bool = False) -> Built:
+        self._announce("restore")
+        if not mounted:
+            transaction.move_aside()
+        unpack(cached.archive, "the archive", self._prefix)
+        receipt, build = cached.receipt, self._start(self._recipe, self._work / "build", {"PATH": ""})
+        self._step(
+            "sanitycheck", build, partial(self._check, self._surroundings.for_checking(receipt.environment), build)
+        )
+        return Built(receipt.environment, receipt.host, receipt.build_host, receipt.cpu_target)
 
     def test(self) -> None:
         """Check the installed package."""

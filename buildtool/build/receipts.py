@@ -37,6 +37,7 @@ def make_receipt(job: Assignment, id: str, built: Built, sources: Sequence[Fetch
         installed_at=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(seconds, 1),
         bt_version=__version__,
+        key=job.key,
         host=built.host,
         build_host=built.build_host,
         extensions=tuple(map(extension_entry, extensions_of(recipe))),
@@ -48,7 +49,11 @@ def make_receipt(job: Assignment, id: str, built: Built, sources: Sequence[Fetch
     # Nothing was built, so whatever else has changed in the recipe still makes the install outdated.
     inputs = {name: each for name, each in old.inputs.items() if name not in OF_THE_MODULE}
     inputs |= {name: each for name, each in receipt.inputs.items() if name in OF_THE_MODULE}
-    return old.replace(id=id, inputs=inputs, environment=built.environment)
+    return old.replace(id=id, key="", inputs=inputs, environment=built.environment)
+
+
+def restored_receipt(cached: Receipt, id: str) -> Receipt:
+    return cached.replace(id=id, installed_at=datetime.now(UTC).isoformat(timespec="seconds"))
 
 
 def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched]) -> None:

@@ -27,6 +27,7 @@ _BROUGHT_BY = {"cargo": "Rust", "python3": "Python"}
 class Registry:
     def __init__(self, settings: Settings, cache: Cache) -> None:
         self._cache = cache
+        self._always_needed = {"ccache"} if settings.use_ccache else set()
         self._accepted = settings.accept_eula_for
         self._on_host = functools.cache(lambda tool: on_path(tool, settings.host_path))
         self._asked_of_easyblocks = derived(self._ask_easyblocks)
@@ -56,7 +57,7 @@ class Registry:
         ):
             message = f"{recipe.name} has licence terms that you must accept first: {block.eula}"
             yield Problem("eula", recipe.describe("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
-        for tool in sorted(tools):
+        for tool in sorted(tools | self._always_needed):
             if _BROUGHT_BY.get(tool, tool).lower() not in planned and not self._on_host(tool):
                 message, hint = (
                     f"the build needs {tool}, which is not on PATH",

@@ -40,6 +40,8 @@ class Context:
         if self.settings.umask is not None:
             os.umask(self.settings.umask)
         self.cleanup = contextlib.ExitStack()
+        self.scratch_home: Path | None = None
+        """Where scratch directories go that Slurm jobs must see, and that outlast the command."""
         self.tested: Tested | None = None
         """The pull request that the recipes come from."""
         if os.access(self.layout.journals, os.W_OK) and os.listdir(self.layout.journals):
@@ -97,6 +99,8 @@ class Context:
         """A private directory that lasts as long as the command."""
         import tempfile
 
+        if self.scratch_home:
+            return Path(tempfile.mkdtemp(dir=self.scratch_home, prefix="files-"))
         return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bt-")))
 
     def queries(self) -> list[str]:

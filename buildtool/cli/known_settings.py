@@ -144,12 +144,25 @@ def _group(items: list[str], base: str) -> str:
     return items[0]
 
 
+def _ccache(items: list[str], base: str) -> bool | str:
+    return _absolute(items[0], base) if "/" in _one(items) else _switch(items, base)
+
+
 def _optarch(items: list[str], base: str) -> str:
     """EasyBuild's form for several compilers is `Intel:-xHost;GCC:-march=znver3`."""
     flags = _one(items)
     if ":" in flags:
         flags = dict(each.strip().partition(":")[::2] for each in flags.split(";")).get("GCC", "")
     return flags if flags in ("", "GENERIC") or flags.startswith("-") else f"-{flags}"
+
+
+def as_text(name: str, value: Any) -> str:
+    """A value as it would be given."""
+    if isinstance(value, tuple | list):
+        return SETTINGS[name].separator.join(map(str, value)) or ("none" if name == "origins" else "")
+    if name == "umask" and isinstance(value, int):
+        return f"{value:03o}"
+    return str(value).lower() if isinstance(value, bool) else str(value or "")
 
 
 SETTINGS = {
@@ -174,6 +187,15 @@ SETTINGS = {
     ),
     "accept-eula-for": Setting("NAMES", _patterns, "", "Packages whose licence terms you accept; patterns too.", ","),
     "resources": Setting("LIST", _resources, "", "For Spark and Ray, over what is detected: cpus=8,fpga=2.", ","),
+    "binary-cache": Setting("LIST", _places, "", "Directories or URLs of built packages.", ","),
+    "cache-signing-key": Setting("FILE", _path, "", "A private SSH key that 'bt cache push' signs with."),
+    "cache-trusted-keys": Setting("FILE", _path, "", "Public SSH keys, one a line, whose entries may come from a URL."),
+    "use-ccache": Setting("", _ccache, "false", "Compile through ccache; =DIR names its directory."),
+    "job-cores": Setting("N", _count, "", "Cores for each Slurm job."),
+    "job-max-walltime": Setting("HOURS", _count, "", "The time limit of each."),
+    "job-partition": Setting("NAME", _name, "", "Their partition."),
+    "job-account": Setting("NAME", _name, "", "Their account."),
+    "job-gpus": Setting("N", _count, "", "GPUs for each."),
     "umask": Setting("OCTAL", _umask, "", "For all that bt writes; by default, the shell's."),
     "group": Setting("NAME", _group, "", "The group that owns new installs, which others then cannot read."),
     "read-only-installdir": Setting("", _switch, "false", "Take the right to write from new installs."),

@@ -62,7 +62,7 @@ def stages_of(context: Context) -> list[Stage]:
 
         for invocation, places in read_easystack(_easystack_named(file, context), context.invocation):
             contexts.append(own := Context(invocation, context.settings.environ))
-            own.places = places
+            own.places, own.scratch_home = places, context.scratch_home
             context.cleanup.enter_context(own.cleanup)
     stages: list[Stage] = []
     errors = []

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,10 +60,11 @@ class Reporting:
                 head = self._context.forge.pull_request(*self._destination).head_commit
         return prepare(Report(record, secrets_of(self._context)), self._destination, head)
 
-    def dump(self, record: Record) -> None:
+    def dump(self, record: Record, node: str = "") -> None:
         if self._file:
-            write_whole(self._file, Report(record, secrets_of(self._context)).as_file(self._file.suffix.lower()))
-            say(f"Wrote the report to {self._file}")
+            path = self._file.with_stem(f"{self._file.stem}-{node}") if node else self._file
+            write_whole(path, Report(record, secrets_of(self._context)).as_file(path.suffix.lower()))
+            say(f"Wrote the report to {path}")
 
     def upload(self, record: Record) -> dict[str, Any]:
         try:
@@ -73,10 +75,10 @@ class Reporting:
         (say if self._context.json else print)("\n".join([*["It was posted before."] * (not sent["posted"]), *lines]))
         return sent
 
-    def deliver(self, record: Record) -> int:
+    def deliver(self, record: Record, node: str = "") -> int:
         """One way of reporting that fails does not stop the other. Gives the run's exit status."""
         status = record.status
-        for wanted, action in ((self._file, self.dump), (self._upload, self.upload)):
+        for wanted, action in ((self._file, partial(self.dump, node=node)), (self._upload, self.upload)):
             try:
                 if wanted:
                     action(record)

@@ -5,7 +5,8 @@ import os
 import sys
 from datetime import UTC, datetime
 
-from buildtool.build.executor import Executor, Goal, Run
+from buildtool.build.executor import Executor
+from buildtool.build.run import Goal, Run
 from buildtool.cli.context import Context
 from buildtool.cli.declared import differences
 from buildtool.cli.output import say
@@ -19,36 +20,51 @@ from buildtool.reports.recorder import record_run
 from buildtool.store.modulefile import template
 
 
-def carry_out(context: Context, plan: Plan, goal: Goal) -> Record:
-    settings, started = context.settings, datetime.now(UTC)
-    run = Run(
-        id=f"{started:%Y%m%d-%H%M%S-%f}-{os.urandom(2).hex()}",
+def new_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{os.urandom(2).hex()}"
+
+
+def new_run(context: Context, plan: Plan, goal: Goal, id: str = "") -> Run:
+    return Run(
+        id=id or new_id(),
         goal=goal,
         plan=plan,
-        settings=settings,
+        settings=context.settings,
         registry=context.registry,
         collections=context.catalog.collections,
         secrets=secrets_of(context),
         keep_going="keep-going" in context.options or goal != "install",
     )
-    if goal == "install":
-        for difference in differences(context.configuration, plan):
-            say(difference)
-        template(settings.module_syntax)  # Compiled once here, not once in every worker.
-    with _progress(context, len(run.todo)) as progress:
-        executor = Executor(run, progress)
-        executor.execute()
-    record = record_run(run, executor.outcomes, started, context.tested)
+
+
+def carry_out(context: Context, plan: Plan, goal: Goal) -> Record:
+    record = execute(context, plan, goal)
     if goal != "fetch":
-        try:
-            record.write(settings.runs / f"{run.id}.json")
-        except OSError as error:
-            say(f"The record of this run could not be saved: {describe_os_error(error)}")
+        save(context, record)
     print_summary(context, record)
     return record
 
 
-def _progress(context: Context, total: int) -> contextlib.AbstractContextManager[PlainProgress]:
+def execute(context: Context, plan: Plan, goal: Goal, watcher: PlainProgress | None = None) -> Record:
+    started, run = datetime.now(UTC), new_run(context, plan, goal)
+    if goal == "install":
+        for difference in differences(context.configuration, plan):
+            say(difference)
+        template(context.settings.module_syntax)  # Compiled once here, not once in every worker.
+    with contextlib.nullcontext(watcher) if watcher else progress_for(context, len(run.todo)) as progress:
+        executor = Executor(run, progress)
+        executor.execute()
+    return record_run(run, executor.outcomes, started, context.tested)
+
+
+def save(context: Context, record: Record) -> None:
+    try:
+        record.write(context.settings.runs / f"{record.id}.json")
+    except OSError as error:
+        say(f"The record of this run could not be saved: {describe_os_error(error)}")
+
+
+def progress_for(context: Context, total: int) -> contextlib.AbstractContextManager[PlainProgress]:
     if sys.stderr.isatty() and context.settings.environ.get("TERM", "dumb") != "dumb":
         from buildtool.cli.live import LiveProgress
 

@@ -12,17 +12,25 @@ from buildtool.reports.wording import counted, duration
 _SHOWN_TAIL = 8
 
 
-def print_summary(context: Context, record: Record) -> None:
+def print_failures(context: Context, record: Record, heading: str = "") -> None:
     for entry in record.entries:
         if entry.outcome.failure:
-            text = f"\n{_explanation(entry)}"
+            text = f"\n{heading}{_explanation(entry)}"
             say(annotated(entry, text) if context.settings.environ.get("GITHUB_ACTIONS") == "true" else text)
+
+
+def print_summary(context: Context, record: Record) -> None:
+    print_failures(context, record)
     if context.json:
         print(record.to_json(indent=None))
         return
     rows = []
     for outcome in (entry.outcome for entry in record.entries):
-        where = context.layout.prefix(outcome.module) if outcome.result in ("built", "present", "republished") else ""
+        where = (
+            context.layout.prefix(outcome.module)
+            if outcome.result in ("built", "restored", "present", "republished")
+            else ""
+        )
         where = "in a throwaway prefix" if where and outcome.throwaway else where
         detail = f"in the {outcome.failure.step} step" if outcome.failure else str(where or outcome.note)
         rows.append((outcome.result, outcome.module, duration(outcome.seconds) if outcome.steps else "", detail))

@@ -27,6 +27,14 @@ OPTIONS = {
     "module-only": Option("Check what is in the prefix, and write its module file."),
     "skip": Option("Add only the extensions that an install lacks."),
     "resume": Option("Go on from the step that failed, if all before it is unchanged."),
+    "job": Option("Build in Slurm jobs, and follow them."),
+    "detach": Option("With --job: return at once; 'bt jobs' follows them later."),
+    "on": Option("With --job: build it all once on each of these partitions or nodes, for a report.", "A,B"),
+    "to": Option("The directory; by default, the first in binary-cache.", "DIR"),
+    "job-result": Option("Where a Slurm job writes its progress and its record.", "PATH"),
+    "job-package": Option(
+        "The one package of the plan that a Slurm job builds; by default, all, for a report.", "MODULE"
+    ),
     "unused": Option("Also remove what was installed only as a dependency, and is no longer needed."),
     "outdated": Option("Only those whose recipes have changed."),
     "sbom": Option("As a CycloneDX bill of materials."),
@@ -55,7 +63,17 @@ OPTIONS = {
     "help": Option("Show this help.", aliases=("-h", "-H")),
     "version": Option("Show bt's version."),
 }
-EVERYWHERE = ("json", "config-file", "configfiles", "ignoreconfigfiles", "robot", "help", "version")
+EVERYWHERE = (
+    "job-result",
+    "job-package",
+    "json",
+    "config-file",
+    "configfiles",
+    "ignoreconfigfiles",
+    "robot",
+    "help",
+    "version",
+)
 _FROM_PR = ("from-pr", "include-easyblocks-from-pr")
 _TRYING = ("try-software-version", "try-toolchain", "try-toolchain-version")
 _PLANNING = (
@@ -68,7 +86,9 @@ _PROPOSING = ("pr-title", "pr-descr", "pr-commit-msg", "pr-branch-name")
 
 COMMANDS = {
     "install": Command(
-        "RECIPE...", "Build and install, with missing dependencies.", (*_PLANNING, "resume", *REPORTING)
+        "RECIPE...",
+        "Build and install, with missing dependencies.",
+        (*_PLANNING, "resume", "job", "detach", "on", *REPORTING),
     ),
     "plan": Command(
         "RECIPE...",
@@ -108,6 +128,11 @@ COMMANDS = {
     "report upload": Command("[RUN]", "Post the last run's report.", REPORTING),
     "report show": Command("[RUN]", "Exactly what 'report upload' would post.", ("pr", "dump-test-report")),
     "report list": Command("", "The runs on record."),
+    "jobs follow": Command("[RUN]", "Follow a run's Slurm jobs to their end.", REPORTING),
+    "jobs cancel": Command("[RUN]", "Cancel what is left of them."),
+    "jobs": Command("[RUN]", "How they stand; by default, those of the last run."),
+    "cache push": Command("[PACKAGE...]", "Store installs, and all they need, in a binary cache.", ("to",)),
+    "cache list": Command("", "What the directories of the binary cache hold.", ("to",)),
     "list": Command("[TEXT]", "What is installed.", ("outdated", "sbom")),
     "uninstall": Command("[PACKAGE...]", "Remove packages that no other needs.", ("unused",)),
     "verify": Command("[PACKAGE...]", "Compare installed files with what was installed."),
@@ -132,6 +157,6 @@ HARMLESS_FLAGS = """
 HARMLESS_VALUES = """
     modules-tool color output-style tmpdir tmp-logdir logfile-format repository repositorypath detect-loaded-modules
     allow-loaded-modules check-ebroot-env-vars wait-on-lock-limit wait-on-lock-interval index-max-age containerpath
-    packagepath job-backend job-cores job-max-walltime job-output-dir job-max-jobs silence-deprecation-warnings
+    packagepath job-backend job-output-dir job-max-jobs silence-deprecation-warnings
 """.split()  # noqa: SIM905
 """EasyBuild's options that cannot change what `bt` builds. All others that it lacks are refused by name."""

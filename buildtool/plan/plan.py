@@ -40,6 +40,8 @@ class Package(Frozen):
     throwaway: bool = False
     extent: Extent = "whole"
     """How much of it a build makes anew."""
+    anew: bool = False
+    """A real build is asked for, so a binary cache will not do."""
     resume: bool = False
     host: HostPackage | None = None
     placement: Placement | None = None

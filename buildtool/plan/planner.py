@@ -135,6 +135,7 @@ class Planner:
             reported=named and request.report,
             throwaway=throwaway,
             extent=extent,
+            anew=named and (request.rebuild or request.report),
             resume=request.resume and extent == "whole",
             placement=placement,
         )

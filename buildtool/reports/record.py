@@ -20,6 +20,8 @@ class Entry(Frozen):
     diagnosis: Diagnosis | None = None
     tests: Counts | None = None
     path: str = ""
+    hostname: str = ""
+    """Where it was built, in a run that had several nodes."""
 
     @property
     def status(self) -> int:

@@ -41,6 +41,8 @@ class Receipt(Stored):
     """What it took from the host in place of modules, and needs to run."""
     build_host: tuple[HostPackage, ...] = ()
     """What it took from the host only to build."""
+    key: str = ""
+    """Its key in a binary cache; empty if it was not built in one go."""
     extensions: tuple[str, ...] = ()
     """The name of each, then a digest of its version and options."""
 

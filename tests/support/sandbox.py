@@ -150,7 +150,7 @@ class Sandbox:
         """Run bash with a real `module` command, and `bt`."""
         functions = f'module() {{ eval "$({PROGRAMS / tool} bash "$@")"; }}; bt() {{ {BT} "$@"; }}'
         env = {
-            **self.env,
+            **{name: value for name, value in self.env.items() if value is not None},
             "MODULEPATH": str(self.prefix / "modules" / "all"),
             "LMOD_IGNORE_CACHE": "1",
             "LMOD_PAGER": "none",

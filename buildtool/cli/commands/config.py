@@ -1,5 +1,5 @@
 from buildtool.cli.context import Context
-from buildtool.cli.known_settings import SETTINGS
+from buildtool.cli.known_settings import SETTINGS, as_text
 from buildtool.cli.output import print_columns, print_json, say
 from buildtool.secrets import Secrets
 
@@ -13,17 +13,11 @@ def run(context: Context) -> int:
         return value if value is None or isinstance(value, int) else mask(str(value))
 
     values = {name: plain(configuration.values[name]) for name in SETTINGS}
-    values["umask"] = None if context.settings.umask is None else f"{context.settings.umask:03o}"
+    values["umask"] = as_text("umask", context.settings.umask) or None
     if context.json:
         print_json({name: {"value": value, "from": configuration.places[name]} for name, value in values.items()})
     else:
-        print_columns((name, f"({configuration.places[name]})", _text(name, value)) for name, value in values.items())
+        print_columns((name, f"({configuration.places[name]})", as_text(name, value)) for name, value in values.items())
     for message in configuration.refused:
         say(message)
     return 0
-
-
-def _text(name: str, value: object) -> str:
-    if isinstance(value, list):
-        return SETTINGS[name].separator.join(value) or ("none" if name == "origins" else "")
-    return str(value).lower() if isinstance(value, bool) else str(value or "")

@@ -13,6 +13,16 @@ if TYPE_CHECKING:
 
 
 def run(context: Context) -> int:
+    if "job-result" in context.options:
+        from buildtool.cli.injob import run_job
+
+        return run_job(context)
+    if "job" in context.options:
+        from buildtool.cli.submitting import submit
+
+        return submit(context)
+    if stray := context.options.keys() & {"detach", "on"}:
+        raise UsageError(f"--{stray.pop()} goes with --job")
     reporting = None
     if context.options.keys() & REPORTING:
         from buildtool.cli.reporting import Reporting

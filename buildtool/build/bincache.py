@@ -1,0 +1,153 @@
+"""A binary cache: for each key, an entry with the receipt and the digest of an archive, and perhaps its signature."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.build.workplace import MARK
+from buildtool.errors import Error, SurroundingsError, UsageError
+from buildtool.files import draft_of, sha256
+from buildtool.recipes.places import read_file
+from buildtool.settings import Settings
+from buildtool.sources.download import Missing, Progress, Unavailable, download
+from buildtool.store.layout import OWN
+from buildtool.store.manifest import differences
+from buildtool.store.receipt import Receipt
+from buildtool.stored import Damaged, Stored
+
+_NAMESPACE = "bt-binary-cache"
+
+
+class CacheEntry(Stored):
+    FORMAT = 1
+
+    sha256: str
+    size: int
+    receipt: Receipt
+
+
+class Cached(NamedTuple):
+    receipt: Receipt
+    archive: Path
+    is_download: bool
+
+
+def push(prefix: Path, receipt: Receipt, cache: Path, signing_key: Path | None) -> bool:
+    """False if it was there already. The entry is written last, so a reader never meets half of one."""
+    path = cache / receipt.module / f"{receipt.key}.json"
+    if _is_whole(path) and (not signing_key or path.with_suffix(".sig").exists()):
+        return False
+    found = list(differences(prefix))
+    if harmed := [name for name, how in found if how != "added"]:
+        raise UsageError(f"{receipt.module} is not as it was installed ({harmed[0]}); see: bt verify {receipt.module}")
+    with draft_of(unnamed := path.with_name(f".{os.urandom(6).hex()}.tar.gz")) as draft:
+        left_out = "".join(f"./{name}\n" for name in (f"{OWN}/receipt.json", *(name for name, _ in found)))
+        options = ["--anchored", "--no-wildcards", "--exclude-from=-", "--owner=0", "--group=0", "--mode=u+w"]
+        _run(
+            ["tar", "-C", f"{prefix}/", *options, "-czf", str(draft.absolute()), "."],
+            left_out.encode(errors="surrogateescape"),
+        )
+        entry = CacheEntry(sha256(draft), draft.stat().st_size, receipt)
+    unnamed.replace(path.with_name(f"{entry.sha256}.tar.gz"))
+    with draft_of(path) as draft:
+        draft.write_text(entry.to_json())
+        if signing_key:
+            signature = _run(["ssh-keygen", "-Y", "sign", "-f", str(signing_key), "-n", _NAMESPACE], draft.read_bytes())
+            with draft_of(path.with_suffix(".sig")) as signed:
+                signed.write_bytes(signature)
+    return True
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        entry = CacheEntry.read(path)
+        return sha256(path.with_name(f"{entry.sha256}.tar.gz")) == entry.sha256
+    except (OSError, Damaged):
+        return False
+
+
+def look_up(
+    module: str, key: str, settings: Settings, notice: Callable[[str], None], progress: Progress
+) -> Cached | None:
+    for cache in settings.binary_cache:
+        try:
+            return _take(f"{cache.rstrip('/')}/{module}", module, key, settings, progress)
+        except _Absent:
+            continue
+        except (Unavailable, Error) as error:
+            notice(f"the entry {module}/{key}.json in {cache} is not used: {error}")
+    return None
+
+
+class _Absent(Exception):
+    pass
+
+
+def _take(folder: str, module: str, key: str, settings: Settings, progress: Progress) -> Cached:
+    is_remote = "://" in folder
+    with tempfile.TemporaryDirectory(prefix="bt-") as scratch:
+        path = Path(scratch, "entry")
+        try:
+            download(f"{folder}/{key}.json", path, settings.download_timeout, progress)
+        except Missing:
+            raise _Absent from None
+        if is_remote:
+            _verify(path, f"{folder}/{key}.sig", settings)
+        try:
+            entry = CacheEntry.read(path)
+        except UsageError as error:
+            raise Unavailable(str(error).replace(str(path), "it")) from None
+    if (entry.receipt.module, entry.receipt.key) != (module, key):
+        raise Unavailable("it is that of another build")
+    archive = Path(folder, f"{entry.sha256}.tar.gz")
+    try:
+        if is_remote:
+            settings.buildpath.mkdir(parents=True, exist_ok=True)
+            archive = Path(tempfile.mkdtemp(dir=settings.buildpath, prefix="download-"), "archive")
+            archive.with_name(MARK).touch()
+            download(f"{folder}/{entry.sha256}.tar.gz", archive, settings.download_timeout, progress)
+        if not archive.is_file() or sha256(archive) != entry.sha256:
+            raise Unavailable("its archive is damaged or missing")
+    except Unavailable:
+        discard(Cached(entry.receipt, archive, is_remote))
+        raise
+    return Cached(entry.receipt, archive, is_remote)
+
+
+def discard(cached: Cached) -> None:
+    if cached.is_download:
+        shutil.rmtree(cached.archive.parent, ignore_errors=True)
+
+
+def _verify(entry: Path, address: str, settings: Settings) -> None:
+    if not settings.cache_trusted_keys:
+        raise Unavailable("an entry from a URL needs a signature; name the keys that you trust with cache-trusted-keys")
+    signature, signers = entry.with_name("signature"), entry.with_name("signers")
+    try:
+        download(address, signature, settings.download_timeout, lambda done, total: None)
+    except Missing:
+        raise Unavailable("it is not signed") from None
+    keys = map(str.strip, read_file(settings.cache_trusted_keys).text.splitlines())
+    signers.write_text("".join(f"site {key}\n" for key in keys if key and not key.startswith("#")))
+    try:
+        _run(
+            ["ssh-keygen", "-Y", "verify", "-f", str(signers), "-I", "site", "-n", _NAMESPACE, "-s", str(signature)],
+            entry.read_bytes(),
+        )
+    except SurroundingsError as error:
+        raise Unavailable(f"it is not signed by a trusted key ({error})") from None
+
+
+def _run(command: list[str], text: bytes) -> bytes:
+    if not shutil.which(command[0]):
+        raise SurroundingsError(f"there is no {command[0]} on PATH")
+    done = subprocess.run(command, input=text, capture_output=True)
+    if done.returncode:
+        raise SurroundingsError(
+            f"{command[0]}: {' '.join((done.stderr or done.stdout).decode(errors='replace').split())}"
+        )
+    return done.stdout

@@ -1,0 +1,97 @@
+"""The key of a build in a binary cache: all that decides what its files are, and where they run."""
+
+import hashlib
+import os
+import platform
+import re
+from pathlib import Path
+
+from buildtool.build.environment import kept_variables
+from buildtool.build.registry import included_files
+from buildtool.files import sha256
+from buildtool.node.description import cpu_target
+from buildtool.node.host import find_on_host
+from buildtool.node.system import os_name
+from buildtool.plan.compilers import BUILDABLE, architecture_flags
+from buildtool.plan.plan import Package, Plan
+from buildtool.recipes.parts import files_of, patches_of
+from buildtool.recipes.recipe import Recipe
+from buildtool.secrets import is_secret_name
+from buildtool.settings import Settings
+from buildtool.sources.shelf import beside_recipe
+from buildtool.store.receipt import inputs_of
+
+_TAKEN_UNASKED = ("Python", "Perl", "R")
+"""Easyblocks take these from the host where no dependency brings them."""
+
+
+def cache_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...]) -> dict[str, str]:
+    """For each package that is built whole. A key covers those of its dependencies."""
+    of_the_site, keys = _of_the_site(settings), {}
+    known: dict[str, object] = {}
+    for module, package in plan.packages.items():
+        if package.recipe and package.action == "build" and package.extent == "whole":
+            own = _of_the_recipe(package, package.recipe, settings, collections)
+            if facts := own and [
+                of_the_site,
+                str(plan.layout.prefix(module)),
+                own,
+                [known[each] for each in package.needs],
+            ]:
+                keys[module] = hashlib.sha256(ascii(facts).encode()).hexdigest()
+            known[module] = keys.get(module) or os.urandom(8)
+        elif receipt := package.install and package.install.receipt:
+            known[module] = receipt.key or receipt.id
+        else:
+            known[module] = (module, package.host and (package.host.version, package.host.root))
+    return keys
+
+
+def _of_the_site(settings: Settings) -> list[object]:
+    gcc = find_on_host("GCC", settings.environ, settings.host_path)
+    code = [
+        *(path for each in settings.include_easyblocks for path in included_files(each)),
+        *map(str, filter(None, [settings.hooks])),
+    ]
+    usual = kept_variables(settings.replace(keep_env=()))
+    kept = sorted(
+        each for each in kept_variables(settings).items() if each[0] not in usual and not is_secret_name(each[0])
+    )
+    has_infiniband = any(Path("/sys/class/infiniband").glob("*"))  # Recipes may follow what the node has.
+    return [
+        os_name(),
+        platform.libc_ver(),
+        gcc and gcc.version,
+        has_infiniband,
+        settings.rpath,
+        settings.resources,
+        kept,
+        *map(sha256, code),
+    ]
+
+
+def _of_the_recipe(package: Package, recipe: Recipe, settings: Settings, collections: tuple[Path, ...]) -> list[object]:
+    """Empty where a source is not pinned."""
+    patches, files = set(patches_of(recipe)), []
+    for source in files_of(recipe):
+        beside = source in patches and beside_recipe(source, recipe.path, collections)
+        if not (beside or source.pinned):
+            return []
+        files.append(sha256(beside) if beside else source.checksums or source.git)
+    flags = architecture_flags(recipe["toolchainopts"], settings.optarch) if recipe.toolchain.name in BUILDABLE else ""
+    text = str(
+        [recipe.easyblock, recipe["exts_defaultclass"], recipe["allow_system_deps"], recipe.values.get("components")]
+    )
+    hosts = [
+        find_on_host(each, settings.environ, settings.host_path)
+        for each in _TAKEN_UNASKED
+        if re.search(rf"{each}(\b|[A-Z])", text)
+    ]
+    return [
+        inputs_of(recipe),
+        files,
+        flags,
+        cpu_target(flags),
+        package.capabilities,
+        [each and each.version for each in hosts],
+    ]

@@ -1,0 +1,20 @@
+from buildtool.build.slurm import ENDINGS, Slurm
+from buildtool.cli.context import Context
+from buildtool.cli.following import read_batch
+from buildtool.cli.output import print_json
+from buildtool.reports.wording import counted
+
+
+def run(context: Context) -> int:
+    folder, _ = read_batch(context)
+    slurm = Slurm(context.settings)
+    # By their comment, since Slurm gives an old job's number to a new one.
+    ids = [
+        id for id, each in slurm.queue().items() if each.comment == f"bt {folder.name}" and each.state not in ENDINGS
+    ]
+    slurm.cancel(ids)
+    if context.json:
+        print_json({"run": folder.name, "cancelled": ids})
+    else:
+        print(f"cancelled {counted(len(ids), 'job')}")
+    return 0

@@ -1,0 +1,156 @@
+"""Follow a run's Slurm jobs in the live view, and end with its record."""
+
+import os
+import time
+from datetime import datetime
+from pathlib import Path
+
+from buildtool.build.events import Outcome, StepStarted
+from buildtool.build.slurm import ENDINGS, Queued, Slurm
+from buildtool.cli.context import Context
+from buildtool.cli.output import print_columns, print_json, say
+from buildtool.cli.progress import PlainProgress
+from buildtool.cli.reporting import Reporting
+from buildtool.cli.running import progress_for, save
+from buildtool.cli.summary import print_failures, print_summary
+from buildtool.errors import Interrupted, SurroundingsError, UsageError
+from buildtool.frozen import as_plain
+from buildtool.reports.batch import Batch, BatchJob, job_file, joined, lost, not_run
+from buildtool.reports.record import Record
+
+_TICK_SECONDS = 0.5
+_QUERY_SECONDS = (2, 30)
+"""Results come as files. Slurm is asked only to learn of jobs that die without one, and less often as time goes on."""
+_PATIENCE_SECONDS = 600
+"""For a controller that does not answer."""
+_NFS_SECONDS = 60
+"""How long a file that another node has written may take to show."""
+
+
+def read_batch(context: Context) -> tuple[Path, Batch]:
+    wanted, top = "".join(context.arguments), context.settings.runs / "jobs"
+    if not (paths := sorted(path for path in top.glob("*/batch.json") if path.parent.name.startswith(wanted))):
+        raise UsageError(f"there is no run {f'{wanted} ' if wanted else ''}with Slurm jobs in {top}")
+    return paths[-1].parent, Batch.read(paths[-1])
+
+
+class Follower:
+    def __init__(self, folder: Path, batch: Batch) -> None:
+        self._folder, self._batch = folder, batch
+        self._steps: dict[str, str] = {}
+        self._ended_at: dict[str, float] = {}
+        self.results: dict[str, Record] = {}
+
+    def look(self, queue: dict[str, Queued] | None, progress: PlainProgress | None = None) -> None:
+        """`queue` is what Slurm has just said, if it was asked."""
+        there = set(os.listdir(self._folder))
+        for job in self._batch.jobs:
+            if job.label in self.results:
+                continue
+            if result := self._result(job, there, queue):
+                self.results[job.label] = result
+                if progress:
+                    progress.notify(job.label, self._outcome(job, result))
+            elif progress and (path := job_file(self._folder, job.label, "step")).name in there:
+                step = path.read_text()
+                if step and step != self._steps.get(job.label):
+                    self._steps[job.label] = step
+                    progress.notify(job.label, StepStarted(step))
+
+    def _result(self, job: BatchJob, there: set[str], queue: dict[str, Queued] | None) -> Record | None:
+        if (path := job_file(self._folder, job.label, "json")).name in there:
+            return Record.read(path)
+        unbuilt = [label for label in job.after if label in self.results and not _succeeded(self.results[label])]
+        if unbuilt:
+            return self._batch.submitted.replace(entries=not_run(job, f"it needs {unbuilt[0]}, which was not built"))
+        if queue is None or ((queued := queue.get(job.id)) and queued.state not in ENDINGS):
+            return None
+        if queued and queued.reason.startswith("Dependency") and any(label not in self.results for label in job.after):
+            return None
+        if queued and queued.state in ("COMPLETED", "FAILED"):
+            since = time.monotonic() - self._ended_at.setdefault(job.label, time.monotonic())
+            if since < (_NFS_SECONDS if queued.state == "COMPLETED" else _QUERY_SECONDS[0]):
+                return None
+        (result := self._batch.submitted.replace(entries=lost(job, self._folder, queued))).write(path)  # Slurm forgets.
+        return result
+
+    def _outcome(self, job: BatchJob, result: Record) -> Outcome:
+        if [entry.outcome.module for entry in result.entries] == [job.label]:
+            return result.entries[0].outcome
+        steps = tuple(step for entry in result.entries for step in entry.outcome.steps)
+        return Outcome(job.label, "built" if _succeeded(result) else "failed", steps)
+
+
+def _succeeded(result: Record) -> bool:
+    return all(entry.outcome.result not in ("failed", "skipped") for entry in result.entries)
+
+
+def follow(context: Context, folder: Path, batch: Batch, reporting: Reporting | None) -> int:
+    follower = Follower(folder, batch)
+    try:
+        with progress_for(context, len(batch.jobs)) as progress:
+            _wait(Slurm(context.settings), follower, len(batch.jobs), progress)
+    except Interrupted:
+        say(f"The jobs go on. Cancel them with: bt jobs cancel {folder.name}")
+        raise
+    results = [follower.results[job.label] for job in batch.jobs]
+    if batch.apart:
+        records = {job.label: _of_one_node(batch, job, result) for job, result in zip(batch.jobs, results, strict=True)}
+    else:
+        ends = [datetime.fromisoformat(each.started_at).timestamp() + each.seconds for each in results]
+        seconds = max(ends) - datetime.fromisoformat(batch.submitted.started_at).timestamp()
+        records = {"": joined(batch, results, round(seconds, 2))}
+    for record in records.values():
+        save(context, record)
+    if batch.apart:
+        _print_table(context, records)
+    else:
+        print_summary(context, records[""])
+    statuses = []
+    for label, record in records.items():
+        if reporting and label and follower.results[label].id == batch.submitted.id:
+            say(f"Nothing is reported for {label}: its job left no record of the node.")
+            statuses.append(record.status)
+        else:
+            statuses.append(reporting.deliver(record, label) if reporting else record.status)
+    return min(filter(None, statuses), default=0)
+
+
+def _wait(slurm: Slurm, follower: Follower, total: int, progress: PlainProgress) -> None:
+    began = answered = next_query = time.monotonic()
+    while True:
+        queue, now = None, time.monotonic()
+        if now >= next_query:
+            next_query = now + min(max(_QUERY_SECONDS[0], (now - began) / 10), _QUERY_SECONDS[1])
+            try:
+                queue, answered = slurm.queue(), now
+            except SurroundingsError as error:
+                if now - answered > _PATIENCE_SECONDS:
+                    raise SurroundingsError(f"{error}\nThe jobs may be going on; see: bt jobs") from None
+        follower.look(queue, progress)
+        if len(follower.results) == total:
+            return
+        progress.tick()
+        time.sleep(_TICK_SECONDS)
+
+
+def _of_one_node(batch: Batch, job: BatchJob, result: Record) -> Record:
+    private = batch.submitted.private | result.private
+    return result.replace(
+        id=f"{batch.submitted.id}-{job.label}", pull_request=batch.submitted.pull_request, private=private
+    )
+
+
+def _print_table(context: Context, records: dict[str, Record]) -> None:
+    for label, record in records.items():
+        print_failures(context, record, f"On {label}: ")
+    if context.json:
+        print_json({"records": {label: as_plain(record) for label, record in records.items()}})
+        return
+    results = {
+        label: {each.outcome.module: each.outcome.result for each in record.entries}
+        for label, record in records.items()
+    }
+    modules = dict.fromkeys(module for each in results.values() for module in each)
+    rows = [(module, *(each.get(module, "present") for each in results.values())) for module in modules]
+    print_columns([("", *results), *rows])

@@ -1,0 +1,168 @@
+"""`bt install --job`: hand a plan to Slurm. Each job runs `bt install` itself, and plans again on its own node."""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.build.events import Outcome
+from buildtool.build.slurm import Slurm
+from buildtool.cli.context import Context
+from buildtool.cli.following import follow
+from buildtool.cli.known_settings import SETTINGS, as_text
+from buildtool.cli.output import print_json, say
+from buildtool.cli.planning import Stage, mention_outdated, refuse, stages_of
+from buildtool.cli.reporting import Reporting
+from buildtool.cli.running import execute, new_id, new_run
+from buildtool.cli.summary import print_summary
+from buildtool.cli.table import REPORTING
+from buildtool.errors import Error, UsageError
+from buildtool.files import remove_tree
+from buildtool.plan.plan import Package, Plan
+from buildtool.reports.batch import Batch, BatchJob, job_file
+from buildtool.reports.record import make_entry
+from buildtool.reports.recorder import record_run
+from buildtool.reports.wording import counted
+from buildtool.signals import uninterrupted
+
+_OF_THE_NODE = ("needs", "cpu", "cuda", "tool", "os-package", "host")
+"""Problems that the host which submits cannot judge. A job finds them before it builds."""
+_PASSED_ON = ("rebuild", "rebuild-outdated", "keep-going", "only-deps", "module-only", "skip", "resume")
+_NOT_FOR_JOBS = (
+    "mirrors",
+    "origins",
+    "binary-cache",
+    "github-",
+    "pr-",
+    "job-",
+    "cache-signing-key",
+    "parallel",
+    "max-parallel",
+)
+
+
+class _Part(NamedTuple):
+    label: str
+    packages: Sequence[Package]
+    options: Sequence[str]
+    after: Sequence[str] = ()
+    where: Sequence[str] = ()
+
+
+def submit(context: Context) -> int:
+    options, slurm = context.options, Slurm(context.settings)
+    if "detach" in options and options.keys() & REPORTING:
+        raise UsageError("with --detach there is no report yet; ask for it with: bt jobs follow --upload-test-report")
+    reporting = Reporting(context) if options.keys() & REPORTING else None
+    places = slurm.places(list(dict.fromkeys(options["on"].split(",")))) if "on" in options else {}
+    folder = context.scratch_home = context.settings.runs / "jobs" / new_id()
+    folder.mkdir(mode=0o700, parents=True)
+    context.cleanup.callback(lambda: None if (folder / "batch.json").exists() else remove_tree(folder))
+    stage, *others = stages_of(context)
+    if others:
+        raise UsageError("--job takes an easystack only if all its entries have the same options")
+    plans = {name: _plan_apart(stage, name) for name in places} or {"": stage.plan(report=bool(reporting))}
+    refuse(
+        [each for plan in plans.values() for each in plan.problems if each.kind not in _OF_THE_NODE],
+        "nothing was submitted",
+    )
+    if places:
+        parts = [
+            _Part(name, _todo(plans[name]), [f"--installpath={plans[name].layout.root}"], (), places[name])
+            for name in places
+        ]
+    else:
+        mention_outdated(plans[""])
+        parts = list(_parts(plans[""], report=bool(reporting)))
+    if not parts:
+        (say if context.json else print)("There is nothing to build.")
+        return 0
+    for plan in plans.values():  # Compute nodes often have no network.
+        to_build = {module: each.replace(named=False) for module, each in plan.packages.items()}
+        if (fetched := execute(stage.context, plan._replace(packages=to_build), "fetch")).status:
+            print_summary(context, fetched)
+            return fetched.status
+    run = new_run(stage.context, next(iter(plans.values())), "install", folder.name)
+    submitted = record_run(run, {}, datetime.now(UTC), stage.context.tested).replace(entries=())
+    (folder / "job.sh").write_text(_script(stage))
+    batch = _hand_in(slurm, folder, parts, Batch((), bool(places), submitted))
+    say(f"Submitted {counted(len(parts), 'job')}. Follow or cancel them with: bt jobs follow|cancel {folder.name}")
+    if "detach" not in options:
+        return follow(context, folder, batch, reporting)
+    if context.json:
+        print_json({"run": folder.name, "jobs": {job.label: job.id for job in batch.jobs}})
+    else:
+        print(folder.name)
+    return 0
+
+
+def _plan_apart(stage: Stage, name: str) -> Plan:
+    settings = stage.context.settings
+    stage.context.settings = settings.replace(installpath=settings.installpath / "on" / name)
+    try:
+        return stage.plan(report=True)
+    finally:
+        stage.context.settings = settings
+
+
+def _todo(plan: Plan) -> list[Package]:
+    return [package for package in plan.packages.values() if package.action != "none"]
+
+
+def _parts(plan: Plan, *, report: bool) -> Iterator[_Part]:
+    if any(package.throwaway for package in plan.packages.values()):  # A throwaway prefix lasts for one job.
+        yield _Part("all", _todo(plan), [])
+        return
+    waits: dict[str, set[str]] = {}
+    """For each package, the jobs after which it is there."""
+    for module, package in plan.packages.items():
+        waits[module] = {job for need in package.needs for job in waits[need]}
+        if package.action != "none":
+            options = [f"--job-package={module}", *["--rebuild"] * (report and package.named)]
+            yield _Part(module, [package], options, sorted(waits[module]))
+            waits[module] = {module}
+
+
+def _script(stage: Stage) -> str:
+    """Every setting is spelt out, so that a job does not depend on variables or files that its node lacks."""
+    context = stage.context
+    values = {
+        name: getattr(context.settings, name.replace("-", "_"), None)
+        for name in SETTINGS
+        if not name.startswith(_NOT_FOR_JOBS)
+    }
+    values |= {
+        "origins": (),
+        "binary-cache": [each for each in context.settings.binary_cache if "@" not in each or "://" not in each],
+    }
+    words = [f"--{name}={text}" for name, value in values.items() if (text := as_text(name, value))]
+    words += [f"--{name}" for name in _PASSED_ON if name in context.options]
+    words += [f"--{name}={value}" for name, value in context.options.items() if name.startswith("try-")]
+    recipes = [os.path.abspath(recipe.path) for recipe in stage.recipes]
+    command = shlex.join([sys.executable, "-P", "-m", "buildtool", "install", *recipes, *words])
+    return f'#!/bin/sh\nexec {command} "$@"\n'
+
+
+def _hand_in(slurm: Slurm, folder: Path, parts: Sequence[_Part], batch: Batch) -> Batch:
+    comment, jobs = f"bt {folder.name}", dict[str, BatchJob]()
+    try:
+        for part in parts:
+            command = [str(folder / "job.sh"), f"--job-result={job_file(folder, part.label, 'json')}", *part.options]
+            after = [jobs[label].id for label in part.after]
+            id = slurm.submit(part.label, comment, str(job_file(folder, part.label, "out")), command, after, part.where)
+            entries = (make_entry(each.path, each.named, Outcome(each.module, "skipped")) for each in part.packages)
+            jobs[part.label] = BatchJob(id, part.label, tuple(part.after), tuple(entries))
+        (batch := batch.replace(jobs=tuple(jobs.values()))).write(folder / "batch.json")
+    except BaseException:
+        with uninterrupted():
+            ids = {job.id for job in jobs.values()}
+            try:  # One that sbatch did not get to name may be there all the same.
+                slurm.cancel(ids | {id for id, each in slurm.queue().items() if each.comment == comment})
+                say(f"Cancelled the {counted(len(ids), 'job')} that had been submitted.")
+            except Error as error:
+                say(f"{error}\nCancel what was submitted with: scancel {' '.join(ids)}" if ids else str(error))
+        raise
+    return batch

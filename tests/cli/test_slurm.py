@@ -1,0 +1,123 @@
+import re
+
+import pytest
+from support.sandbox import gate, let_through, reached, wait_for
+from support.slurm import BIN, Cluster
+
+pytestmark = pytest.mark.xdist_group("slurm")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def slurm(bt, cluster):
+    bt.env |= cluster.env | {"BT_PARALLEL": None}
+    return cluster
+
+
+def spying(bt, program, script):
+    (bt.top / "spies").mkdir(exist_ok=True)
+    (bt.top / "spies" / program).write_text(f'#!/bin/sh\n{script}\nexec {BIN / program} "$@"\n')
+    (bt.top / "spies" / program).chmod(0o755)
+    bt.env["PATH"] = f"{bt.top}/spies:{bt.env['PATH']}"
+
+
+def test_a_plan_is_built_in_jobs_without_network_or_token_and_ends_in_one_record(bt, slurm, server):
+    bt.recipe("lib", postinstallcmds=[f"echo %(parallel)s > {bt.top}/jobs; cat /proc/$PPID/environ > {bt.top}/environ"])
+    path = bt.package(dependencies=[("lib", "1.0")], source_urls=[server.url])
+    server.answers["/hello-1.0.tar.gz"] = [(bt.sources / "hello-1.0.tar.gz").read_bytes()]
+    (bt.sources / "hello-1.0.tar.gz").unlink()
+    spying(bt, "squeue", f"echo >> {bt.top}/queries")
+    secret = {"GITHUB_TOKEN": "hunter2hunter2", "BT_KEEP_ENV": "GITHUB_*"}
+    record = bt.json(
+        "install", path, "--job", "--job-cores=1", "--job-max-walltime=1", "--origins=upstream", env=secret
+    )
+    assert [(each["outcome"]["module"], each["outcome"]["result"]) for each in record["entries"]] == [
+        ("lib/1.0", "built"),
+        ("hello/1.0", "built"),
+    ]
+    assert bt.shell("module load hello; hello") == "hello\n"
+    assert ((bt.top / "jobs").read_text(), len(server.requests)) == ("1\n", 1)
+    assert "SLURM_JOB_ID" in (bt.top / "environ").read_text()
+    assert "hunter2" not in (bt.top / "environ").read_text() + next(bt.prefix.glob("runs/jobs/*/job.sh")).read_text()
+    assert len((bt.top / "queries").read_text()) <= record["seconds"] / 2 + 3
+    assert [each["id"] for each in bt.json("report", "list")["runs"]] == [record["id"]]
+    assert "nothing to build" in bt("install", path, "--job").stdout
+
+
+def test_a_failed_parent_cancels_its_dependents_and_the_next_run_does_what_is_left(bt, slurm):
+    bt.recipe("good"), bt.recipe("bad", postinstallcmds=["echo a.c:1:1: error: no; false"])
+    bt.recipe("middle", dependencies=[("bad", "1.0")])
+    path = bt.recipe(dependencies=[("good", "1.0"), ("middle", "1.0")])
+    done = bt("install", path, "--job", status=1)
+    assert "a.c:1:1: error: no" in done.stderr
+    assert "1 built, 1 failed, 2 skipped" in done.stdout
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+    bt.recipe("bad")
+    assert list(bt.results("install", path, "--job")) == ["bad/1.0", "middle/1.0", "demo/1.0"]
+
+
+@pytest.mark.parametrize(
+    ("blow", "cause"),
+    [
+        (["scancel", "{id}"], "was cancelled"),
+        (["scontrol", "update", "job={id}", "EndTime=now+1"], "reached its time limit"),
+        (["scontrol", "update", "node={node}", "state=down", "reason=test"], "lost its node"),
+    ],
+)
+def test_a_job_that_is_ended_is_reported_as_what_it_is(bt, slurm, blow, cause):
+    path = bt.recipe(postinstallcmds=[gate(bt.top / "g")])
+    process = bt.start("install", path, "--job", "--job-max-walltime=1")
+    reached(bt.top / "g")
+    id, node = slurm("squeue", "--noheader", "--states=running", "--format=%i %N").split()
+    slurm(*(word.format(id=id, node=node) for word in blow))
+    said = process.communicate(timeout=150)[1]
+    slurm("scontrol", "update", f"node={node}", "state=resume", check=False)
+    assert (process.returncode, cause in said, "The surroundings failed" in said) == (3, True, True), said
+    let_through(bt.top / "g")
+    assert bt.results("install", path, "--job")["demo/1.0"] in ("built", "present")
+
+
+def test_a_submission_that_fails_half_way_leaves_no_job(bt, slurm):
+    paths = [bt.recipe(name, postinstallcmds=["sleep 100"]) for name in ("one", "two", "three")]
+    assert "sbatch refused" in bt("install", *paths, "--job", "--job-partition=none", status=3).stderr
+    spying(bt, "sbatch", 'case "$*" in *name=three*) echo quota >&2; exit 1; esac')
+    assert "Cancelled the 2 jobs" in bt("install", *paths, "--job", status=3).stderr
+    wait_for(lambda: not slurm("squeue", "--noheader"), 30)
+
+
+def test_a_detached_run_is_shown_followed_and_cancelled(bt, slurm):
+    bt.recipe("lib", postinstallcmds=[gate(bt.top / "g")])
+    run = bt("install", bt.recipe(dependencies=[("lib", "1.0")]), "--job", "--detach").stdout.strip()
+    reached(bt.top / "g")
+    assert [each["state"] for each in bt.json("jobs")["jobs"]] == ["running", "pending"]
+    assert bt("jobs", "cancel", run).stdout == "cancelled 2 jobs\n"
+    assert bt.results("jobs", "follow", status=3)["lib/1.0"] == "failed"
+    let_through(bt.top / "g")
+    bt("install", "demo", "--job", "--detach")
+    assert bt.results("jobs", "follow") == {"lib/1.0": "built", "demo/1.0": "built"}
+
+
+def test_what_a_node_lacks_is_found_by_its_job(bt, slurm):
+    assert "needs 900T of memory" in bt("install", bt.recipe(needs={"memory": "900T"}), "--job", status=2).stderr
+
+
+def test_a_pull_request_gets_a_comment_from_each_node(bt, slurm, gitea):
+    bt.env["BT_KEEP_ENV"] = "SLURMD_NODENAME"
+    path = bt.package(dependencies=[("base", "1.0")], postinstallcmds=["test $SLURMD_NODENAME != n2"])
+    gitea.alice("--new-pr", path)
+    assert "no partition or node 'n9'" in gitea.bob("--from-pr=1", "--job", "--on=n9", status=2).stderr
+    done = gitea.bob("--from-pr", "1", "--upload-test-report", "--job", "--on", "n1,n2,other", status=1)
+    assert re.search(r"n1 +n2 +other\nbase/1.0 +built +built +built\nhello/1.0 +built +failed +built\n", done.stdout)
+    comments = gitea.comments()
+    assert [each.splitlines()[1] for each in comments] == ["**SUCCESS**", "**FAILED**", "**SUCCESS**"]
+    assert all(
+        f"Tested commit {gitea.head()[:7]}" in each and str(bt.top) not in gitea.report(each) for each in comments
+    )
+    assert sorted(path.parts[-6] for path in bt.prefix.glob("on/*/software/hello/1.0/bin/hello")) == ["n1", "other"]
+    gitea.bob("jobs", "follow", "--upload-test-report", status=1)
+    assert len(gitea.comments()) == 3
