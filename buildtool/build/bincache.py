@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from buildtool.recipes.places import read_file
 from buildtool.settings import Settings
 from buildtool.sources.download import Missing, Progress, Unavailable, download
 from buildtool.store.layout import OWN
-from buildtool.store.manifest import differences
+from buildtool.store.manifest import differences, read_manifest
 from buildtool.store.receipt import Receipt
 from buildtool.stored import Damaged, Stored
 
@@ -41,16 +41,12 @@ def push(prefix: Path, receipt: Receipt, cache: Path, signing_key: Path | None) 
     path = cache / receipt.module / f"{receipt.key}.json"
     if _is_whole(path) and (not signing_key or path.with_suffix(".sig").exists()):
         return False
-    found = list(differences(prefix))
-    if harmed := [name for name, how in found if how != "added"]:
+    if harmed := [name for name, how in differences(prefix) if how != "added"]:
         raise UsageError(f"{receipt.module} is not as it was installed ({harmed[0]}); see: bt verify {receipt.module}")
     with draft_of(unnamed := path.with_name(f".{os.urandom(6).hex()}.tar.gz")) as draft:
-        left_out = "".join(f"./{name}\n" for name in (f"{OWN}/receipt.json", *(name for name, _ in found)))
-        options = ["--anchored", "--no-wildcards", "--exclude-from=-", "--owner=0", "--group=0", "--mode=u+w"]
-        _run(
-            ["tar", "-C", f"{prefix}/", *options, "-czf", str(draft.absolute()), "."],
-            left_out.encode(errors="surrogateescape"),
-        )
+        options = ["--no-recursion", "--null", "--files-from=-", "--owner=0", "--group=0", "--mode=u+w"]
+        names = b"".join(os.fsencode(f"./{name}\0") for name in _own_paths(prefix))
+        _run(["tar", "-C", f"{prefix}/", "-czf", str(draft.absolute()), *options], names)
         entry = CacheEntry(sha256(draft), draft.stat().st_size, receipt)
     unnamed.replace(path.with_name(f"{entry.sha256}.tar.gz"))
     with draft_of(path) as draft:
@@ -60,6 +56,13 @@ def push(prefix: Path, receipt: Receipt, cache: Path, signing_key: Path | None) 
             with draft_of(path.with_suffix(".sig")) as signed:
                 signed.write_bytes(signature)
     return True
+
+
+def _own_paths(prefix: Path) -> Iterator[str]:
+    """What was installed, with its empty directories, and none of what others have added."""
+    yield from (name for name in read_manifest(prefix) if os.path.lexists(prefix / name))
+    yield from (f"{OWN}/{name}" for name in os.listdir(prefix / OWN) if name != "receipt.json")
+    yield from (os.path.relpath(folder, prefix) for folder, below, files in os.walk(prefix) if not (below or files))
 
 
 def _is_whole(path: Path) -> bool:

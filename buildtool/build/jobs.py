@@ -23,6 +23,7 @@ from buildtool.sources.fetch import Fetched
 from buildtool.store.installs import Install, find_install, mark_dependency
 from buildtool.store.layout import OWN
 from buildtool.store.locks import Locks
+from buildtool.store.manifest import not_as_installed
 from buildtool.store.modulefile import ModuleFile
 from buildtool.store.permissions import make_writable
 from buildtool.store.receipt import Receipt, inputs_of, receipt_path
@@ -125,6 +126,10 @@ class Job(Assignment):
     def _workplace(self, *, keep: bool = False) -> Iterator[Path]:
         """It stays after a failure."""
         work = build_directory(self.settings, self.layout, self.module)
+        if work.is_dir():
+            with occupied(work) as idle:
+                if not idle:
+                    raise SurroundingsError(f"a 'bt shell' is open in {work}; leave it first")
         if not keep:
             remove_tree(work)
             work.mkdir(mode=0o700, parents=True)
@@ -174,6 +179,7 @@ class Job(Assignment):
 
     def _transact(self, fill: _Fill, describe: Callable[[str, Built], Receipt], sources: Sequence[Fetched]) -> None:
         transaction = Transaction.describe(self.layout, self.module, self.recipe["moduleclass"])
+        others = not_as_installed(self.prefix) if self.package.extent == "extensions" else {}
         try:
             transaction.begin()
             if self.package.extent == "extensions":
@@ -182,7 +188,7 @@ class Job(Assignment):
             built = self._fill_privately(transaction, fill) or fill(self, transaction, False)
             self.channels.send(StepStarted("module", self.channels.log.offset))
             receipt = describe(transaction.journal.id, built)
-            keep_evidence(self, transaction.tree, sources)
+            keep_evidence(self, transaction.tree, sources, others)
             transaction.commit(receipt, self._module_file(receipt).render())
         finally:
             with uninterrupted():
@@ -209,7 +215,7 @@ class Job(Assignment):
         """Check what is in the prefix, and describe it anew. Until the module file follows, a plan sees it as stale."""
         receipt = make_receipt(self, os.urandom(16).hex(), Pipeline(self, work, ()).build(None, None), (), 0)
         if not (self.prefix / OWN).exists():
-            keep_evidence(self, self.prefix, ())
+            keep_evidence(self, self.prefix, (), not_as_installed(self.prefix))
         receipt.write(receipt_path(self.prefix))
         self._module_file(receipt).publish()
 

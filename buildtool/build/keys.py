@@ -30,7 +30,7 @@ def cache_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...]) ->
     of_the_site, keys = _of_the_site(settings), {}
     known: dict[str, object] = {}
     for module, package in plan.packages.items():
-        if package.recipe and package.action == "build" and package.extent == "whole":
+        if package.recipe and package.action == "build" and package.extent == "whole" and not package.resume:
             own = _of_the_recipe(package, package.recipe, settings, collections)
             if facts := own and [
                 of_the_site,
@@ -40,6 +40,8 @@ def cache_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...]) ->
             ]:
                 keys[module] = hashlib.sha256(ascii(facts).encode()).hexdigest()
             known[module] = keys.get(module) or os.urandom(8)
+        elif package.action == "build":  # Its tree may have been changed by hand, so what stands on it has no equal.
+            known[module] = os.urandom(8)
         elif receipt := package.install and package.install.receipt:
             known[module] = receipt.key or receipt.id
         else:

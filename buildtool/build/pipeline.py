@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -162,9 +163,8 @@ class Pipeline:
         self._announcing = False  # A bundle has hundreds, and the live view and the report show one step for all.
         for part, recipe in self._wanted_extensions():
             block = self._assignment.registry.create(recipe)
-            build = self._start_part(
-                part, recipe, self._work / "build" / f"{part.position}-{part.name.replace(':', '')}"
-            )
+            remove_tree(directory := self._work / "build" / f"{part.position}-{re.sub(r'[^A-Za-z0-9]', '', part.name)}")
+            build = self._start_part(part, recipe, directory)
             build.env = self._surroundings.for_building(self._describe(whole))
             build.run_templates = {**build.run_templates, "builddir": str(whole.build_dir)}
             if by_easybuild and sanity.is_present(build, block):

@@ -2,16 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from buildtool import __version__
 from buildtool.build.assignment import Assignment
 from buildtool.build.pipeline import Built
 from buildtool.node.system import os_name
 from buildtool.recipes.parameters import OF_THE_MODULE
-from buildtool.recipes.parts import extensions_of, patches_of
+from buildtool.recipes.parts import extensions_of, files_of, patches_of
 from buildtool.sources.fetch import Fetched
 from buildtool.store.layout import OWN
 from buildtool.store.manifest import write_manifest
@@ -42,8 +43,12 @@ def make_receipt(job: Assignment, id: str, built: Built, sources: Sequence[Fetch
         build_host=built.build_host,
         extensions=tuple(map(extension_entry, extensions_of(recipe))),
     )
-    if package.extent == "whole" or not (old := package.install and package.install.receipt):
+    if package.extent == "whole":
         return receipt
+    if not (old := package.install and package.install.receipt):
+        # Someone else built it, and is taken to have done so from what the recipe now names.
+        assumed = {each.filename: each.checksums[0] for each in files_of(recipe) if each.checksums}
+        return receipt.replace(sources=assumed | receipt.sources)
     if package.extent == "extensions":
         return receipt.replace(sources=old.sources | receipt.sources, seconds=old.seconds + receipt.seconds)
     # Nothing was built, so whatever else has changed in the recipe still makes the install outdated.
@@ -56,7 +61,8 @@ def restored_receipt(cached: Receipt, id: str) -> Receipt:
     return cached.replace(id=id, installed_at=datetime.now(UTC).isoformat(timespec="seconds"))
 
 
-def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched]) -> None:
+def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched], others: Mapping[str, Any]) -> None:
+    """`others` are the files that were there before, and are not as bt installed them."""
     own, log = tree / OWN, job.channels.log
     own.mkdir(exist_ok=True)
     (own / f"{job.module.replace('/', '-')}.eb").write_text(log.secrets.mask(job.recipe.file.text), encoding="utf-8")
@@ -65,7 +71,6 @@ def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched]) -> No
         shutil.copyfile(source.path, own / Path(source.filename).name)
     with open(log.path, "rb") as new, open(own / "build.log", "ab") as kept:
         shutil.copyfileobj(new, kept)
-    adopted = job.package.extent == "module"  # Its files are someone else's, so bt neither changes nor removes them.
-    if not adopted:
+    if job.package.extent != "module":  # Then its files are someone else's, and bt does not change them.
         apply_permissions(tree, job.settings)
-    write_manifest(tree, empty=adopted)
+    write_manifest(tree, others)

@@ -58,8 +58,9 @@ class Follower:
                     progress.notify(job.label, StepStarted(step))
 
     def _result(self, job: BatchJob, there: set[str], queue: dict[str, Queued] | None) -> Record | None:
-        if (path := job_file(self._folder, job.label, "json")).name in there:
-            return Record.read(path)
+        for kind in ("json", "lost"):
+            if (path := job_file(self._folder, job.label, kind)).name in there:
+                return Record.read(path)
         unbuilt = [label for label in job.after if label in self.results and not _succeeded(self.results[label])]
         if unbuilt:
             return self._batch.submitted.replace(entries=not_run(job, f"it needs {unbuilt[0]}, which was not built"))
@@ -69,7 +70,7 @@ class Follower:
             return None
         if queued and queued.state in ("COMPLETED", "FAILED"):
             since = time.monotonic() - self._ended_at.setdefault(job.label, time.monotonic())
-            if since < (_NFS_SECONDS if queued.state == "COMPLETED" else _QUERY_SECONDS[0]):
+            if since < _NFS_SECONDS:
                 return None
         (result := self._batch.submitted.replace(entries=lost(job, self._folder, queued))).write(path)  # Slurm forgets.
         return result

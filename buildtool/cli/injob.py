@@ -26,10 +26,13 @@ class _Steps(PlainProgress):
 
 def run_job(context: Context) -> int:
     result, module = Path(context.options["job-result"]), context.options.get("job-package")
-    plan = Stage(context, context.recipes(), []).plan(report=not module)
+    plan = Stage(context, context.recipes(), []).plan(report="job-report" in context.options)
     if module:
-        others = {name: each.replace(action="none", named=False, problems=()) for name, each in plan.packages.items()}
-        plan = plan._replace(packages=others | {module: plan.packages[module]})
+        others = {
+            name: each.replace(action="none", named=False, problems=(), throwaway=False)
+            for name, each in plan.packages.items()
+        }
+        plan = plan._replace(packages=others | {module: plan.packages[module].replace(throwaway=False)})
     if plan.problems:
         outcomes = {
             name: _refused(each) for name, each in plan.packages.items() if each.problems or each.action != "none"

@@ -12,6 +12,7 @@ from buildtool.plan.planner import Planner, Request
 from buildtool.recipes.locations import collections_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.wording import counted
+from buildtool.store.installs import mark_dependency
 
 
 def make_plan(
@@ -28,11 +29,24 @@ def make_plan(
         rebuild_outdated="rebuild-outdated" in options,
         keep_outdated=bool(context.places),
         report=report,
-        resume="resume" in options,
+        can_resume=lambda module: "resume" in options and _has_failed_build(context, module),
         only_deps="only-deps" in options,
         extent="module" if "module-only" in options else "extensions" if "skip" in options else "whole",
     )
     return Planner(context.settings, context.catalog, context.registry.problems, request).plan()
+
+
+def _has_failed_build(context: Context, module: str) -> bool:
+    from buildtool.build.workplace import build_directory, read_progress
+
+    return bool(read_progress(build_directory(context.settings, context.layout, module)))
+
+
+def keep_named(plan: Plan) -> None:
+    """What is asked for by name is no longer only a dependency, also where it is there already."""
+    for package in plan.packages.values():
+        if package.named and package.install and not package.throwaway:
+            mark_dependency(plan.layout, package.module, False)
 
 
 class Stage(NamedTuple):

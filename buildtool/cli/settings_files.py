@@ -1,21 +1,26 @@
 """Read bt's YAML settings file, and EasyBuild's config.cfg."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from buildtool.cli.known_settings import Given
 from buildtool.errors import UsageError
-from buildtool.recipes.places import read_file
+from buildtool.recipes.places import Place, read_file
 
 
 def compose_yaml(path: Path) -> Any:
     """Its nodes. Values are taken as typed: `1.10` and `no` stay text."""
     import yaml
 
+    file = read_file(path)
+    if found := re.search(r"(?m)^[^#'\"\n]*?(\xa0)", file.text):  # As pasted from a web page. To YAML it is a letter.
+        place = Place(file.text.count("\n", 0, found.start()) + 1, found.start(1) - found.start(), 1)
+        raise file.error(place, "this is a no-break space", "retype it as a plain space")
     try:
-        return yaml.compose(read_file(path).text, yaml.BaseLoader)
+        return yaml.compose(file.text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         raise UsageError(
             f"{path}:{error.problem_mark.line + 1 if error.problem_mark else 1}: {error.problem}"
@@ -67,6 +72,7 @@ def read_config_cfg(path: Path) -> Iterator[Given]:
                         section, name, raw="%(" not in parser.get(section, name, raw=True) or name == "logfile-format"
                     )
                 ):
+                    value = re.sub(r"""^(['"])(.*)\1$""", r"\2", value)
                     yield Given(name.replace("_", "-"), _unquoted(value, str(path)), str(path), for_easybuild=True)
     except configparser.Error as error:
         raise UsageError(f"{path}: {' '.join(error.message.split())}") from None

@@ -14,7 +14,7 @@ from buildtool.cli.context import Context
 from buildtool.cli.following import follow
 from buildtool.cli.known_settings import SETTINGS, as_text
 from buildtool.cli.output import print_json, say
-from buildtool.cli.planning import Stage, mention_outdated, refuse, stages_of
+from buildtool.cli.planning import Stage, keep_named, mention_outdated, refuse, stages_of
 from buildtool.cli.reporting import Reporting
 from buildtool.cli.running import execute, new_id, new_run
 from buildtool.cli.summary import print_summary
@@ -71,11 +71,14 @@ def submit(context: Context) -> int:
     )
     if places:
         parts = [
-            _Part(name, _todo(plans[name]), [f"--installpath={plans[name].layout.root}"], (), places[name])
+            _Part(
+                name, _todo(plans[name]), ["--job-report", f"--installpath={plans[name].layout.root}"], (), places[name]
+            )
             for name in places
         ]
     else:
         mention_outdated(plans[""])
+        keep_named(plans[""])
         parts = list(_parts(plans[""], report=bool(reporting)))
     if not parts:
         (say if context.json else print)("There is nothing to build.")
@@ -114,14 +117,14 @@ def _todo(plan: Plan) -> list[Package]:
 
 def _parts(plan: Plan, *, report: bool) -> Iterator[_Part]:
     if any(package.throwaway for package in plan.packages.values()):  # A throwaway prefix lasts for one job.
-        yield _Part("all", _todo(plan), [])
+        yield _Part("all", _todo(plan), ["--job-report"])
         return
     waits: dict[str, set[str]] = {}
     """For each package, the jobs after which it is there."""
     for module, package in plan.packages.items():
         waits[module] = {job for need in package.needs for job in waits[need]}
         if package.action != "none":
-            options = [f"--job-package={module}", *["--rebuild"] * (report and package.named)]
+            options = [f"--job-package={module}", *["--job-report"] * (report and package.named)]
             yield _Part(module, [package], options, sorted(waits[module]))
             waits[module] = {module}
 

@@ -31,10 +31,9 @@ OPTIONS = {
     "detach": Option("With --job: return at once; 'bt jobs' follows them later."),
     "on": Option("With --job: build it all once on each of these partitions or nodes, for a report.", "A,B"),
     "to": Option("The directory; by default, the first in binary-cache.", "DIR"),
+    "job-report": Option("A Slurm job builds for a report."),
     "job-result": Option("Where a Slurm job writes its progress and its record.", "PATH"),
-    "job-package": Option(
-        "The one package of the plan that a Slurm job builds; by default, all, for a report.", "MODULE"
-    ),
+    "job-package": Option("The one package of the plan that a Slurm job builds; by default, all.", "MODULE"),
     "unused": Option("Also remove what was installed only as a dependency, and is no longer needed."),
     "outdated": Option("Only those whose recipes have changed."),
     "sbom": Option("As a CycloneDX bill of materials."),
@@ -64,6 +63,7 @@ OPTIONS = {
     "version": Option("Show bt's version."),
 }
 EVERYWHERE = (
+    "job-report",
     "job-result",
     "job-package",
     "json",

@@ -21,7 +21,7 @@ from buildtool.settings import Settings
 from buildtool.store.installs import Install, dependents, find_install, read_module_file
 from buildtool.store.layout import Layout, Placement
 from buildtool.store.modulefile import ModuleFile
-from buildtool.store.receipt import extension_entry
+from buildtool.store.receipt import Receipt, extension_entry
 from buildtool.stored import Damaged
 
 EasyblockProblems = Callable[[Recipe, Collection[str]], Iterable[Problem]]
@@ -38,7 +38,7 @@ class Request(NamedTuple):
     """The recipes are entries of an easystack, which a changed recipe does not make it build again."""
     report: bool = False
     only_deps: bool = False
-    resume: bool = False
+    can_resume: Callable[[str], bool] = lambda module: False
     extent: Extent = "whole"
 
 
@@ -112,15 +112,20 @@ class Planner:
         action: Action = "none"
         throwaway = bool(install and named and request.report and not request.rebuild)
         extent = self._extent(recipe, install, named) if not throwaway else "whole"
+        resume = extent == "whole" and request.can_resume(resolved.module)
         renew = request.rebuild_outdated or (named and not request.keep_outdated)
-        if not install or throwaway or extent != "whole" or (named and request.rebuild) or (changes and renew):
+        if (
+            not install
+            or throwaway
+            or extent != "whole"
+            or (named and (request.rebuild or resume))
+            or (changes and renew)
+        ):
             action = "build"
-        elif recipe and receipt:
-            syntax = self._settings.module_syntax
-            if not ModuleFile(self._layout, recipe, receipt, syntax, placement).is_current():
-                gone = not read_module_file(self._layout, recipe.module, syntax).strip()
-                action = "republish" if gone or not changes else "none"
-                state = "missing" if gone and not changes else state
+        elif recipe and receipt and not self._is_published(recipe, receipt):
+            gone = not read_module_file(self._layout, recipe.module, self._settings.module_syntax).strip()
+            action = "republish" if gone or not changes else "none"
+            state = "missing" if gone and not changes else state
         package = Package(
             module=resolved.module,
             recipe=recipe,
@@ -136,13 +141,26 @@ class Planner:
             throwaway=throwaway,
             extent=extent,
             anew=named and (request.rebuild or request.report),
-            resume=request.resume and extent == "whole",
+            resume=resume,
             placement=placement,
         )
         problems = (*resolved.problems, *self._problems(package)) if needed else tuple(resolved.problems * named)
         if extent == "extensions" and not package.parts:
-            package = package.replace(action="none")
+            stale = recipe and receipt and not self._is_published(recipe, receipt)
+            package = package.replace(action="republish" if stale else "none")
         return package.replace(problems=problems) if problems else package
+
+    def _is_published(self, recipe: Recipe, receipt: Receipt) -> bool:
+        placement = self._placements.get(recipe.module)
+        return ModuleFile(self._layout, recipe, receipt, self._settings.module_syntax, placement).is_current()
+
+    def _holds_strange_files(self, module: str) -> bool:
+        """A build that is under way has files in its prefix too, and a journal or a lock until it is installed."""
+        layout = self._layout
+        if not ((prefix := layout.prefix(module)).is_dir() and os.listdir(prefix)):
+            return False
+        busy = layout.journal(module).exists() or layout.easybuild_lock(module).exists()
+        return not busy and prefix.is_dir() and not find_install(layout, module)
 
     def _extent(self, recipe: Recipe | None, install: Install | None, named: bool) -> Extent:
         if self._request.extent == "extensions":
@@ -172,6 +190,13 @@ class Planner:
                 yield from self._checks.problems(package.recipe, building=package.extent != "module")
             except RecipeError as error:  # In an extension or a component.
                 yield Problem("recipe", str(error))
+        fresh = package.action == "build" and package.extent == "whole" and not package.install
+        if fresh and not self._request.rebuild and self._holds_strange_files(package.module):
+            yield Problem(
+                "prefix",
+                f"{self._layout.prefix(package.module)} holds files that are not an install. Move them away; or "
+                "replace them with --rebuild; or, if they are this package, write its module with --module-only.",
+            )
         if package.extent == "module" and not (prefix := self._layout.prefix(package.module)).is_dir():
             yield Problem("prefix", f"--module-only: there is nothing in {prefix} to write a module for")
 
@@ -185,14 +210,16 @@ class Planner:
         elif package.extent == "extensions" and package.recipe and install.receipt:
             now = set(map(extension_entry, extensions_of(package.recipe)))
             others = [each.split()[0] for each in install.receipt.extensions if each not in now]
-            if others := others + [each for each in changes if each not in ("exts_list", *OF_THE_MODULE)]:
+            if others := others + [each for each in changes if not each.startswith(("exts_", *OF_THE_MODULE))]:
                 yield Problem(
                     "outdated",
                     f"--skip only adds extensions, and more of {install.module} has changed ({', '.join(others)}). "
                     "Use --rebuild without it.",
                 )
         elif action == "build" and package.extent == "whole":
-            if not (request.rebuild or request.rebuild_outdated) and (users := self._dependents.get(install.module)):
+            if not (request.rebuild or request.rebuild_outdated or package.resume) and (
+                users := self._dependents.get(install.module)
+            ):
                 yield Problem(
                     "outdated",
                     f"{install.module} is installed, but its recipe has changed ({', '.join(changes)}), "

@@ -1,8 +1,9 @@
 """The list of an install's files. It is apart from the receipt, which every plan reads and must stay small."""
 
+import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,25 @@ from buildtool.stored import Damaged, TooNew
 FORMAT = 1
 
 
-def write_manifest(prefix: Path, *, empty: bool = False) -> None:
-    """One JSON value a line: the format, then each file with its mode, size and checksum, or each link's target."""
+def write_manifest(prefix: Path, fixed: Mapping[str, dict[str, Any] | None]) -> None:
+    """One JSON value a line: the format, then each file with its mode, size and checksum, or each link's target.
+
+    The `fixed` paths are listed with the facts given, or left out, whatever is there now.
+    """
     with open(prefix / OWN / "files.jsonl", "w") as manifest:
         manifest.write(json.dumps({"format": FORMAT}) + "\n")
-        for path, entry in () if empty else walk(prefix):
-            manifest.write(json.dumps({"path": path, **facts_of(entry)}) + "\n")
+        found = ((path, facts_of(entry)) for path, entry in walk(prefix) if path not in fixed)
+        for path, facts in itertools.chain(found, fixed.items()):
+            if facts:
+                manifest.write(json.dumps({"path": path, **facts}) + "\n")
+
+
+def not_as_installed(prefix: Path) -> dict[str, dict[str, Any] | None]:
+    """What others have put there or changed, each with what bt installed under that name, if anything."""
+    if not (prefix / OWN / "files.jsonl").exists():
+        return dict.fromkeys(path for path, _ in walk(prefix))
+    listed = read_manifest(prefix)
+    return {path: listed.get(path) for path, _ in differences(prefix)}
 
 
 def read_manifest(prefix: Path) -> dict[str, dict[str, Any]]:

@@ -10,6 +10,7 @@ from buildtool.store.installs import SIGNATURE, mark_dependency
 from buildtool.store.layout import MODULE_EXTENSIONS, OWN, Layout
 from buildtool.store.manifest import is_bytecode, read_manifest, walk
 from buildtool.store.permissions import make_writable
+from buildtool.stored import Damaged, TooNew
 
 
 def remove_install(layout: Layout, module: str) -> None:
@@ -25,7 +26,9 @@ def remove_install(layout: Layout, module: str) -> None:
         _remove_own_files(gone)
         if gone.exists():
             gone.rename(prefix)
-    remove_tree(layout.beside(module, "old"))
+    if (old := layout.beside(module, "old")).is_dir() and not old.is_symlink():
+        with contextlib.suppress(Damaged, TooNew):  # What is left of it is for `bt clean`.
+            _remove_own_files(old)
     mark_dependency(layout, module, False)
     with contextlib.suppress(OSError):
         prefix.parent.rmdir()

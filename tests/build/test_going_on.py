@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.sandbox import HELLO
 
 
 def counting(bt, **options):
@@ -56,3 +57,19 @@ def test_a_shell_has_the_builds_directory_and_environment_and_cannot_harm_the_in
     shell = bt.start("shell", "hello", stdin=subprocess.PIPE)
     assert (shell.communicate(script)[0], shell.returncode) == ("1.0 hunter2hunter2\n", 5)
     assert bt.shell("module load hello; hello") == "hello\n"
+
+
+def test_a_failed_rebuild_goes_on_after_its_extension_is_mended_and_gets_no_cache_key(bt):
+    options = {**bt.source("more.tar.gz", HELLO), "prebuildopts": f"test ! -e {bt.top}/broken &&"}
+    path = counting(bt, exts_defaultclass="ConfigureMake", exts_list=[("more", "1", options)])
+    bt("install", path), (bt.top / "broken").touch()
+    bt("install", path, "--rebuild", status=1), (bt.top / "broken").unlink()
+    assert "going on from the install step" in bt("install", path, "--resume").stderr
+    assert bt.json("cache", "push", f"--to={bt.top}/cache")["packages"] == {}
+
+
+def test_a_build_does_not_wipe_the_directory_under_a_shell(bt):
+    bt("install", bt.package(buildopts="&& false"), status=1)
+    shell = bt.start("shell", stdin=subprocess.PIPE)
+    shell.stderr.readline()
+    assert "a 'bt shell' is open" in bt("install", bt.package(), status=3).stderr

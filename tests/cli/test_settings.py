@@ -11,7 +11,7 @@ def test_precedence_is_flag_bt_variable_easybuild_variable_yaml_then_config_cfg(
     def parallel(*flags, **env):
         return bt.json("config", *flags, env={"BT_PARALLEL": None, **env})["parallel"]["value"]
 
-    write(bt.top / "etc/easybuild.d/site.cfg", "[config]\nparallel = 16\n")
+    write(bt.top / "etc/easybuild.d/site.cfg", '[config]\nparallel = "16"\n')
     assert parallel() == 16
     write(bt.home / ".config/easybuild/config.cfg", "[override]\nparallel = 15\nmodules-tool = Lmod\n")
     assert parallel() == 15
@@ -38,6 +38,7 @@ def test_yaml_is_read_as_typed_and_as_saved(bt):
         ("rpath: true\nprefx: /x", "config.yaml:2: unknown setting 'prefx'; did you mean 'prefix'?"),
         ("rpath: maybe", "config.yaml:1: bad value for rpath"),
         ("rpath: on\nrpath: off", "config.yaml:2: 'rpath' is set twice"),
+        ("rpath: on\nprefix:\xa0/x", "config.yaml:2:8: this is a no-break space"),
         ("prefix=/x", "config.yaml:1: settings are lines of 'name: value'"),
         ("mirrors:\n\t- a", "config.yaml:2: found character"),
     ],

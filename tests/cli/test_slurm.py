@@ -102,6 +102,12 @@ def test_a_detached_run_is_shown_followed_and_cancelled(bt, slurm):
     assert bt.results("jobs", "follow") == {"lib/1.0": "built", "demo/1.0": "built"}
 
 
+def test_a_report_from_jobs_has_the_checks_that_only_reports_get(bt, slurm):
+    path = bt.recipe(trials=[{"name": "long one", "command": "true", "on_request": True}])
+    bt("install", path, "--job", "--dump-test-report=r.md")
+    assert "| long one | passed |" in (bt.cwd / "r.md").read_text()
+
+
 def test_what_a_node_lacks_is_found_by_its_job(bt, slurm):
     assert "needs 900T of memory" in bt("install", bt.recipe(needs={"memory": "900T"}), "--job", status=2).stderr
 

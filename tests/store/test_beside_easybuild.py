@@ -2,6 +2,8 @@
 
 import pytest
 from support.easybuild import eb
+from support.project import git
+from support.sandbox import sha256
 
 LIBRARY = {
     "Makefile": "include config.mk\nlibword.so: w.c\n\t$(CC) -shared -fPIC w.c -o $@\n"
@@ -29,3 +31,17 @@ def test_each_builds_on_what_the_other_installed(bt, first, settings):
         assert eb(bt, app, f"--robot={bt.cwd}", *settings).count("== COMPLETED") == 1
     assert bt.shell("module use $MODULEPATH/Core; module load hello && hello") == "linked\n"
     assert bt.shell(f'eval "$(bt env hello {settings[0]})" && hello') == "linked\n"
+
+
+def test_a_git_source_has_the_bytes_that_easybuild_gives_it(bt):
+    git(bt.top, "init", repository := bt.top / "r.git")
+    for name in ("d/e/f", "d-x/g", "é"):
+        (repository / name).parent.mkdir(parents=True, exist_ok=True)
+        (repository / name).write_text(name)
+    (repository / "link").symlink_to("é"), (repository / "d-x/g").chmod(0o755)
+    git(repository, "add", "."), git(repository, "commit", "-m", "First")
+    config = {"url": f"file://{bt.top}", "repo_name": "r", "commit": git(repository, "rev-parse", "HEAD")}
+    path = bt.recipe(easyblock="Tarball", sources=[{"filename": "a.tar.xz", "git_config": config}])
+    eb(bt, "--fetch", path, f"--sourcepath={bt.top}/theirs")
+    ours = bt.json("fetch", path, "--origins=upstream")["entries"][0]["outcome"]["sources"][0]
+    assert ours["sha256"] == sha256((bt.top / "theirs/d/demo/a.tar.xz").read_bytes())

@@ -23,7 +23,7 @@ def test_a_restore_needs_no_source_and_is_not_counted_as_built(bt, cache):
     bt.recipe("lib")
     path = bt.package(dependencies=[("lib", "1.0")])
     bt("install", path)
-    bt.software("hello/1.0/private").touch()
+    bt.software("hello/1.0/private").touch(), bt.software("hello/1.0/bin/hello ").touch()
     assert bt.json("cache", "push", "hello")["packages"] == {"hello/1.0": "pushed", "lib/1.0": "pushed"}
     assert [each["module"] for each in bt.json("cache", "list")["entries"]] == ["hello/1.0", "lib/1.0"]
     forget(bt)

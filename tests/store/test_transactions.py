@@ -135,7 +135,7 @@ def test_a_deleted_prefix_or_an_emptied_module_file_is_repaired(bt):
 def test_a_directory_that_bt_did_not_make_survives_a_failed_install_over_it(bt):
     bt.software("demo/1.0").mkdir(parents=True)
     bt.software("demo/1.0/precious").write_text("by hand")
-    bt("install", bt.recipe(postinstallcmds=["false"]), status=1)
+    bt("install", bt.recipe(postinstallcmds=["false"]), "--rebuild", status=1)
     assert bt.software("demo/1.0/precious").read_text() == "by hand"
 
 

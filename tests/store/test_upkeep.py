@@ -158,3 +158,36 @@ def test_a_group_owns_the_install_also_after_a_rebuild(bt):
 def test_a_build_directory_is_private(bt):
     bt("install", bt.package(buildopts="&& false"), status=1, umask=0)
     assert [stat.S_IMODE(each.stat().st_mode) for each in (bt.prefix / "build").iterdir()] == [0o700]
+
+
+def test_files_that_are_no_install_are_replaced_only_when_asked_and_outlive_an_uninstall(bt):
+    bt.software("demo/1.0").mkdir(parents=True)
+    bt.software("demo/1.0/data").write_text("mine")
+    assert "holds files that are not an install" in bt("install", bt.recipe(), status=2).stderr
+    bt("install", "demo", "--rebuild"), bt("uninstall", "demo")
+    assert bt.software("demo/.1.0.old/data").read_text() == "mine"
+
+
+def test_uninstall_takes_no_near_version_for_the_one_named(bt):
+    bt("install", bt.recipe(versionsuffix="-CUDA"))
+    assert "did you mean 'demo/1.0-CUDA'?" in bt("uninstall", "demo/1.0", status=2).stderr
+
+
+def test_skip_does_not_make_the_files_of_others_its_own(bt):
+    bt("install", bt.package())
+    bt.software("hello/1.0/data").write_text("mine"), bt.software("hello/1.0/bin/hello").write_text("harmed")
+    path = bt.package(exts_defaultclass="Tarball", exts_list=[("more", "1", bt.source("more.tar.gz", {"more": ""}))])
+    bt("install", path, "--skip")
+    assert bt.json("verify", status=1)["packages"][0]["files"] == {"bin/hello": "changed", "data": "added"}
+    (bt.prefix / "modules/all/hello/1.0.lua").unlink()
+    assert bt.results("install", path, "--skip") == {"hello/1.0": "republished"}
+    bt("uninstall", "hello")
+    assert os.listdir(bt.software("hello/1.0")) == ["data"]
+
+
+def test_an_adopted_prefix_notices_a_new_source_and_keeps_its_files(bt):
+    bt.software("hello/1.0/bin").mkdir(parents=True), bt.software("hello/1.0/bin/hello").touch()
+    bt("install", bt.package(), "--module-only")
+    assert bt.json("plan", bt.package(files={"NEWS": ""}))["packages"][0]["state"] == "outdated"
+    bt("uninstall", "hello")
+    assert bt.software("hello/1.0/bin/hello").exists()

@@ -2,11 +2,10 @@ from typing import TYPE_CHECKING
 
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
-from buildtool.cli.planning import mention_outdated, refuse, stages_of
+from buildtool.cli.planning import keep_named, mention_outdated, refuse, stages_of
 from buildtool.cli.table import REPORTING
 from buildtool.errors import UsageError
 from buildtool.plan.plan import Plan
-from buildtool.store.installs import mark_dependency
 
 if TYPE_CHECKING:
     from buildtool.cli.reporting import Reporting
@@ -45,9 +44,7 @@ def run(context: Context) -> int:
 def _install(context: Context, plan: Plan, reporting: "Reporting | None") -> int:
     refuse(plan.problems, "it was not built")
     mention_outdated(plan)
-    for package in plan.packages.values():
-        if package.named and package.install and not package.throwaway:
-            mark_dependency(plan.layout, package.module, False)
+    keep_named(plan)
     if any(package.action != "none" for package in plan.packages.values()):
         from buildtool.cli.running import carry_out
 

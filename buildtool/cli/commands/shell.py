@@ -50,7 +50,7 @@ def _failed_builds(context: Context) -> dict[str, tuple[Path, Point]]:
 def _shield(prefix: Path, work: Path) -> str:
     """Keep `make install` in the shell from harming an install that works."""
     if not prefix.exists():
-        return "When it is mended: bt install --resume"
+        return f"When it is mended: bt install --resume {prefix.parent.name}/{prefix.name}"
     (work / "prefix").mkdir(exist_ok=True)
     if mount_privately(work / "prefix", prefix):
         return "In this shell its prefix is a scratch directory, so the previous install is safe."

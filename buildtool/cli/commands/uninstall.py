@@ -1,12 +1,13 @@
 import graphlib
+import os
 import time
+from pathlib import Path
 
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
-from buildtool.errors import UsageError
-from buildtool.recipes.names import best_match
+from buildtool.errors import UsageError, did_you_mean
 from buildtool.signals import uninterrupted
-from buildtool.store.installs import candidates, dependents, find_install
+from buildtool.store.installs import candidates, dependents, find_install, list_installs
 from buildtool.store.layout import Layout
 from buildtool.store.locks import Locks
 from buildtool.store.manifest import read_manifest
@@ -41,14 +42,20 @@ def run(context: Context) -> int:
 
 
 def _named(context: Context) -> list[str]:
-    """A name that fits several is not taken to mean the newest, as it is where nothing can be lost."""
-    installed, modules = candidates(context.layout), []
+    """A name is not taken to mean the nearest or the newest, as it is where nothing can be lost."""
+    installed, modules = [each.module for each in list_installs(context.layout)], []
     for query in context.arguments:
-        module = context.choose(query, installed, f"is not installed in {context.layout.root}", advice="see 'bt list'")
-        exact = query.replace("/", "-").lower().removesuffix(".eb").endswith(module.replace("/", "-").lower())
-        if not exact and len(fitting := [each.module for each in installed if best_match(query, [each])]) > 1:
+        wanted = context.catalog.read(Path(query)).module if query.endswith(".eb") and os.path.isfile(query) else query
+        word = wanted.lower().removesuffix(".eb").replace("/", "-")
+        fitting = [
+            each for each in installed if word in (each.lower().replace("/", "-"), each.lower().partition("/")[0])
+        ]
+        if not fitting:
+            hint = did_you_mean(wanted, installed, otherwise="see 'bt list'")
+            raise UsageError(f"{wanted} is not installed in {context.layout.root}; {hint}")
+        if len(fitting) > 1 and wanted not in fitting:
             raise UsageError(f"'{query}' may mean {' or '.join(fitting)}; name one")
-        modules.append(module)
+        modules.append(wanted if wanted in fitting else fitting[0])
     return modules
 
 

@@ -1,0 +1,64 @@
+"""Whatever a recipe sets a parameter to, the plan gives problems or a located error, and never a traceback."""
+
+import contextlib
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from buildtool.cli.arguments import parse
+from buildtool.cli.context import Context
+from buildtool.cli.planning import make_plan
+from buildtool.recipes.places import RecipeError, RecipeFile
+from buildtool.store.receipt import inputs_of
+
+WORDS = [
+    "",
+    "a",
+    "1.0",
+    "%(name)s",
+    "%(",
+    "(",
+    "filename",
+    "name",
+    "sources",
+    "checksums",
+    "easyblock",
+    "options",
+    "files",
+]
+VALUES = st.recursive(
+    st.sampled_from([None, True, False, 0, 2, 1.5, *WORDS, "git_config", "modulename", "paths", "Tarball", "memory"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.lists(inner, max_size=4).map(tuple)
+        | st.dictionaries(st.sampled_from(WORDS), inner, max_size=2)
+    ),
+    max_leaves=8,
+)
+
+
+@pytest.mark.parametrize("easyblock", ["CargoPythonBundle", "CmdCp", "EB_Spark", "EB_Ray", "ModuleRC", "Missing"])
+def test_any_value_of_any_parameter(bt, easyblock):
+    context = Context(parse(["show", "x"]), {**bt.env, "CUDA_VISIBLE_DEVICES": ""})
+    parameters = context.registry.parameters(easyblock) or context.registry.parameters("CargoPythonBundle")
+    loose = [name for name, each in parameters.items() if each.shape.accepts([{}]) or each.shape.accepts({"a": [0]})]
+    path = bt.recipe(easyblock=easyblock)
+    pairs = st.dictionaries(
+        st.sampled_from(loose) | st.sampled_from(sorted(parameters)), VALUES, min_size=1, max_size=2
+    )
+    parts = st.tuples(st.sampled_from(["exts_list", "components"]), pairs).map(
+        lambda each: {each[0]: [("a", "1", each[1])]}
+    )
+
+    @settings(max_examples=int(os.environ.get("EXAMPLES", 400)))
+    @given(pairs | parts)
+    def check(values):
+        text = path.read_text() + "".join(f"\n{name} = {value!r}" for name, value in values.items())
+        with contextlib.suppress(RecipeError):
+            recipe = context.catalog.evaluate(RecipeFile(path, text))
+            inputs_of(recipe)
+            assert recipe.module in make_plan(context, [recipe]).packages
+
+    check()
