@@ -38,7 +38,8 @@ class MakeCp(ConfigureMake):
 
     def _copy(self, build: Build, written: str, directory: Path) -> None:
         pattern, _, name = written.partition(" ")
-        for base in (build.cwd, build.source_dir, build.build_dir):
+        above = [each for each in build.source_dir.parents if each.is_relative_to(build.build_dir)]
+        for base in (build.cwd, build.source_dir, *above):
             if found := sorted(glob.glob(pattern, root_dir=base)):
                 for path in found:
                     build.copy(base / path, directory / (name or Path(path).name))

@@ -9,6 +9,10 @@ class PackedBinary(Binary):
 
     parameters: ClassVar = {"extract_sources": Parameter(FLAG, True, "Unpack the sources first.")}
 
+    def install(self, build: Build) -> None:
+        build.cwd = build.cwd if build["start_dir"] else build.build_dir
+        super().install(build)
+
     def copy_files(self, build: Build) -> None:
         if build.build_dir == build.prefix:
             return

@@ -57,6 +57,9 @@ class PerlModule(EasyBlock):
 
     def install(self, build: Build) -> None:
         build.run(f"{self._driver(build)} install", step="install")
+        for folder in build.prefix.glob("lib/perl5/site_perl/*/*-linux-gnu*"):  # Debian's name, which recipes lack.
+            if not (usual := folder.with_name(folder.name.replace("-linux-gnu", "-linux"))).exists():
+                usual.symlink_to(folder.name)
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
         return {"PERL5LIB": "lib/perl5/site_perl/5.*"}  # Perl adds the directory of its architecture.

@@ -17,5 +17,6 @@ class Tarball(EasyBlock):
         if build["preinstall_cmd"]:
             build.run(f"{build['preinstallopts']} {build['preinstall_cmd']}".strip())
         target = build.prefix / build.recipe.name.lower() if build["install_type"] == "subdir" else build.prefix
+        with_its_top = build.is_extension and not build["start_dir"]
         if build.source_dir != target:
-            build.copy(build.source_dir, target)
+            build.copy(build.build_dir if with_its_top else build.source_dir, target)

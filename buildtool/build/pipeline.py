@@ -119,8 +119,9 @@ class Pipeline:
             if not number and build["build_info_msg"]:
                 build.tell(build["build_info_msg"])
             self._prepare(build, self._block)
-            self._build_components()
+            ended_in = self._build_components()
             prepare.enter_start_dir(build)
+            build.cwd = ended_in or build.cwd
             self._make(build, self._block, fresh=not number)
         return build
 
@@ -133,8 +134,8 @@ class Pipeline:
         self._done = ()
         return build
 
-    def _build_components(self) -> None:
-        """All are unpacked first, since one may reach into another's sources."""
+    def _build_components(self) -> Path | None:
+        """All are unpacked first, since one may reach into another's sources. Gives where the last one ended."""
         components = [
             (self._start_part(part, recipe, self._build_dir), self._assignment.registry.create(recipe))
             for part, recipe in self._parts
@@ -148,6 +149,7 @@ class Pipeline:
                 prepare.enter_start_dir(build, of_component=True)
                 self._make(build, block)
                 self._finish(build)
+        return components[-1][0].cwd if components else None
 
     def _wanted_extensions(self) -> list[tuple[Part, Recipe]]:
         wanted = {part.position for part in self._assignment.package.parts if part.parameter == "exts_list"}
@@ -163,7 +165,11 @@ class Pipeline:
         self._announcing = False  # A bundle has hundreds, and the live view and the report show one step for all.
         for part, recipe in self._wanted_extensions():
             block = self._assignment.registry.create(recipe)
-            remove_tree(directory := self._work / "build" / f"{part.position}-{re.sub(r'[^A-Za-z0-9]', '', part.name)}")
+            # Recipes reach it by this name. A resumed build has it already, and a bundle may list a name twice.
+            directory = self._work / "build" / re.sub("[^A-Za-z0-9_]", "", part.name)
+            if directory == self._work / "build" or whole.source_dir.is_relative_to(directory):
+                directory = self._work / "build" / f"extension-{part.position}"
+            remove_tree(directory)
             build = self._start_part(part, recipe, directory)
             build.env = self._surroundings.for_building(self._describe(whole))
             build.run_templates = {**build.run_templates, "builddir": str(whole.build_dir)}

@@ -31,6 +31,8 @@ def enter_start_dir(build: RunningBuild, *, of_component: bool = False) -> None:
             hint = f"it has: {', '.join(sorted(os.listdir(bases[0]))[:8])}"
             raise BuildError(build.recipe.describe("start_dir", message, hint))
         build.source_dir = Path(os.path.normpath(found))
+    elif of_component:
+        build.source_dir = build.build_dir
     build.cwd = build.source_dir
 
 
@@ -53,6 +55,11 @@ def apply_patches(build: RunningBuild, *, after_install: bool = False) -> None:
 def _apply(build: RunningBuild, patch: Patch, path: Path) -> None:
     name = Path(patch.source.filename).name
     build.cwd = (build.prefix if patch.after_install else build.source_dir) / fill(patch.directory, build.templates)
+    if (
+        not (build.cwd.exists() or patch.after_install)
+        and (other := build.build_dir / build.fill(patch.directory)).is_dir()
+    ):
+        build.cwd = other  # As components name it.
     if patch.copy:
         is_directory = build.cwd.is_dir() or patch.directory.endswith("/")
         target = build.cwd / name if is_directory else build.cwd

@@ -19,7 +19,11 @@ def test_a_component_builds_on_those_before_it(bt):
 
 
 def test_a_components_own_check_runs_when_asked_for(bt):
-    options = {**bt.source("a.tar.gz", HELLO), "easyblock": "ConfigureMake", "sanity_check_paths": {"files": ["gone"]}}
+    options = {
+        **bt.source("a.tar.gz", HELLO, ""),
+        "easyblock": "ConfigureMake",
+        "sanity_check_paths": {"files": ["gone"]},
+    }
     bt("install", bt.recipe(components=[("a", "1", options)]))
     path = bt.recipe(components=[("a", "1", options)], sanity_check_all_components=True)
     assert "in the component a" in bt("install", path, status=1).stderr
@@ -72,3 +76,28 @@ def test_compute_capabilities_fill_their_templates(bt):
     path = bt.recipe(cuda_compute_capabilities=["7.0"], modextravars={"SM": "%(cuda_sm_space_sep)s %(cuda_cc_cmake)s"})
     bt("install", path, "--cuda-compute-capabilities=8.0,9.0")
     assert bt.json("env", "demo")["variables"]["SM"] == "sm_80 sm_90 80;90"
+
+
+def test_each_step_runs_in_the_directory_that_recipes_count_on(bt):
+    (bt.cwd / "a.patch").write_text("--- a/x\n+++ b/x\n@@ -1 +1 @@\n-one\n+two\n")
+    tarball = {**bt.source("a.tar.gz", {"x": "one\n"}, "a-1"), "easyblock": "Tarball", "patches": [("a.patch", "a-1")]}
+    copying = {**bt.source("b.tar.gz", {"sub/y": ""}, "b-1"), "easyblock": "MakeCp", "start_dir": "b-1/sub"}
+    copying |= {"build_cmd": "true", "files_to_copy": ["sub/y"]}
+    extension = ("My-Ext", "1", {**bt.source("c.tar.gz", {"z": ""}, "c-1"), "easyblock": "Tarball"})
+    after = ["test -e y", "test -e %(builddir)s/MyExt/c-1/z"]
+    bt(
+        "install",
+        bt.recipe(components=[("a", "1", tarball), ("b", "1", copying)], exts_list=[extension], postinstallcmds=after),
+    )
+    assert bt.shell("module load demo; cd $EBROOTDEMO; cat a-1/x y c-1/z") == "two\n"
+    packed = bt.source("d.tar.gz", {"bin/d": ""}, "d-1")
+    bt(
+        "install",
+        bt.recipe(
+            "packed",
+            easyblock="PackedBinary",
+            install_cmd="cp -r d-1/bin %(installdir)s",
+            sanity_check_paths={"files": ["bin/d"]},
+            **packed,
+        ),
+    )
