@@ -6,14 +6,23 @@ import shutil
 import pytest
 from support.sandbox import ROOT
 
+from buildtool.build.bincache import CacheEntry
 from buildtool.forge.upload import Uploads
 from buildtool.frozen import as_plain
+from buildtool.reports.batch import Batch
 from buildtool.reports.record import Record
 from buildtool.store.receipt import Receipt
 from buildtool.store.transaction import Journal
 
 SAMPLES = ROOT / "tests" / "formats"
-KINDS = {"receipt": Receipt, "record": Record, "journal": Journal, "uploads": Uploads}
+KINDS = {
+    "receipt": Receipt,
+    "record": Record,
+    "journal": Journal,
+    "uploads": Uploads,
+    "cache-entry": CacheEntry,
+    "batch": Batch,
+}
 
 
 def holds(whole, part):
