@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import ClassVar
 
 from buildtool.build.api import (
@@ -45,12 +46,22 @@ class ConfigureMake(EasyBlock):
             "make" for step, command in steps.items() if command.startswith("make") and step not in recipe["skipsteps"]
         }
 
+    def configure_options(self, build: Build) -> Iterable[str]:
+        """Those of the easyblock. The recipe's `configopts` come after them, and so win."""
+        return ()
+
     def configure(self, build: Build) -> None:
+        self.run_configure(build)
+
+    def run_configure(self, build: Build, top: Path | None = None, options: Iterable[str] = ()) -> None:
+        """`top` is where the script is, for a build outside the source tree."""
         words = [
             "am_cv_prog_tar_ustar=false" if build["tar_config_opts"] else "",
-            build["configure_cmd_prefix"] + build["configure_cmd"],
+            build["configure_cmd_prefix"] + (f"{top}/" if top else "") + build["configure_cmd"],
             "" if build["configure_without_installdir"] else f"{build['prefix_opt']}{build.prefix}",
             *(f"--{kind}={build[f'{kind}_type']}" for kind in ("build", "host") if build[f"{kind}_type"]),
+            *self.configure_options(build),
+            *options,
         ]
         output = build.run(" ".join(filter(None, words)), step="config")
         if unknown := re.search(r"^configure: WARNING: unrecognized options: (.+)", output, re.MULTILINE):

@@ -105,11 +105,9 @@ class PythonPackage(EasyBlock):
         whole = first and not first.extract_cmd and (first.filename.endswith(".whl") or not build["unpack_sources"])
         what = build["install_src"] or (shlex.quote(str(build.file(first))) if first and whole else ".")
         what += shlex.quote(f"[{build['use_pip_extras']}]") if build["use_pip_extras"] else ""
-        flags = [
-            f"--{each}"
-            for each in ("ignore-installed", "no-build-isolation", "verbose")
-            if build[f"pip_{each.replace('-', '_')}"]
-        ]
+        # In Python's own prefix, an older copy of the package would otherwise stay beside the new one.
+        names = ["ignore-installed"] * (build.root("Python") != str(prefix)) + ["no-build-isolation", "verbose"]
+        flags = [f"--{each}" for each in names if build[f"pip_{each.replace('-', '_')}"]]
         command = f"python -m pip install --prefix={prefix} --no-deps --no-index --no-warn-script-location"
         build.run(" ".join([command, *flags, what]), step="install")
 

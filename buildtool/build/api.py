@@ -9,7 +9,7 @@ from buildtool.errors import BuildError
 from buildtool.plan.cuda import compiler_problem
 from buildtool.recipes.constants import PYPI_SOURCE
 from buildtool.recipes.inputs import Source
-from buildtool.recipes.parameters import UNIMPLEMENTED, Parameter
+from buildtool.recipes.parameters import OWN_OPTIONS, UNIMPLEMENTED, Parameter
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.shapes import (
     COUNT,
@@ -24,6 +24,7 @@ from buildtool.recipes.shapes import (
     one_of,
     record,
 )
+from buildtool.recipes.versions import version_key
 from buildtool.store.environment import variable_name
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ __all__ = [
     "DICTIONARY",
     "FLAG",
     "LIST",
+    "OWN_OPTIONS",
     "PYPI_SOURCE",
     "TEXT",
     "TEXTS",
@@ -52,6 +54,7 @@ __all__ = [
     "record",
     "resource_mistakes",
     "variable_name",
+    "version_key",
 ]
 
 
@@ -105,6 +108,12 @@ class Build(Protocol):
     def copy(self, source: Path, target: Path) -> None:
         """Copy a file to a name, or the content of a directory into another."""
 
+    def link(self, name: str, target: str | Path) -> None:
+        """Make `name`, a path in the prefix, a symbolic link, unless something is there."""
+
+    def enter(self, directory: Path) -> None:
+        """Make it if need be, and run the next commands there."""
+
     def run(self, command: str, *, step: str = "", parallel: bool = False, check: bool = True) -> str:
         """Run a bash command, and return the end of its output. With `check`, it raises BuildError if that fails.
 
@@ -114,6 +123,14 @@ class Build(Protocol):
 
     @property
     def node(self) -> "Node": ...
+
+    @property
+    def cpu_features(self) -> set[str]:
+        """Those of this node, as the kernel names them."""
+
+    @property
+    def for_this_cpu(self) -> bool:
+        """Whether the build need run only on CPUs like this node's, as it does without `optarch`."""
 
     def trial(
         self,
@@ -169,6 +186,9 @@ class EasyBlock:
 
     def extract(self, build: Build, source: Source) -> None:
         build.unpack(source)
+
+    def builds_components(self, build: Build) -> bool:
+        return True
 
     def configure(self, build: Build) -> None:
         pass

@@ -49,7 +49,7 @@ class Surroundings:
     def host(self) -> tuple[HostPackage, ...]:
         """What the package itself needs from the host to run."""
         found = {each.name: each for each in self._planned_host(self._package.dependencies)}
-        there = {module.partition("/")[0] for module in self._to_build}
+        there = {self._recipe.name, *(module.partition("/")[0] for module in self._to_build)}
         there.update(host.name for each in self._to_build.values() for host in each.host)
         there.update(each.name for each in self._planned_host(self._package.needs))
         for name in self._from_host:

@@ -87,7 +87,7 @@ def _of_the_recipe(package: Package, recipe: Recipe, settings: Settings, collect
     hosts = [
         find_on_host(each, settings.environ, settings.host_path)
         for each in _TAKEN_UNASKED
-        if re.search(rf"{each}(\b|[A-Z])", text)
+        if each != recipe.name and re.search(rf"{each}(\b|[A-Z])", text)
     ]
     return [
         inputs_of(recipe),

@@ -119,7 +119,7 @@ class Pipeline:
             if not number and build["build_info_msg"]:
                 build.tell(build["build_info_msg"])
             self._prepare(build, self._block)
-            ended_in = self._build_components()
+            ended_in = self._build_components() if self._block.builds_components(build) else None
             prepare.enter_start_dir(build)
             build.cwd = ended_in or build.cwd
             self._make(build, self._block, fresh=not number)
@@ -170,8 +170,7 @@ class Pipeline:
             if directory == self._work / "build" or whole.source_dir.is_relative_to(directory):
                 directory = self._work / "build" / f"extension-{part.position}"
             remove_tree(directory)
-            build = self._start_part(part, recipe, directory)
-            build.env = self._surroundings.for_building(self._describe(whole))
+            build = self._start_part(part, recipe, directory, self._describe(whole))
             build.run_templates = {**build.run_templates, "builddir": str(whole.build_dir)}
             if by_easybuild and sanity.is_present(build, block):
                 continue
@@ -250,10 +249,12 @@ class Pipeline:
         for trial in check["trials"]:
             check.trial(**trial)
 
-    def _start(self, recipe: Recipe, directory: Path, env: dict[str, str] | None = None) -> RunningBuild:
+    def _start(
+        self, recipe: Recipe, directory: Path, env: dict[str, str] | None = None, so_far: Environment | None = None
+    ) -> RunningBuild:
         directory.mkdir(parents=True, exist_ok=True)
         variables = {} if env else self._surroundings.toolchain_variables
-        env = env or self._surroundings.for_building()
+        env = env or self._surroundings.for_building(so_far)
         templates = self._surroundings.templates(env)
         return RunningBuild(
             recipe,
@@ -269,8 +270,10 @@ class Pipeline:
             self._assignment.package.capabilities,
         )
 
-    def _start_part(self, part: Part, recipe: Recipe, directory: Path) -> RunningBuild:
-        build = self._start(recipe, directory)
+    def _start_part(
+        self, part: Part, recipe: Recipe, directory: Path, so_far: Environment | None = None
+    ) -> RunningBuild:
+        build = self._start(recipe, directory, so_far=so_far)
         build.is_extension = part.parameter == "exts_list"
         for option in unknown_options(part, recipe):
             build.warn(f"{part.name}: {part.easyblock} has no option '{option}', so it has no effect")

@@ -93,13 +93,7 @@ class Registry:
     def _find(self, name: str) -> type[EasyBlock] | None:
         if name in self._included:
             return self._included[name]
-        if (
-            module := name.lower()
-            .removeprefix("eb_")
-            .replace("_underscore_", "_")
-            .replace("_minus_", "_")
-            .replace("_period_", "_")
-        ) in _shipped():
+        if (module := re.sub("_(underscore|minus|period)_", "_", name.lower().removeprefix("eb_"))) in _shipped():
             return next((block for block in _blocks_in(_import(module)) if block.__name__ == name), None)
         if name not in self._cache.get("entry points", None, lambda: set(_entry_points())):
             return None

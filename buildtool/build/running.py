@@ -17,7 +17,7 @@ from buildtool.build.nodetool import install_node_tool
 from buildtool.build.runner import run_command
 from buildtool.build.worker import Send
 from buildtool.errors import BuildError
-from buildtool.node.description import Node, describe_node
+from buildtool.node.description import Node, cpu_features, describe_node
 from buildtool.node.resources import differences, read_declared
 from buildtool.plan.needs import unmet
 from buildtool.recipes.inputs import Source
@@ -119,6 +119,15 @@ class RunningBuild:
         if whole:  # An archive's top directory may be private or read-only, which a prefix must not become.
             target.chmod(mode)
 
+    def link(self, name: str, target: str | Path) -> None:
+        (self.prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            (self.prefix / name).symlink_to(target)
+
+    def enter(self, directory: Path) -> None:
+        directory.mkdir(parents=True, exist_ok=True)
+        self.cwd = directory
+
     def run(
         self, command: str, *, step: str = "", parallel: bool = False, check: bool = True, seconds: float | None = None
     ) -> str:
@@ -139,6 +148,14 @@ class RunningBuild:
     @property
     def node(self) -> Node:
         return describe_node(self.settings.environ)
+
+    @property
+    def cpu_features(self) -> set[str]:
+        return cpu_features()
+
+    @property
+    def for_this_cpu(self) -> bool:
+        return "=native" in self.toolchain_variables.get("OPTFLAGS", "")
 
     @contextlib.contextmanager
     def jobs(self) -> Iterator[int]:

@@ -21,11 +21,13 @@ _QUESTIONS = {
     "python": ("python3", "-I", "-c", _PYTHON),
     "r": ("R", "--version"),
     "rust": ("rustc", "--version"),
+    "unzip": ("unzip", "-v"),
 }
 """How to ask a package for its version, where neither pkg-config nor a program of its name will do."""
 _PKG_CONFIG_NAMES = {
     "fftw": "fftw3",
     "fftw.mpi": "fftw3",
+    "libreadline": "readline",
     "libxml2": "libxml-2.0",
     "sqlite": "sqlite3",
     "xz": "liblzma",

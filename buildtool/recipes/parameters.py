@@ -14,6 +14,8 @@ class Parameter(NamedTuple):
     affects_install: bool = True
     """Whether a new value makes an existing install outdated."""
     implemented: bool = True
+    inherited: bool = True
+    """Whether the recipe's value holds for its components and extensions too."""
 
     def as_meant(self, value: Any) -> Any:
         """'False' in quotes is true to EasyBuild, so only 'True' is not ambiguous."""
@@ -215,6 +217,9 @@ PARAMETERS: dict[str, Parameter] = {
         UNIMPLEMENTED,
     ),
 }
+
+OWN_OPTIONS = {name: PARAMETERS[name]._replace(inherited=False) for name in (*STEP_OPTIONS, "runtest")}
+"""For the easyblock of a language, whose options mean nothing to the builds of its extensions."""
 
 ALTERNATIVE_NAMES = {
     **{

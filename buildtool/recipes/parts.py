@@ -93,6 +93,7 @@ def as_recipe(recipe: Recipe, part: Part, parameters: Mapping[str, Parameter]) -
         for name, value in recipe.values.items()
         if name in parameters
         and name not in _NOT_INHERITED
+        and recipe.parameters.get(name, parameters[name]).inherited
         and parameters[name].shape.accepts(value)
         and not (name in STEP_OPTIONS and not isinstance(value, str))
     }

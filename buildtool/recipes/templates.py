@@ -62,6 +62,7 @@ def package_templates(name: str, version: str) -> dict[str, str]:
     templates = {
         "arch": os.uname().machine,
         "cudaarch": {"aarch64": "_sbsa", "ppc64le": "_ppc64le"}.get(os.uname().machine, ""),
+        "jdkarch": {"x86_64": "x64"}.get(os.uname().machine, os.uname().machine),
         "name": name,
         "namelower": name.lower(),
         "nameletter": name[:1],

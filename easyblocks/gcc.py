@@ -1,0 +1,116 @@
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from buildtool.build.api import FLAG, TEXTS, UNIMPLEMENTED, Build, Parameter, Recipe
+from easyblocks.configuremake import ConfigureMake
+
+_IN_TREE = ("gmp", "mpfr", "mpc", "isl")
+"""GCC builds these itself when they stand in its source tree, for any CPU of the architecture, and links them in."""
+_TRIALS = {
+    "c": ("gcc", "c", "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }"),
+    "c++": (
+        "g++",
+        "cpp",
+        "#include <string>\nint main() { try { std::stoi({}); } catch (...) { return 0; } return 1; }",
+    ),
+    "fortran": ("gfortran", "f90", "print *, 1\nend"),
+}
+
+
+class EB_GCC(ConfigureMake):
+    """GCC with the libraries among its sources. It bootstraps, unless `configopts` has `--disable-bootstrap`."""
+
+    parameters: ClassVar = {
+        "languages": Parameter(TEXTS, (), "The languages to build; without any, GCC's own choice."),
+        "multilib": Parameter(FLAG, False, "Build the 32-bit libraries too."),
+        "profiled": Parameter(FLAG, False, "Bootstrap with profile feedback."),
+        "withisl": Parameter(FLAG, False, "Build Graphite's loop optimisations, with isl from the sources."),
+        "withlibiberty": Parameter(FLAG, False, "Install libiberty."),
+        "withlto": Parameter(FLAG, True, "Link-time optimisation."),
+        "withnvptx": Parameter(FLAG, False, "Offloading to NVIDIA GPUs, with newlib and nvptx-tools from the sources."),
+        **dict.fromkeys(("clooguseisl", "generic", "pplwatchdog", "prefer_lib_subdir"), UNIMPLEMENTED),
+        **dict.fromkeys(
+            ("rename_include_fixed", "use_gold_linker", "withamdgcn", "withcloog", "withppl"), UNIMPLEMENTED
+        ),
+    }
+
+    def tools(self, recipe: Recipe) -> Iterable[str]:
+        return ["make", "gcc", "g++"]
+
+    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
+        for parameter, name in (("withisl", "isl"), ("withnvptx", "newlib"), ("withnvptx", "nvptx-tools")):
+            if recipe[parameter] and not any(each.filename.startswith(f"{name}-") for each in recipe.sources):
+                yield parameter, f"it needs {name}-VERSION among the sources"
+        if recipe["withnvptx"] and not recipe["withlto"]:
+            yield "withlto", "offloading needs link-time optimisation"
+
+    def configure_options(self, build: Build) -> Iterable[str]:
+        yield from _languages(build)
+        switches = {"multilib": "multilib", "lto": "withlto", "install-libiberty": "withlibiberty"}
+        yield from (f"--{'enable' if build[parameter] else 'disable'}-{name}" for name, parameter in switches.items())
+        yield from ("--enable-checking=release", "--enable-plugin", "--disable-werror", "--without-zstd")
+        if not build["withisl"]:
+            yield "--without-isl"
+        if build["withnvptx"]:  # libgomp then loads the driver when it runs, so the build node needs none.
+            yield from ("--enable-offload-targets=nvptx-none", "--without-cuda-driver")
+
+    def configure(self, build: Build) -> None:
+        for name in _IN_TREE:
+            _graft(build, name)
+        build.env = {"CFLAGS": "-O2", "CXXFLAGS": "-O2"} | build.env  # With -g, the install is five times the size.
+        build.enter(build.build_dir / "objects")
+        self.run_configure(build, build.source_dir)
+
+    def compile(self, build: Build) -> None:
+        self.make(build, "BOOT_CFLAGS=-O2" + " profiledbootstrap" * build["profiled"])
+
+    def install(self, build: Build) -> None:
+        if build["withnvptx"]:  # Here, since its compiler can only be built with its tools installed.
+            self._install_offloading(build)
+        super().install(build)
+        for name, program in (("cc", "gcc"), ("f77", "gfortran"), ("f95", "gfortran")):
+            if (build.prefix / "bin" / program).exists():
+                build.link(f"bin/{name}", program)
+
+    def _install_offloading(self, build: Build) -> None:
+        host, objects = build.run(f"sh {build.source_dir}/config.guess").split()[-1], build.cwd
+        accelerator = [
+            *_languages(build, "lto"),
+            f"--target=nvptx-none --enable-as-accelerator-for={host}",
+            f"--with-build-time-tools={build.prefix}/nvptx-none/bin",
+            "--enable-newlib-io-long-long --disable-sjlj-exceptions --disable-werror --without-zstd",
+        ]
+        _graft(build, "newlib", "newlib")
+        for name, top, options in (
+            ("tools", _unpacked(build, "nvptx-tools"), []),
+            ("gcc", build.source_dir, accelerator),
+        ):
+            build.enter(build.build_dir / f"objects-nvptx-{name}")
+            build.run(" ".join([f"{top}/configure --prefix={build.prefix}", *options]))
+            build.run("make", parallel=True)
+            build.run("make install")
+        build.cwd = objects
+
+    def sanity_paths(self, build: Build) -> Mapping[str, Any]:
+        offloading = ["nvptx-none/bin/as", "nvptx-none/lib/libgomp.a", "lib64/libgomp-plugin-nvptx.so.1"]
+        return {"files": ["bin/gcc", "bin/cc", "bin/cpp", "bin/gcov", *offloading * build["withnvptx"]]}
+
+    def sanity_commands(self, build: Build) -> Iterable[str]:
+        flags = "-O2 -fopenmp" + " -flto" * build["withlto"] + " -floop-nest-optimize" * build["withisl"]
+        for language, (compiler, suffix, program) in _TRIALS.items():
+            if language in (build["languages"] or _TRIALS):
+                yield f"echo '{program}' > a.{suffix} && {build.prefix}/bin/{compiler} {flags} a.{suffix} && ./a.out"
+
+
+def _languages(build: Build, *more: str) -> list[str]:
+    return [f"--enable-languages={','.join([*build['languages'], *more])}"] if build["languages"] else []
+
+
+def _unpacked(build: Build, name: str) -> Path | None:
+    return next((each for each in sorted(build.build_dir.glob(f"{name}-*")) if each.is_dir()), None)
+
+
+def _graft(build: Build, name: str, inner: str = "") -> None:
+    if (top := _unpacked(build, name)) and not (build.source_dir / name).exists():
+        (build.source_dir / name).symlink_to(top / inner)
