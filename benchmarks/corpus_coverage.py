@@ -13,6 +13,21 @@ from pathlib import Path
 
 BT = Path(sys.executable).with_name("bt")
 OF_THIS_MACHINE = ("tool", "os-package", "eula", "needs")
+OTHER = "an obstacle that no easyblock removes"
+
+
+def obstacle(problem):
+    return re.search(r"no easyblock (\w+)", problem["message"])[1] if problem["kind"] == "easyblock" else OTHER
+
+
+def best_next(closures, room):
+    """The easyblocks that free most closures for each one added. Some, as NumPy's and SciPy's, do so only together."""
+    counts = Counter(each for each in closures if each and OTHER not in each)
+
+    def gain(group):
+        return sum(count for lacking, count in counts.items() if lacking <= group) / len(group)
+
+    return max(sorted((each for each in counts if len(each) <= room), key=sorted), key=gain)
 
 
 def main():
@@ -23,19 +38,21 @@ def main():
         packages = json.loads(subprocess.run(command, cwd=top, capture_output=True).stdout)["packages"]
     own, whole = {}, {}
     for package in packages:
-        problems = [each for each in package["problems"] if each["kind"] not in OF_THIS_MACHINE]
-        module = package["module"]
-        own[module] = {re.sub(r"^\S+ |/\S+", "", each["message"].partition("\n")[0]) for each in problems}
-        whole[module] = own[module].union(
-            *(whole[need] for need in package["dependencies"] + package["builddependencies"])
-        )
-    for label, obstacles in (("the recipe itself", own), ("its whole closure", whole)):
-        free = sum(not each for each in obstacles.values())
-        print(f"No obstacle in {label}: {free} of {len(packages)} ({free / len(packages):.1%})")
-    for label, obstacles, most in (("Recipes", own, 60), ("Closures", whole, 15)):
-        print(f"\n{label} that each obstacle stops:")
-        for obstacle, count in Counter(each for found in obstacles.values() for each in found).most_common(most):
-            print(f"{count:6} {obstacle}")
+        module, needs = package["module"], package["dependencies"] + package["builddependencies"]
+        own[module] = frozenset(obstacle(each) for each in package["problems"] if each["kind"] not in OF_THIS_MACHINE)
+        whole[module] = own[module].union(*(whole[need] for need in needs))
+
+    def share(obstacles):
+        free = sum(not each for each in obstacles)
+        return f"{free} of {len(packages)} ({free / len(packages):.1%})"
+
+    print(f"No obstacle in the recipe itself: {share(own.values())}")
+    print(f"No obstacle in its whole closure: {share(closures := whole.values())}")
+    room = 10
+    while room:
+        room -= len(group := best_next(closures, room))
+        closures = [each - group for each in closures]
+        print(f"  with {', '.join(sorted(group))}: {share(closures)}")
 
 
 if __name__ == "__main__":

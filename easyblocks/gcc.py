@@ -7,6 +7,7 @@ from easyblocks.configuremake import ConfigureMake
 
 _IN_TREE = ("gmp", "mpfr", "mpc", "isl")
 """GCC builds these itself when they stand in its source tree, for any CPU of the architecture, and links them in."""
+_NEVER = UNIMPLEMENTED._replace(default=False)
 _TRIALS = {
     "c": ("gcc", "c", "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }"),
     "c++": (
@@ -29,10 +30,9 @@ class EB_GCC(ConfigureMake):
         "withlibiberty": Parameter(FLAG, False, "Install libiberty."),
         "withlto": Parameter(FLAG, True, "Link-time optimisation."),
         "withnvptx": Parameter(FLAG, False, "Offloading to NVIDIA GPUs, with newlib and nvptx-tools from the sources."),
-        **dict.fromkeys(("clooguseisl", "generic", "pplwatchdog", "prefer_lib_subdir"), UNIMPLEMENTED),
-        **dict.fromkeys(
-            ("rename_include_fixed", "use_gold_linker", "withamdgcn", "withcloog", "withppl"), UNIMPLEMENTED
-        ),
+        **dict.fromkeys(("clooguseisl", "pplwatchdog", "withamdgcn", "withcloog", "withppl"), _NEVER),
+        **dict.fromkeys(("prefer_lib_subdir", "rename_include_fixed", "use_gold_linker"), _NEVER),
+        "generic": UNIMPLEMENTED._replace(default=True),
     }
 
     def tools(self, recipe: Recipe) -> Iterable[str]:

@@ -113,11 +113,12 @@ def parameter_problems(recipe: Recipe) -> Iterator[Problem]:
         return Problem("parameter", recipe.describe(parameter, message))
 
     for name, value in recipe.values.items():
-        if name in recipe.parameters and not recipe.parameters[name].implemented and value not in ([], {}, ""):
+        parameter = recipe.parameters.get(name)
+        if parameter and not parameter.implemented and value not in ([], {}, "", parameter.default):
             yield lacking(name, f"'{name}'")
-    for parameter in ("dependencies", "builddependencies"):
-        if any(dependency.external for dependency in getattr(recipe, parameter)):
-            yield lacking(parameter, "EXTERNAL_MODULE")
+    for kind in ("dependencies", "builddependencies"):
+        if any(dependency.external for dependency in getattr(recipe, kind)):
+            yield lacking(kind, "EXTERNAL_MODULE")
 
 
 def _rounds(recipe: Recipe) -> Iterator[Problem]:

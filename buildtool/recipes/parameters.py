@@ -23,7 +23,7 @@ class Parameter(NamedTuple):
 
 
 UNIMPLEMENTED = Parameter(shapes.ANYTHING, None, "", implemented=False)
-"""A parameter that EasyBuild knows and `bt` does not act on. Setting it is a problem in the plan."""
+"""A parameter that EasyBuild knows and `bt` does not act on. Any value but its default is a problem in the plan."""
 
 MANDATORY = ("name", "version", "homepage", "description", "toolchain")
 STEPS = ("extract", "patch", "configure", "build", "test", "install", "extensions", "postproc", "sanitycheck")

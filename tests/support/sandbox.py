@@ -15,6 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PROGRAMS = ROOT / ".venv" / "programs" / "bin"
 BT = Path(sys.executable).with_name("bt")
+OFFLINE = ["unshare", "-rn" if os.getuid() else "-n", "sh", "-c", '/sbin/ip link set lo up && exec "$@"', "sh"]
+"""Runs a command with loopback and no other network. It needs iproute2."""
 
 HELLO = {
     "configure": '#!/bin/sh\nfor a; do case $a in --prefix=*) echo "PREFIX=${a#*=}" > config.mk;; esac; done\n',
@@ -59,7 +61,7 @@ class Sandbox:
         self.prefix, self.cwd, self.home = top / "prefix", top / "my recipes", top / "home"
         self.sources = self.prefix / "sources"
         for folder in (self.cwd, self.home, self.sources):
-            folder.mkdir(parents=True)
+            folder.mkdir(parents=True, exist_ok=True)
         self.env = {
             "PATH": "/usr/local/bin:/usr/bin:/bin",
             "HOME": str(self.home),
@@ -85,7 +87,7 @@ class Sandbox:
 
     def __call__(self, *arguments, status=0, **options):
         process = self.start(*arguments, **options)
-        out, err = process.communicate(timeout=7200)
+        out, err = process.communicate(timeout=4 * 3600)
         assert status in (process.returncode, None), f"exit status {process.returncode}\n{out[-3000:]}\n{err[-6000:]}"
         assert "Traceback (most" not in err
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
@@ -135,7 +137,7 @@ class Sandbox:
         self.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(wanted)}
         self.env["XDG_CONFIG_DIRS"] += ":/etc/xdg"
         for name in (".condarc", ".config/pip/pip.conf", ".pip/pip.conf"):
-            if (Path.home() / name).is_file():
+            if (Path.home() / name).is_file() and not (self.home / name).exists():
                 (self.home / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.home / name).symlink_to(Path.home() / name)
 
@@ -146,7 +148,7 @@ class Sandbox:
     def software(self, module):
         return self.prefix / "software" / module
 
-    def shell(self, script, tool="lmod"):
+    def shell(self, script, tool="lmod", through=()):
         """Run bash with a real `module` command, and `bt`."""
         functions = f'module() {{ eval "$({PROGRAMS / tool} bash "$@")"; }}; bt() {{ {BT} "$@"; }}'
         env = {
@@ -155,7 +157,8 @@ class Sandbox:
             "LMOD_IGNORE_CACHE": "1",
             "LMOD_PAGER": "none",
         }
-        done = subprocess.run(["bash", "-c", f"{functions}\n{script}"], env=env, cwd=self.cwd, capture_output=True)
+        command = [*through, "bash", "-c", f"{functions}\n{script}"]
+        done = subprocess.run(command, env=env, cwd=self.cwd, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode()
 
