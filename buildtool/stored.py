@@ -1,11 +1,12 @@
 """Values kept on disk as JSON, each with the version of its format."""
 
+import functools
 import json
 import types
 import typing
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 from buildtool.errors import UsageError
 from buildtool.files import write_whole
@@ -41,29 +42,45 @@ class Stored(Frozen):
                 return list(map(changed, value))
             return change(value) if isinstance(value, str) else value
 
-        return typing.cast(Self, _load(type(self), changed(as_plain(self))))
+        return self._from_plain(changed(as_plain(self)))
+
+    @classmethod
+    def _from_plain(cls, data: Any) -> Self:
+        return typing.cast(Self, _loader(typing.cast(Any, cls))(data))
 
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            data = json.loads(path.read_bytes())
+            with open(path, "rb", buffering=0) as file:
+                data = json.loads(file.read())
             if data["format"] > cls.FORMAT:
                 raise TooNew(f"{path} has format {data['format']}, and this bt reads up to {cls.FORMAT}: upgrade bt")
-            return typing.cast(Self, _load(cls, data))
+            return cls._from_plain(data)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise Damaged(f"{path} is damaged ({error})") from None
 
 
-def _load(kind: Any, value: Any) -> Any:
+@functools.cache
+def _loader(kind: Any) -> Callable[[Any], Any]:
+    """From JSON's values to a type's. It is put together once, since a site has thousands of receipts."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is types.UnionType:
-        return None if value is None else _load(arguments[0], value)
-    if origin is tuple and isinstance(value, list):
-        return tuple(_load(arguments[0], item) for item in value)
+        inner = _loader(arguments[0])
+        return lambda value: None if value is None else inner(value)
+    if origin is tuple:
+        inner = _loader(arguments[0])
+        return lambda value: tuple(map(inner, value)) if type(value) is list else _refuse(value)
     if origin is dict:
-        return {key: _load(arguments[1], item) for key, item in value.items()}
-    if isinstance(kind, type) and issubclass(kind, Frozen):
-        return kind(**{name: _load(field, value[name]) for name, field in kind.FIELDS.items() if name in value})
-    if value in arguments if origin is typing.Literal else type(value) in (kind, int if kind is float else kind):
-        return value
+        inner = _loader(arguments[1])
+        return lambda value: {key: inner(item) for key, item in value.items()}
+    if origin is typing.Literal:
+        return lambda value: value if value in arguments else _refuse(value)
+    if issubclass(kind, Frozen):
+        fields = {name: _loader(field) for name, field in kind.FIELDS.items()}
+        return lambda value: kind(**{name: fields[name](item) for name, item in value.items() if name in fields})
+    kinds = (kind, int) if kind is float else (kind,)
+    return lambda value: value if type(value) in kinds else _refuse(value)
+
+
+def _refuse(value: Any) -> NoReturn:
     raise TypeError(f"unexpected value {value!r:.40}")

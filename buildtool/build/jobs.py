@@ -29,7 +29,6 @@ from buildtool.store.permissions import make_writable
 from buildtool.store.receipt import Receipt, inputs_of, receipt_path
 from buildtool.store.transaction import Transaction, read_journal, recover
 
-_POLL_SECONDS = 0.2
 _Fill = Callable[[Assignment, Transaction, bool], Built]
 """Puts the files into the prefix. It is told whether the stage is mounted there."""
 
@@ -107,8 +106,7 @@ class Job(Assignment):
             wanted += fresh
             if not locks.take(module, exclusive=exclusive and module == self.module):
                 self.channels.send(Waiting(f"{module} {self._holder(module)}"))
-                while not locks.take(module, exclusive=exclusive and module == self.module):
-                    time.sleep(_POLL_SECONDS)
+                locks.wait_for(module, exclusive=exclusive and module == self.module)
                 return False
         return True
 

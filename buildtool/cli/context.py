@@ -156,10 +156,26 @@ class Context:
         """The module among the candidates that a name, or the path of a recipe, means."""
         from buildtool.recipes.names import best_match
 
-        candidates = list(candidates)
-        wanted = self.catalog.read(Path(query)).module if query.endswith(".eb") and os.path.isfile(query) else query
+        candidates, wanted = list(candidates), self.as_name(query)
         if match := best_match(wanted, candidates):
             return match.module
         names = [each.module if "/" in wanted else each.module.partition("/")[0] for each in candidates]
         hint = did_you_mean(wanted, names, otherwise=advice or f"install it with: bt install {query}")
         raise UsageError(f"{wanted} {lack}; {hint}")
+
+    def installed(self) -> list[str]:
+        """The installs that the arguments mean; without arguments, all."""
+        from buildtool.recipes.names import Candidate, best_match
+        from buildtool.store.installs import candidates, list_installs
+
+        def chosen(query: str) -> str:
+            if match := best_match(wanted := self.as_name(query), candidates(self.layout, wanted)):
+                return match.module
+            others = (Candidate.guessed(each.module) for each in list_installs(self.layout))
+            return self.choose(query, others, f"is not installed in {self.layout.root}")
+
+        return list(dict.fromkeys(map(chosen, self.arguments))) or [each.module for each in list_installs(self.layout)]
+
+    def as_name(self, query: str) -> str:
+        """The path of a recipe stands for its module."""
+        return self.catalog.read(Path(query)).module if query.endswith(".eb") and os.path.isfile(query) else query

@@ -42,10 +42,11 @@ def _run(words: Sequence[str]) -> int:
         print(f"bt {__version__}")
         return 0
     if "help" in invocation.options or not invocation.command:
-        from buildtool.cli.help import help_text
+        from buildtool.cli import help
 
-        asked = "help" in invocation.options
-        print(help_text(invocation.command), file=sys.stdout if asked else sys.stderr)
+        asked, name = "help" in invocation.options, invocation.command
+        text = help.of_command(name) if name else help.of_settings() if "settings" in invocation.arguments else ""
+        print(text or help.overview(), file=sys.stdout if asked else sys.stderr)
         return 0 if asked else UsageError.status
     from buildtool.cli.context import Context
 

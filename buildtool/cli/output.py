@@ -1,10 +1,8 @@
 """Results go to standard output; progress and messages go to standard error."""
 
-import contextlib
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 
 def say(message: str) -> None:
@@ -15,11 +13,13 @@ def say(message: str) -> None:
 
 def say_unmasked(message: str) -> None:
     """For what cannot hold a secret. Looking for them takes a twentieth of a question's time."""
+    import contextlib
+
     with contextlib.suppress(OSError):  # A build goes on when its terminal has gone.
         print(message, file=sys.stderr, flush=True)
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     import json
 
     print(json.dumps(value, default=str))

@@ -20,7 +20,7 @@ _NEWEST_GCC = {"11.4": 11, "12.0": 12, "12.4": 13, "12.8": 14, "13.0": 15}
 
 
 def capability_problems(cuda: str, capabilities: Sequence[str]) -> Iterator[str]:
-    release = version_key(".".join(cuda.split(".")[:2]))
+    release = _release(cuda)
     for capability in capabilities:
         first, last = _CAPABILITIES.get(capability.rstrip("af"), ("0", ""))
         if release < version_key(first):
@@ -30,9 +30,13 @@ def capability_problems(cuda: str, capabilities: Sequence[str]) -> Iterator[str]
 
 
 def compiler_problem(cuda: str, gcc: str) -> str:
-    release = version_key(".".join(cuda.split(".")[:2]))
+    release = _release(cuda)
     newest = [
         each for start, each in _NEWEST_GCC.items() if version_key(start) <= release <= version_key(_NEWEST_KNOWN)
     ]
     too_new = newest and int(gcc.partition(".")[0]) > newest[-1]
     return f"CUDA {cuda} takes GCC {newest[-1]} at most, and the host's is {gcc}" if too_new else ""
+
+
+def _release(cuda: str) -> tuple[tuple[int, int, str], ...]:
+    return version_key(".".join(cuda.split(".")[:2]))

@@ -18,7 +18,7 @@ from buildtool.recipes.parts import extensions_of, files_of
 from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings import Settings
-from buildtool.store.installs import Install, dependents, find_install, read_module_file
+from buildtool.store.installs import Install, dependents, find_install, list_installs, read_module_file
 from buildtool.store.layout import Layout, Placement
 from buildtool.store.modulefile import ModuleFile
 from buildtool.store.receipt import Receipt, extension_entry
@@ -234,7 +234,7 @@ class Planner:
 
     @cached_property
     def _dependents(self) -> dict[str, list[str]]:
-        return dependents(self._layout)
+        return dependents(self._layout, list_installs(self._layout))
 
 
 def _runs_here(target: str, cache: Cache) -> bool:

@@ -113,6 +113,18 @@ class Catalog:
         }
         return nearest(name, names, count=3, cutoff=0.6)
 
+    def completions(self, start: str) -> list[str]:
+        """The names that begin so; once one is typed, its recipes."""
+        start, names = start.lower(), set[str]()
+        for location in self.locations if start else ():
+            entries = (each for each in self._list(location) if each.endswith(".eb"))
+            names.update(
+                _name_in(each.removesuffix(".eb")) for each in (*entries, *self._list(location / letter(start)))
+            )
+        typed = {name for name, _ in readings(start)} & set(map(str.lower, names))
+        files = [path.name for name in typed for location in self.locations for path in self._files(location, name)]
+        return [*(name for name in names if name.lower() not in typed), *files]
+
     def _list(self, folder: Path) -> list[str]:
         if folder not in self._listings:
             try:

@@ -3,12 +3,12 @@
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from buildtool.errors import UsageError
-from buildtool.recipes.names import Candidate
+from buildtool.recipes.names import Candidate, readings
 from buildtool.store.aliases import alias_target
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
 from buildtool.store.receipt import Receipt, read_receipt
@@ -28,13 +28,13 @@ class Install(NamedTuple):
 
 def find_install(layout: Layout, module: str) -> Install | None:
     prefix = layout.prefix(module)
-    if not prefix.is_dir():
-        return None
     try:
         if receipt := read_receipt(prefix):
             return Install(module, prefix, receipt)
     except (Damaged, TooNew) as error:
         return Install(module, prefix, None, error)
+    if not prefix.is_dir():
+        return None
     # Without a receipt, a module file that bt wrote points at what is left of an install.
     texts = [read_module_file(layout, module, syntax) for syntax in MODULE_EXTENSIONS]
     published = (
@@ -53,19 +53,27 @@ def read_module_file(layout: Layout, module: str, syntax: str) -> str:
         return ""
 
 
-def list_modules(root: Path) -> list[str]:
-    """Each NAME/VERSION under a directory."""
-    return [f"{name}/{version}" for name in _visible(root) for version in _visible(root / name)]
+def list_modules(root: Path, wanted: Callable[[str], object] = bool) -> list[str]:
+    """Each NAME/VERSION under a directory, for the names that are wanted."""
+    return [f"{name}/{version}" for name in filter(wanted, _visible(root)) for version in _visible(f"{root}/{name}")]
 
 
-def list_installs(layout: Layout) -> Iterator[Install]:
-    return filter(None, (find_install(layout, module) for module in list_modules(layout.software)))
+def list_installs(layout: Layout, wanted: Callable[[str], object] = bool) -> Iterator[Install]:
+    """The modules that are `wanted`, which is asked before a receipt is read."""
+    return filter(None, (find_install(layout, module) for module in filter(wanted, list_modules(layout.software))))
 
 
-def dependents(layout: Layout) -> dict[str, list[str]]:
+def meant_by(layout: Layout, query: str) -> list[Install]:
+    """Those whose name the query may hold. Of thousands of installs, no other is looked at."""
+    names = {name for name, _ in readings(query)}
+    modules = list_modules(layout.software, lambda name: name.lower() in names)
+    return [install for module in modules if (install := find_install(layout, module))]
+
+
+def dependents(layout: Layout, installs: Iterable[Install]) -> dict[str, list[str]]:
     """For each module, the installs that need it to run."""
     found: dict[str, list[str]] = {}
-    for install in list_installs(layout):
+    for install in installs:
         if install.receipt:
             needs: Iterable[str] = install.receipt.dependencies
         else:  # What its module file or its alias names, in whatever statement.
@@ -86,17 +94,16 @@ def mark_dependency(layout: Layout, module: str, only_a_dependency: bool) -> Non
             layout.dependency_mark(module).unlink()
 
 
-def candidates(layout: Layout) -> list[Candidate]:
-    """What a name on the command line may mean."""
+def candidates(layout: Layout, query: str) -> list[Candidate]:
     return [
         Candidate(each.module, each.receipt.version, each.receipt.versionsuffix)
         if each.receipt
         else Candidate.guessed(each.module)
-        for each in list_installs(layout)
+        for each in meant_by(layout, query)
     ]
 
 
-def _visible(folder: Path) -> list[str]:
+def _visible(folder: Path | str) -> list[str]:
     try:
         return sorted((name for name in os.listdir(folder) if not name.startswith(".")), key=str.lower)
     except (FileNotFoundError, NotADirectoryError, PermissionError):

@@ -4,10 +4,13 @@ import errno
 import fcntl
 import hashlib
 import os
+import time
 from typing import Self
 
 from buildtool.errors import SurroundingsError
 from buildtool.store.layout import Layout
+
+_POLL_SECONDS = 0.2
 
 
 class Locks:
@@ -31,6 +34,11 @@ class Locks:
     def __exit__(self, *_: object) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
+
+    def wait_for(self, module: str, *, exclusive: bool) -> None:
+        """It polls, since EasyBuild's lock is a directory."""
+        while not self.take(module, exclusive=exclusive):
+            time.sleep(_POLL_SECONDS)
 
     def take(self, module: str, *, exclusive: bool) -> bool:
         """Lock a package to change it, or share the lock to use it. False if someone is in the way."""

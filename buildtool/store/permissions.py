@@ -28,7 +28,7 @@ def apply_permissions(tree: Path, settings: Settings) -> None:
         mode &= ~0o222 if settings.read_only_installdir and not f"{path}/".startswith(f"{own}/") else ~0
         if mode != stat.S_IMODE(status.st_mode):
             os.chmod(path, mode)
-        if stat.S_ISDIR(mode | stat.S_IFMT(status.st_mode)):
+        if stat.S_ISDIR(status.st_mode):
             pending += [entry.path for entry in os.scandir(path)]
 
 

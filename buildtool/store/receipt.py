@@ -48,7 +48,7 @@ class Receipt(Stored):
 
 
 def receipt_path(prefix: Path) -> Path:
-    return prefix / OWN / "receipt.json"
+    return prefix.joinpath(OWN, "receipt.json")
 
 
 def read_receipt(prefix: Path) -> Receipt | None:

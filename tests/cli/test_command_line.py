@@ -1,5 +1,6 @@
 import os
 import pty
+import shlex
 import subprocess
 import sys
 import termios
@@ -9,6 +10,7 @@ import pytest
 from support.sandbox import BT
 
 from buildtool import __version__
+from buildtool.cli.arguments import parse
 from buildtool.cli.table import COMMANDS
 
 
@@ -16,8 +18,16 @@ def test_version_and_help(bt):
     assert bt("--version").stdout == f"bt {__version__}\n"
     assert "install RECIPE..." in bt("--help").stdout
     assert "usage" in bt(status=2).stderr
-    for command in COMMANDS:
-        assert bt(*command.split(), "--help").stdout.startswith(f"usage: bt {command}")
+    assert "--robot-paths DIRS" in bt("help", "settings").stdout
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_fits_a_screen_and_its_example_is_that_command(bt, command):
+    lines = bt(*command.split(), "--help").stdout.splitlines()
+    assert lines[0].startswith(f"usage: bt {command}")
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 100
+    assert parse(shlex.split(lines[-1].removeprefix("Example: bt "))).command == (command or "install")
 
 
 def test_easybuilds_spellings_map_onto_the_commands(bt):

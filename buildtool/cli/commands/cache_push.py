@@ -4,7 +4,7 @@ from buildtool.build.bincache import push
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
 from buildtool.errors import SurroundingsError, UsageError
-from buildtool.store.installs import candidates, find_install
+from buildtool.store.installs import find_install
 from buildtool.store.locks import Locks
 
 
@@ -16,9 +16,7 @@ def directories(context: Context) -> list[Path]:
 
 
 def run(context: Context) -> int:
-    cache, layout, installed = directories(context)[0], context.layout, candidates(context.layout)
-    modules = [context.choose(query, installed, f"is not installed in {layout.root}") for query in context.arguments]
-    modules, results = list(dict.fromkeys(modules)) or [each.module for each in installed], {}
+    cache, layout, modules, results = directories(context)[0], context.layout, context.installed(), {}
     seen = set(modules)
     for module in modules:
         with Locks(layout, writing=False) as locks:

@@ -4,14 +4,10 @@ from buildtool.build.dependencies import load_order
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
 from buildtool.store.environment import loaded
-from buildtool.store.installs import candidates
 
 
 def run(context: Context) -> int:
-    installed = candidates(context.layout)
-    modules = [
-        context.choose(query, installed, f"is not installed in {context.layout.root}") for query in context.arguments
-    ]
+    modules = context.installed()
     environments = [each.environment for each in load_order(modules, context.layout, {}).values()]
     variables = loaded(environments, context.settings.environ)
     aliases = {name: command for each in environments for name, command in each.aliases.items()}

@@ -8,7 +8,7 @@ from buildtool.store.installs import Install, list_installs
 
 def run(context: Context) -> int:
     text = "".join(context.arguments).lower()
-    installs = [each for each in list_installs(context.layout) if text in each.module.lower()]
+    installs = list(list_installs(context.layout, lambda module: text in module.lower()))
     for install in installs:
         if install.unreadable:
             say(str(install.unreadable))

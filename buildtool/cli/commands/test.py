@@ -23,7 +23,7 @@ def run(context: Context) -> int:
 
 def _recipe(context: Context, query: str) -> Recipe:
     """A name means the newest match that is installed, whose recipe is in its prefix if it is nowhere else."""
-    installed = None if os.path.isfile(query) else best_match(query, candidates(context.layout))
+    installed = None if os.path.isfile(query) else best_match(query, candidates(context.layout, query))
     if not installed:
         return context.catalog.read(context.locate(query))
     try:

@@ -1,10 +1,8 @@
-from functools import partial
-
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
 from buildtool.errors import BuildError, UsageError, describe_os_error
 from buildtool.reports.logscan import printable
-from buildtool.store.installs import candidates, find_install
+from buildtool.store.installs import find_install
 from buildtool.store.layout import Layout
 from buildtool.store.manifest import differences
 
@@ -12,18 +10,13 @@ _SHOWN = 20
 
 
 def run(context: Context) -> int:
-    installed = candidates(context.layout)
-    lack = f"is not installed in {context.layout.root}"
-    modules = [context.choose(query, installed, lack) for query in context.arguments] or [
-        each.module for each in installed
-    ]
     results = []
-    for module, (verdict, found) in zip(modules, map(partial(_verify, context.layout), modules), strict=True):
+    for module in context.installed():
+        verdict, found = _verify(context.layout, module)
         results.append({"module": module, "verdict": verdict, "files": dict(found)})
         if not context.json:
-            lines = [f"{how}: {path}" for path, how in found[:_SHOWN]] + [f"and {len(found) - _SHOWN} more"] * (
-                len(found) > _SHOWN
-            )
+            lines = [f"{how}: {path}" for path, how in found[:_SHOWN]]
+            lines += [f"and {len(found) - _SHOWN} more"] * (len(found) > _SHOWN)
             print(printable("\n  ".join([f"{module}: {verdict}", *lines])))
     if context.json:
         print_json({"packages": results})
