@@ -15,7 +15,7 @@ from buildtool.errors import SurroundingsError
 from buildtool.files import draft_of
 from buildtool.node.description import cpu_target
 from buildtool.node.host import HostPackage, find_on_host
-from buildtool.plan.compilers import BUILDABLE, architecture_flags, toolchain_variables
+from buildtool.plan.compilers import BUILDABLE, cpu_flags, toolchain_variables
 from buildtool.plan.site import site_templates
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, cuda_templates, dependency_templates
 from buildtool.settings import Settings
@@ -31,11 +31,9 @@ def kept_variables(settings: Settings) -> dict[str, str]:
 
 
 class Surroundings:
-    def __init__(self, assignment: Assignment, work: Path, interpreters: Iterable[str]) -> None:
-        """`interpreters` are taken from the host where no dependency brings them."""
+    def __init__(self, assignment: Assignment, work: Path) -> None:
         self._assignment, self._work = assignment, work
         self._settings, self._recipe, self._package = assignment.settings, assignment.recipe, assignment.package
-        self._from_host = [*filter(None, interpreters), *(each[0] for each in self._recipe["allow_system_deps"])]
 
     @cached_property
     def _to_run(self) -> dict[str, Loaded]:
@@ -49,10 +47,10 @@ class Surroundings:
     def host(self) -> tuple[HostPackage, ...]:
         """What the package itself needs from the host to run."""
         found = {each.name: each for each in self._planned_host(self._package.dependencies)}
-        there = {self._recipe.name, *(module.partition("/")[0] for module in self._to_build)}
+        there = {module.partition("/")[0] for module in self._to_build}
         there.update(host.name for each in self._to_build.values() for host in each.host)
         there.update(each.name for each in self._planned_host(self._package.needs))
-        for name in self._from_host:
+        for name in self._assignment.registry.from_host(self._recipe):
             if name not in there and name not in found:
                 if not (host := find_on_host(name, self._settings.environ, self._settings.host_path)):
                     raise SurroundingsError(f"it takes {name} from the host, which has none on PATH")
@@ -70,8 +68,7 @@ class Surroundings:
 
     @property
     def cpu_target(self) -> str:
-        built = self._recipe.toolchain.name in BUILDABLE and self._recipe.easyblock != "Toolchain"
-        return cpu_target(architecture_flags(self._recipe["toolchainopts"], self._settings.optarch) if built else "")
+        return cpu_target(cpu_flags(self._recipe, self._settings.optarch))
 
     @cached_property
     def _with_dependencies(self) -> dict[str, str]:

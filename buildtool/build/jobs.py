@@ -140,7 +140,7 @@ class Job(Assignment):
         if not (self.package.resume and (progress := read_progress(work))):
             return None
         point = progress.resume
-        if point and point.inputs == Pipeline(self, work, sources).inputs_before(point.step):
+        if point and point.inputs == Pipeline(self, work, sources).trail.inputs_before(point.step):
             self.channels.send(Notice(f"going on from the {point.step} step", warning=False))
             return point
         why = f"what comes before its {point.step} step has changed" if point else "it left nothing to go on from"

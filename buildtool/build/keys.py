@@ -12,17 +12,19 @@ from buildtool.files import sha256
 from buildtool.node.description import cpu_target
 from buildtool.node.host import find_on_host
 from buildtool.node.system import os_name
-from buildtool.plan.compilers import BUILDABLE, architecture_flags
+from buildtool.plan.changes import files_with_checksums
+from buildtool.plan.compilers import cpu_flags
 from buildtool.plan.plan import Package, Plan
-from buildtool.recipes.parts import files_of, patches_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.secrets import is_secret_name
 from buildtool.settings import Settings
-from buildtool.sources.shelf import beside_recipe
 from buildtool.store.receipt import inputs_of
 
 _TAKEN_UNASKED = ("Python", "Perl", "R")
-"""Easyblocks take these from the host where no dependency brings them."""
+"""Easyblocks take these from the host where no dependency brings them.
+
+They are told from names, and not by asking the easyblocks, so that a change to those leaves stored keys as they are.
+"""
 
 
 def cache_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...]) -> dict[str, str]:
@@ -74,13 +76,12 @@ def _of_the_site(settings: Settings) -> list[object]:
 
 def _of_the_recipe(package: Package, recipe: Recipe, settings: Settings, collections: tuple[Path, ...]) -> list[object]:
     """Empty where a source is not pinned."""
-    patches, files = set(patches_of(recipe)), []
-    for source in files_of(recipe):
-        beside = source in patches and beside_recipe(source, recipe.path, collections)
+    files = []
+    for source, beside in files_with_checksums(recipe, collections):
         if not (beside or source.pinned):
             return []
-        files.append(sha256(beside) if beside else source.checksums or source.git)
-    flags = architecture_flags(recipe["toolchainopts"], settings.optarch) if recipe.toolchain.name in BUILDABLE else ""
+        files.append(beside or source.checksums or source.git)
+    flags = cpu_flags(recipe, settings.optarch)
     text = str(
         [recipe.easyblock, recipe["exts_defaultclass"], recipe["allow_system_deps"], recipe.values.get("components")]
     )

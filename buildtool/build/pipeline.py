@@ -19,7 +19,8 @@ from buildtool.build.events import StepStarted
 from buildtool.build.googletest import run_googletest
 from buildtool.build.hooks import load_hooks
 from buildtool.build.running import RunningBuild
-from buildtool.build.workplace import RESUMABLE, Point, Progress, inputs_before, write_progress
+from buildtool.build.trail import Trail
+from buildtool.build.workplace import RESUMABLE, Point
 from buildtool.errors import BuildError, Error
 from buildtool.files import remove_tree
 from buildtool.node.host import HostPackage
@@ -29,7 +30,6 @@ from buildtool.recipes.recipe import Recipe
 from buildtool.sources.fetch import Fetched
 from buildtool.sources.unpack import unpack
 from buildtool.store.environment import Environment, describe_environment
-from buildtool.store.receipt import digest, inputs_of, read_receipt
 from buildtool.store.transaction import Transaction
 
 _BEFORE_INSTALL = ("preconfigopts", "configopts", "prebuildopts", "buildopts", "pretestopts", "testopts", "sources")
@@ -46,32 +46,20 @@ class Built(NamedTuple):
 
 class Pipeline:
     def __init__(self, assignment: Assignment, work: Path, sources: Sequence[Fetched]) -> None:
-        self._assignment, self._work, self._sources = assignment, work, sources
+        self._assignment, self._work = assignment, work
         self._files = {source.filename: source.path for source in sources}
         self._recipe, self._prefix, self._channels = assignment.recipe, assignment.prefix, assignment.channels
         self._block = assignment.registry.create(self._recipe)
         self._parts = [(part, assignment.registry.recipe_of(self._recipe, part)) for part in parts_of(self._recipe)[1:]]
         recipes = {recipe.easyblock: recipe for part, recipe in self._parts if part.version}
         self._blocks = [*((assignment.registry.create(each), each) for each in recipes.values())]
-        interpreters = [self._block.interpreter, *(block.interpreter for block, _ in self._blocks)]
-        self._surroundings = Surroundings(assignment, work, interpreters)
+        self._surroundings = Surroundings(assignment, work)
+        self.trail = Trail(assignment, self._surroundings, work, sources)
         self._hooks = load_hooks(assignment.settings.hooks)
         self._build_dir = self._prefix if self._recipe["buildininstalldir"] else work / "build"
         self._free_prefix: Callable[[], None] = lambda: None
         self._announcing = True
-        self._progress = Progress(assignment.module)
-        self._can_go_on: Callable[[], bool] = lambda: False
         self._done: Sequence[str] = ()
-
-    def inputs_before(self, step: str) -> str:
-        needs = self._assignment.modules(self._assignment.package.needs)
-        receipts = [read_receipt(self._assignment.layout.prefix(module)) for module in needs]
-        own = {file.filename for file in parts_of(self._recipe)[0].files}
-        sources = [source.sha256 for source in self._sources if source.filename in own]
-        env = self._surroundings.without_kept(self._surroundings.for_building())
-        return digest(
-            [inputs_before(step, inputs_of(self._recipe)), sources, [each and each.id for each in receipts], env]
-        )
 
     def build(self, transaction: Transaction | None, resume: Point | None, *, mounted: bool = False) -> Built:
         """Unless its stage is `mounted` on the prefix, the old install moves aside before anything may write there."""
@@ -79,14 +67,14 @@ class Pipeline:
         if transaction and not mounted:
             self._free_prefix = transaction.move_aside
         if transaction and len(self._recipe.rounds()) == 1 and not self._recipe.values.get("components"):
-            self._can_go_on = lambda: not (transaction.tree.exists() and os.listdir(transaction.tree))
+            self.trail.transaction = transaction
         if _touches_prefix_early(self._recipe) or extent == "extensions":
             self._free_prefix()
         if extent != "whole":
             build = self._start(self._recipe, self._build_dir)
         else:
             build = self._go_on_from(resume) if resume else self._build_itself()
-        self._can_go_on = lambda: False
+        self.trail.transaction = None
         self._step("extensions", build, partial(self._extend, build), self._wanted_extensions())
         if extent == "whole":
             self._finish(build)
@@ -297,8 +285,7 @@ class Pipeline:
         if not wanted or name in build.recipe["skipsteps"] or name in self._done:
             return
         self._announce(name)
-        if name in RESUMABLE and self._can_go_on():
-            self._remember(resume=self._point(name, build).replace(inputs=self.inputs_before(name)))
+        self.trail.begin(name, build)
         try:
             if hook := self._hooks.get("before_step"):
                 hook(name, build)
@@ -306,19 +293,9 @@ class Pipeline:
             if hook := self._hooks.get("after_step"):
                 hook(name, build)
         except Error:
-            if not self._progress.failed:  # The innermost step is the one to look into.
-                self._remember(failed=self._point(name, build))
+            self.trail.fail(name, build)
             raise
-        if name in RESUMABLE[:-1] and self._announcing and self._progress.resume and not self._can_go_on():
-            self._remember(resume=None)  # It wrote to the prefix, which a later failure will take away.
-
-    def _point(self, step: str, build: RunningBuild) -> Point:
-        return Point(step, str(build.cwd), str(build.source_dir), self._surroundings.without_kept(build.env))
-
-    def _remember(self, **points: Point | None) -> None:
-        self._progress = self._progress.replace(**points)
-        with contextlib.suppress(OSError):
-            write_progress(self._work, self._progress)
+        self.trail.end(name)
 
     def _announce(self, step: str) -> None:
         self._channels.log.say(f"step: {step}")

@@ -45,6 +45,15 @@ class Registry:
     def recipe_of(self, recipe: Recipe, part: Part) -> Recipe:
         return as_recipe(recipe, part, self.parameters(part.easyblock) or PARAMETERS)
 
+    def from_host(self, recipe: Recipe) -> list[str]:
+        """The packages that it takes from the host where no dependency brings them."""
+        blocks = (self.find(part.easyblock) for part in parts_of(recipe) if part.version)
+        names = (*(block.interpreter for block in blocks if block), *(each[0] for each in recipe["allow_system_deps"]))
+        return [name for name in dict.fromkeys(names) if name and name != recipe.name]
+
+    def compiles(self, recipe: Recipe) -> bool:
+        return bool(recipe.sources and (block := self.find(recipe.easyblock)) and not block.prebuilt)
+
     def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
         """Those of the recipe and its parts. `planned` names the packages that may bring a tool."""
         problems, tools = self._asked_of_easyblocks(recipe)

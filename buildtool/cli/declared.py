@@ -21,7 +21,7 @@ def differences(configuration: Configuration, plan: Plan) -> Iterator[str]:
         if target != own:
             yield f"CPU target: {target}, as {places['optarch']} says; this node's is {own}."
     if declared := {each.capabilities for each in building if each.capabilities}:
-        there = {gpu.compute_capability for gpu in find_gpus(settings.environ).usable if gpu.vendor == "NVIDIA"}
+        there = set(find_gpus(settings.environ).capabilities)
         if other := sorted(each for each in declared if there and {one.rstrip("af") for one in each} != there):
             who = places["cuda-compute-capabilities"] if settings.cuda_compute_capabilities else "the recipe"
             yield f"Compute capabilities: {','.join(other[0])}, as {who} says; this node has {','.join(sorted(there))}."

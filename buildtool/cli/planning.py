@@ -33,7 +33,7 @@ def make_plan(
         only_deps="only-deps" in options,
         extent="module" if "module-only" in options else "extensions" if "skip" in options else "whole",
     )
-    return Planner(context.settings, context.catalog, context.registry.problems, request).plan()
+    return Planner(context.settings, context.catalog, context.registry, request).plan()
 
 
 def _has_failed_build(context: Context, module: str) -> bool:

@@ -25,6 +25,11 @@ class Gpus(NamedTuple):
     error: str
     """Why GPUs that are there cannot be used."""
 
+    @property
+    def capabilities(self) -> tuple[str, ...]:
+        """Those of the NVIDIA GPUs, in order."""
+        return tuple(sorted({gpu.compute_capability for gpu in self.usable if gpu.vendor == "NVIDIA"}, key=float))
+
 
 def find_gpus(environ: Mapping[str, str], root: Path = Path("/")) -> Gpus:
     nvidia, error = _nvidia(environ, root)

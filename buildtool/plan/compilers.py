@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from buildtool.recipes.recipe import Recipe
+
 BUILDABLE: dict[str, tuple[str, ...]] = {
     "GCCcore": (),
     "GCC": (),
@@ -39,7 +41,12 @@ OPTIONS = (
 )
 
 
-def architecture_flags(options: Mapping[str, Any], optarch: str | None) -> str:
+def cpu_flags(recipe: Recipe, optarch: str | None) -> str:
+    """Those that say which CPU the recipe is built for. The system toolchain has none."""
+    return _architecture_flags(recipe["toolchainopts"], optarch) if recipe.toolchain.name in BUILDABLE else ""
+
+
+def _architecture_flags(options: Mapping[str, Any], optarch: str | None) -> str:
     """A recipe's own flags come before the site's."""
     wanted, x86 = options.get("optarch", True), os.uname().machine == "x86_64"
     if isinstance(wanted, str):
@@ -84,7 +91,7 @@ def _flags(options: Mapping[str, Any], optarch: str | None) -> dict[str, str]:
         level,
         vectorize[None if options.get("vectorize") is None else bool(options["vectorize"])],
         "-fopenmp" * bool(options.get("openmp")),
-        architecture_flags(options, optarch),
+        _architecture_flags(options, optarch),
     )
     precision, switches = [*chosen(_PRECISIONS), "-fno-math-errno"][0], text(*chosen(_SWITCHES))
     if os.uname().machine != "x86_64":  # These -m options exist only there.

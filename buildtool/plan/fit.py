@@ -1,6 +1,6 @@
 """Whether a build fits this node, and which GPUs it is for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 class Fit:
     """The node is looked at only when a recipe calls for it, since that takes longer than a whole plan."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, compiles: Callable[[Recipe], bool]) -> None:
+        self._settings, self._compiles = settings, compiles
 
     @cached_property
     def _node(self) -> "Node":
@@ -32,8 +32,7 @@ class Fit:
     def _detected(self) -> tuple[str, ...]:
         from buildtool.node.gpus import find_gpus
 
-        gpus = find_gpus(self._settings.environ).usable
-        return tuple(sorted({gpu.compute_capability for gpu in gpus if gpu.vendor == "NVIDIA"}, key=float))
+        return find_gpus(self._settings.environ).capabilities
 
     @cached_property
     def _host_gcc(self) -> str:
@@ -76,8 +75,7 @@ class Fit:
         on_host = recipe.toolchain == SYSTEM or any(
             each.host and each.host.name in ("GCC", "GCCcore") for each in packages.values()
         )
-        compiles = recipe.sources and not any(word in recipe.easyblock for word in ("Binary", "Tarball", "cuDNN"))
-        if on_host and compiles and (message := compiler_problem(version, self._host_gcc)):
+        if on_host and self._compiles(recipe) and (message := compiler_problem(version, self._host_gcc)):
             found.append((message, "choose a newer CUDA, or put an older gcc on PATH"))
         parameter = "dependencies" if "dependencies" in recipe.values else "builddependencies"
         yield from (Problem("cuda", recipe.describe(parameter, *each, near="CUDA")) for each in found)

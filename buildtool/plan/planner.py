@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from buildtool.cache import Cache
 from buildtool.node.host import find_on_host
@@ -24,8 +24,12 @@ from buildtool.store.modulefile import ModuleFile
 from buildtool.store.receipt import Receipt, extension_entry
 from buildtool.stored import Damaged
 
-EasyblockProblems = Callable[[Recipe, Collection[str]], Iterable[Problem]]
-"""Is told the names, in lower case, of all the packages in the plan."""
+
+class Easyblocks(Protocol):
+    def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterable[Problem]:
+        """`planned` has the names, in lower case, of all the packages in the plan."""
+
+    def compiles(self, recipe: Recipe) -> bool: ...
 
 
 class Request(NamedTuple):
@@ -43,12 +47,10 @@ class Request(NamedTuple):
 
 
 class Planner:
-    def __init__(
-        self, settings: Settings, catalog: Catalog, easyblock_problems: EasyblockProblems, request: Request
-    ) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog, easyblocks: Easyblocks, request: Request) -> None:
         self._settings = settings
         self._catalog = catalog
-        self._easyblock_problems = easyblock_problems
+        self._easyblocks = easyblocks
         self._request = request
         self._layout = Layout(settings.installpath, hierarchical=settings.hierarchical)
         self._checks = Checks(settings, catalog.collections, catalog.cache)
@@ -75,7 +77,7 @@ class Planner:
         if building := [each for each in packages.values() if each.action == "build" and each.recipe]:
             from buildtool.plan.fit import Fit
 
-            fit = Fit(self._settings)
+            fit = Fit(self._settings, self._easyblocks.compiles)
             packages |= {each.module: fit.fitted(each, packages) for each in building}
         return Plan({module: packages[module] for module in resolved}, self._layout)
 
@@ -186,7 +188,7 @@ class Planner:
             yield from self._install_problems(package, package.install)
         if package.recipe and package.action == "build":
             try:
-                yield from self._easyblock_problems(package.recipe, self._names)
+                yield from self._easyblocks.problems(package.recipe, self._names)
                 yield from self._checks.problems(package.recipe, building=package.extent != "module")
             except RecipeError as error:  # In an extension or a component.
                 yield Problem("recipe", str(error))
