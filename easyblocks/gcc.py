@@ -13,7 +13,7 @@ _TRIALS = {
     "c++": (
         "g++",
         "cpp",
-        "#include <string>\nint main() { try { std::stoi({}); } catch (...) { return 0; } return 1; }",
+        '#include <string>\nint main() { try { std::stoi("x"); } catch (...) { return 0; } return 1; }',
     ),
     "fortran": ("gfortran", "f90", "print *, 1\nend"),
 }

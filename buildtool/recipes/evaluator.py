@@ -127,9 +127,9 @@ class _Evaluator:
 
     def _store(self, target: ast.expr, value: Any) -> None:
         match target:
-            case ast.Name(name):
-                self._values[name] = value
-                self._targets.setdefault(name, target)
+            case ast.Name():
+                self._values[target.id] = value
+                self._targets.setdefault(target.id, target)
             case ast.Subscript(container, ast.Slice()):
                 self._refuse(target)
             case ast.Subscript(container, key):

@@ -10,6 +10,7 @@ MAX_NESTING = 50
 MAX_INTEGER_BITS = 256
 ITEM_BYTES = 64
 """What one item of a list or dictionary is taken to cost."""
+_CONTAINERS = (list, tuple, dict)
 
 
 class Budget:
@@ -24,21 +25,26 @@ class Budget:
 
     def allocate(self, size: int) -> None:
         """Called before a value is made, so that one that is too large never exists."""
-        self._bytes -= max(size, 0)
+        self._bytes -= size if size > 0 else 0
         if self._bytes < 0:
             raise Invalid(f"this recipe's values grow past the limit of {MAX_VALUE_BYTES // 2**20} MiB")
 
     def weigh(self, value: Any, depth: int = 0) -> int:
         """Charge for reading all of `value`, in which one list may stand many times, and return its size."""
-        if isinstance(value, str):
+        if type(value) is str:
             self.allocate(len(value))
             return len(value)
-        if not isinstance(value, list | tuple | dict):
+        if not isinstance(value, _CONTAINERS):
             return ITEM_BYTES
         if depth >= MAX_NESTING:
             raise Invalid(f"a value is nested deeper than the limit of {MAX_NESTING} levels")
         items = [*value, *value.values()] if isinstance(value, dict) else value
         self.step(len(items))
-        text = sum([len(item) for item in items if type(item) is str])
+        text = others = 0
+        for item in items:
+            if type(item) is str:
+                text += len(item)
+            else:
+                others += self.weigh(item, depth + 1)
         self.allocate(text)
-        return text + sum([self.weigh(item, depth + 1) for item in items if type(item) is not str]) + 4 * len(items)
+        return text + others + 4 * len(items)

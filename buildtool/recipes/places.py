@@ -8,6 +8,8 @@ from typing import NamedTuple
 from buildtool.errors import UsageError, describe_os_error
 
 MAX_FILE_BYTES = 2 * 2**20
+_USUAL_BYTES = 2**16
+"""A read makes room for all that it may get, which for the limit takes longer than reading a recipe."""
 _SHOWN_COLUMNS = 120
 
 
@@ -65,7 +67,8 @@ class Invalid(Exception):
 def read_file(path: Path) -> RecipeFile:
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(_USUAL_BYTES)
+            data += file.read(MAX_FILE_BYTES) if len(data) == _USUAL_BYTES else b""
     except OSError as error:
         raise RecipeError(describe_os_error(error)) from None
     if len(data) > MAX_FILE_BYTES:

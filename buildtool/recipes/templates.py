@@ -26,6 +26,22 @@ BUILD_TEMPLATES = (
 
 _TEMPLATE = re.compile(r"(?<!%)(%++)\((\w+)\)s")
 DEPENDENCY_PREFIXES = {"CUDA": "cuda", "CUDAcore": "cuda", "Java": "java", "Perl": "perl", "Python": "py", "R": "r"}
+_MACHINE = os.uname().machine
+_FIXED = {
+    "arch": _MACHINE,
+    "cudaarch": {"aarch64": "_sbsa", "ppc64le": "_ppc64le"}.get(_MACHINE, ""),
+    "jdkarch": {"x86_64": "x64"}.get(_MACHINE, _MACHINE),
+    "software_commit": "",
+    "sysroot": "",
+}
+_VERSION_SPANS = {
+    "version_major": (0, 1),
+    "version_minor": (1, 2),
+    "version_patch": (2, 3),
+    "version_major_minor": (0, 2),
+    "version_minor_patch": (1, 3),
+    "version_major_minor_patch": (0, 3),
+}
 
 
 def fill(value: Any, templates: Mapping[str, str]) -> Any:
@@ -34,11 +50,10 @@ def fill(value: Any, templates: Mapping[str, str]) -> Any:
         return _TEMPLATE.sub(lambda match: _filled(match, templates), value) if "%(" in value else value
     if isinstance(value, dict):
         return {fill(key, templates): fill(item, templates) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return type(value)(
-            [item if type(item) is str and "%(" not in item else fill(item, templates) for item in value]
-        )
-    return value
+    if value and isinstance(value, (list, tuple)):
+        filled = [item if type(item) is str and "%(" not in item else fill(item, templates) for item in value]
+        return filled if type(value) is list else tuple(filled)
+    return [] if value == [] else value
 
 
 def _filled(match: re.Match[str], templates: Mapping[str, str]) -> str:
@@ -58,23 +73,11 @@ def used_templates(value: Any) -> Iterator[str]:
 
 
 def package_templates(name: str, version: str) -> dict[str, str]:
-    parts = version.split(".")
-    templates = {
-        "arch": os.uname().machine,
-        "cudaarch": {"aarch64": "_sbsa", "ppc64le": "_ppc64le"}.get(os.uname().machine, ""),
-        "jdkarch": {"x86_64": "x64"}.get(os.uname().machine, os.uname().machine),
-        "name": name,
-        "namelower": name.lower(),
-        "nameletter": name[:1],
-        "nameletterlower": name[:1].lower(),
-        "software_commit": "",
-        "sysroot": "",
-        "version": version,
-    }
-    spans = {"major": (0, 1), "minor": (1, 2), "patch": (2, 3), "major_minor": (0, 2), "minor_patch": (1, 3)}
-    for key, (start, end) in {**spans, "major_minor_patch": (0, 3)}.items():
-        if end <= len(parts):
-            templates[f"version_{key}"] = ".".join(parts[start:end])
+    parts, lower = version.split("."), name.lower()
+    templates = {key: ".".join(parts[start:end]) for key, (start, end) in _VERSION_SPANS.items() if end <= len(parts)}
+    templates.update(
+        _FIXED, name=name, namelower=lower, nameletter=name[:1], nameletterlower=lower[:1], version=version
+    )
     return templates
 
 
