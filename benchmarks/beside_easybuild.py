@@ -13,7 +13,7 @@ from typing import NamedTuple
 from bench import BT, CORPUS, UCX, Bench
 
 CHAIN = "numactl-2.0.19.eb"
-PLANS = {"PLAN67": 67, "PLAN212": 212}
+PLANS = {"maeparser-1.3.3-gompi-2025a.eb": 67, "DiffBind-3.20.0-foss-2025a-R-4.5.1.eb": 212}
 PYTHON = [sys.executable, "-c", "pass"]
 PARSING = "import ast, sys; [bool(ast.parse(open(path, 'rb').read())) for path in sys.argv[1:]]"
 

@@ -31,7 +31,7 @@ class EB_CMake(ConfigureMake):
         return {"files": [f"bin/{each}" for each in self._programs(build)]}
 
     def sanity_commands(self, build: Build) -> Iterable[str]:
-        return ["echo 'project(empty NONE)' > CMakeLists.txt && cmake -Wno-dev -L ."]
+        return ["echo 'include(FindPackageMessage)' > script.cmake && cmake -P script.cmake"]
 
     def _programs(self, build: Build) -> list[str]:
         return ["cmake", "cpack", "ctest", *["ccmake"] * bool(build.root("ncurses"))]

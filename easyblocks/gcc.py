@@ -8,15 +8,12 @@ from easyblocks.configuremake import ConfigureMake
 _IN_TREE = ("gmp", "mpfr", "mpc", "isl")
 """GCC builds these itself when they stand in its source tree, for any CPU of the architecture, and links them in."""
 _NEVER = UNIMPLEMENTED._replace(default=False)
-_TRIALS = {
-    "c": ("gcc", "c", "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }"),
-    "c++": (
-        "g++",
-        "cpp",
-        '#include <string>\nint main() { try { std::stoi("x"); } catch (...) { return 0; } return 1; }',
-    ),
-    "fortran": ("gfortran", "f90", "print *, 1\nend"),
+_LANGUAGES = {
+    "c": ("gcc", "c", "#include <omp.h>\nint main(void) { return omp_get_max_threads(); }", "libgomp.so"),
+    "c++": ("g++", "cpp", '#include <string>\nint main() { return std::stoi("0"); }', "libstdc++.so"),
+    "fortran": ("gfortran", "f90", "print *, 1\nend", "libgfortran.so"),
 }
+"""Each one's compiler, a program with the end of its name, and the library that it needs."""
 
 
 class EB_GCC(ConfigureMake):
@@ -97,10 +94,13 @@ class EB_GCC(ConfigureMake):
         return {"files": ["bin/gcc", "bin/cc", "bin/cpp", "bin/gcov", *offloading * build["withnvptx"]]}
 
     def sanity_commands(self, build: Build) -> Iterable[str]:
+        """Nothing is assembled or linked: its module loads no binutils, and the host's may be too old for it."""
         flags = "-O2 -fopenmp" + " -flto" * build["withlto"] + " -floop-nest-optimize" * build["withisl"]
-        for language, (compiler, suffix, program) in _TRIALS.items():
-            if language in (build["languages"] or _TRIALS):
-                yield f"echo '{program}' > a.{suffix} && {build.prefix}/bin/{compiler} {flags} a.{suffix} && ./a.out"
+        for language, (name, suffix, program, library) in _LANGUAGES.items():
+            if language in (build["languages"] or _LANGUAGES):
+                compiler = f"{build.prefix}/bin/{name}"
+                yield f"echo '{program}' > a.{suffix} && {compiler} {flags} -S a.{suffix}"
+                yield f"{compiler} -print-file-name={library} | grep -F {build.prefix}/"
 
 
 def _languages(build: Build, *more: str) -> list[str]:

@@ -7,11 +7,19 @@ from buildtool.build.api import COUNT, FLAG, TEXT, Build, BuildError, EasyBlock,
 
 _OLDEST_TARGET = {"x86_64": "PRESCOTT", "aarch64": "ARMV8", "ppc64le": "POWER8"}
 _SUMMARY = r"--> ALL PRECISIONS\s+\d+\s+(\d+)\s+\S+\s+(\d+)"
+_PROGRAM = """#include <stdio.h>
+double ddot_(long *, double *, long *, double *, long *);
+int main(void) {
+    long two = 2, one = 1, two_in_32_bits = 2 - (1L << 32);
+    double x[] = {3, 4};
+    printf("%g %g", ddot_(&two, x, &one, x, &one), ddot_(&two_in_32_bits, x, &one, x, &one));
+}"""
 
 
 class _Variant(NamedTuple):
     name: str
-    integer: str = "int"
+    wide: bool = False
+    """Whether its integers have 64 bits."""
     symbol_suffix: str = ""
 
 
@@ -50,36 +58,32 @@ class EB_OpenBLAS(EasyBlock):
 
     def install(self, build: Build) -> None:
         for variant, make in _each(build):
-            if variant.name == "openblas":
+            if not variant.wide:
                 build.run(f"{make} install PREFIX={build.prefix}", step="install")
                 continue
             # Its headers differ, and its file for pkg-config would name the usual library.
             places = f"OPENBLAS_INCLUDE_DIR={build.prefix}/include/{variant.name} OPENBLAS_PKGCONFIG_DIR=$PWD/pc"
             build.run(f"{make} install PREFIX={build.prefix} {places}", step="install")
-            build.run(f"mkdir -p {build.prefix}/lib/pkgconfig && sed -E '/^Libs:/s/ -l.*/ -l{variant.name}/' pc/*.pc"
-                      f" > {build.prefix}/lib/pkgconfig/{variant.name}.pc")  # fmt: skip
+            text = re.sub(r"(?m)^(Libs:.*?) -l.*", rf"\1 -l{variant.name}", next(build.cwd.glob("pc/*.pc")).read_text())
+            (folder := build.prefix / "lib/pkgconfig").mkdir(parents=True, exist_ok=True)
+            (folder / f"{variant.name}.pc").write_text(text)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         libraries = (f"lib/lib{each.name}.{end}" for each in _variants(build) for end in ("a", "so"))
         return {"files": ["include/cblas.h", "include/lapacke.h", "include/openblas_config.h", *libraries]}
 
     def sanity_commands(self, build: Build) -> Iterable[str]:
-        for name, integer, suffix in _variants(build):
-            integer = "long" if "INTERFACE64=1" in build["buildopts"] else integer
-            # With the other size of integer, the step would be read as 1 and not as 2 ** 32 + 1, or the reverse.
-            program = (
-                f"double ddot_{suffix}(void *, void *, void *, void *, void *);"
-                f"int main(void) {{ {integer} n[] = {{2, -1}}, step[] = {{1, -1}}; double x[] = {{3, 4}};"
-                f"return ddot_{suffix}(n, x, step, x, step) != 25; }}"
-            )
-            yield f"echo '{program}' | gcc -xc - -l{name} && ./a.out"
+        for name, wide, suffix in _variants(build):
+            answer = 0 if wide or "INTERFACE64=1" in build["buildopts"] else 25
+            program = _PROGRAM.replace("ddot_", f"ddot_{suffix}")
+            yield f"echo '{program}' | gcc -xc - -l{name} && ./a.out | grep -x '25 {answer}'"
 
 
 def _variants(build: Build) -> list[_Variant]:
     """The usual one is last, so that its files for CMake are those that stay."""
     library, symbol = build["ilp64_lib_suffix"], build["ilp64_symbol_suffix"]
-    wide = [_Variant(f"openblas{library}", "long")] * bool(library)
-    wide += [_Variant(f"openblas{symbol}", "long", symbol)] * bool(symbol)
+    wide = [_Variant(f"openblas{library}", True)] * bool(library)
+    wide += [_Variant(f"openblas{symbol}", True, symbol)] * bool(symbol)
     return [*wide * build["enable_ilp64"], _Variant("openblas")]
 
 
@@ -90,7 +94,7 @@ def _each(build: Build) -> Iterator[tuple[_Variant, str]]:
     if not build.for_this_cpu:
         words += ["DYNAMIC_ARCH=1", f"TARGET={_OLDEST_TARGET.get(os.uname().machine, 'GENERIC')}"]
     for variant in _variants(build):
-        own = ["INTERFACE64=1", f"LIBPREFIX=lib{variant.name}"] if variant.integer == "long" else []
+        own = ["INTERFACE64=1", f"LIBPREFIX=lib{variant.name}"] if variant.wide else []
         build.cwd = build.build_dir / variant.name if own else build.source_dir
         yield variant, " ".join(words + own + [f"SYMBOLSUFFIX={variant.symbol_suffix}"] * bool(variant.symbol_suffix))
 

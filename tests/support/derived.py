@@ -68,7 +68,11 @@ CHANGES = {
     "OpenSSL-3": Change(lines="builddependencies = []"),  # The host's Perl spares the build of a second one.
     "Python-3.13.1-GCCcore-14.2.0": _one("93e583f243454e6e9e4588ca2c2662206ad961659863277afcdb96801647d640", "3.13.5"),
     "CMake-3.31.3-GCCcore-14.2.0": _one("653427f0f5014750aafff22727fb2aa60c6c732ca91808cfb78ce22ddd9e55f0", "3.31.6"),
-    "libxml2-2.13.4-GCCcore-14.2.0": _one("4fe913dec8b1ab89d13b489b419a8203176ea39e931eaa0d25b17eafb9c279e9", "2.9.14"),
+    "libxml2-2.13.4-GCCcore-14.2.0": _one(
+        "4fe913dec8b1ab89d13b489b419a8203176ea39e931eaa0d25b17eafb9c279e9",
+        "2.9.14",
+        "runtest = False",  # The repack lacks their data.
+    ),
     "hwloc-2.11.2-GCCcore-14.2.0": _one(
         "06a0a2bdc0a5714e839164683846a0e936a896213758e9d37e49e232b89c58d4", "2.12.0", _NO_PATCHES
     ),
