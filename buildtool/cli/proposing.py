@@ -1,5 +1,6 @@
 """What `pr new`, `pr update` and `pr preview` share: which files are meant, and whether they are fit to send."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from buildtool.forge.client import Repository
 from buildtool.forge.contribution import PATCH_SUFFIXES, Contribution, gather
 from buildtool.forge.mirror import Mirror, Tree
 from buildtool.forge.target import recipes_folder
+from buildtool.recipes.locations import folders
+from buildtool.recipes.parts import patches_of
 
 
 def named_files(context: Context, names: Sequence[str]) -> list[Path]:
@@ -42,13 +45,18 @@ def base_of(context: Context, mirror: Mirror, target: Repository) -> tuple[str, 
 def contribution_to(
     context: Context, mirror: Mirror, tree: Tree, paths: Sequence[Path], *, named: bool
 ) -> tuple[Contribution, Path]:
-    """Also gives a copy of the target's recipes."""
+    """Also gives a copy of those of the target's recipes and patches that it bears on."""
     top, copy = recipes_folder(tree), context.scratch()
-    mirror.export({path: blob for path, blob in tree.items() if path.startswith(top)}, copy)
     if not named:  # A stray diff in a checkout is not part of a contribution.
         paths = [
             path for path in paths if path.suffix == ".eb" or any(known.endswith(f"/{path.name}") for known in tree)
         ]
+    recipes = [context.catalog.read(path) for path in paths if path.suffix == ".eb"]
+    names = {name for recipe in recipes for name in (recipe.name, *(each.package for each in patches_of(recipe)))}
+    wanted = {os.path.normpath(top + folder) for name in names for folder in folders(name)}
+    anywhere = len(recipes) < len(paths)  # The recipe that uses a patch may be any.
+    theirs = (path for path in tree if path.startswith(top) and (anywhere or (os.path.dirname(path) or ".") in wanted))
+    mirror.export({path: tree[path] for path in theirs}, copy)
     return gather(paths, context.catalog, top, copy / top), copy / top
 
 

@@ -63,9 +63,11 @@ class Mirror:
             "GIT_INDEX_FILE": str(scratch / "index"),
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_ASKPASS": "",
+            "GIT_ATTR_NOSYSTEM": "1",
         }
         self._env |= {"GIT_ALLOW_PROTOCOL": "file:http:https:ssh", "GIT_OBJECT_DIRECTORY": str(top / "objects")}
         settings = ["core.hooksPath=/dev/null", "gc.auto=0", "http.lowSpeedLimit=1", "http.lowSpeedTime=120"]
+        settings += ["core.attributesFile=/dev/null", "core.autocrlf=false", "core.fsmonitor=false"]
         if token and (parts := urlsplit(address)).netloc:
             check_private(address)
             self._env["BT_GIT_TOKEN"] = token.value
@@ -93,18 +95,19 @@ class Mirror:
         entries = (entry.partition("\t") for entry in self._run("ls-tree", "-r", "-z", commit).split("\0") if entry)
         return {path: Blob(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in entries}
 
-    def store(self, path: Path) -> Blob:
-        return Blob("100644", self._run("hash-object", "-w", "--no-filters", "--", os.path.abspath(path)))
+    def store(self, files: Mapping[str, Path]) -> Tree:
+        ids = self._run("hash-object", "-w", "--no-filters", "--", *map(os.path.abspath, files.values())).split()
+        return {path: Blob("100644", id) for path, id in zip(files, ids, strict=True)}
 
     def export(self, tree: Tree, into: Path) -> None:
         """Only plain files, byte for byte: a link could lead to any file of the user's, and attributes to a filter."""
-        for path, blob in tree.items():
-            if blob.is_file and not {"..", ".git", ""} & set(path.lower().split("/")):
-                with contextlib.suppress(FileExistsError, NotADirectoryError, IsADirectoryError):
-                    (into / path).parent.mkdir(parents=True, exist_ok=True)
-                    with open(into / path, "wb") as file, self._git.custom_environment(**self._env):
-                        shutil.copyfileobj(self._git.stream_object_data(blob.id)[3], file)
-        self._git.clear_cache()
+        plain = {
+            path: blob
+            for path, blob in tree.items()
+            if blob.is_file and not {"..", ".git", ".gitattributes", ""} & set(path.lower().split("/"))
+        }
+        self._index("--empty", plain)
+        self._run("checkout-index", "--all", "--force", env={"GIT_WORK_TREE": str(into)})
 
     def commit(self, parent: str, files: Tree, message: str, identity: Mapping[str, str]) -> str:
         """The parent itself if the files change nothing."""
@@ -112,10 +115,8 @@ class Mirror:
         changed = {path: blob.id for path, blob in files.items() if path not in known or known[path].id != blob.id}
         if not changed:
             return parent
-        self._run("read-tree", parent)
-        for path, content in changed.items():
-            mode = known[path].mode if path in known and known[path].is_file else "100644"
-            self._run("update-index", "--add", "--cacheinfo", mode, content, path)
+        modes = {path: known[path].mode if path in known and known[path].is_file else "100644" for path in changed}
+        self._index(parent, {path: Blob(modes[path], content) for path, content in changed.items()})
         env = {
             f"GIT_{role}_{key.upper()}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()
         }
@@ -133,6 +134,14 @@ class Mirror:
             self._remote("fetch", "--quiet", "--no-tags", "--unshallow", "--", self._address, base)
             self._remote(*push)
 
+    def _index(self, start: str, files: Tree) -> None:
+        """Fill the index with a commit's files, and these over them."""
+        self._run("read-tree", start)
+        with tempfile.TemporaryFile(dir=self._scratch) as entries:
+            entries.write(os.fsencode("".join(f"{blob.mode} {blob.id}\t{path}\0" for path, blob in files.items())))
+            entries.seek(0)
+            self._run("update-index", "-z", "--index-info", istream=entries)
+
     def _remote(self, *arguments: str) -> str:
         try:
             return with_retries(lambda: self._attempt(arguments))
@@ -149,9 +158,13 @@ class Mirror:
                 raise Unavailable(str(hiccup)) from None
             raise
 
-    def _run(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+    def _run(self, *arguments: str, env: Mapping[str, str] | None = None, **options: Any) -> str:
         status, out, err = getattr(self._git, arguments[0].replace("-", "_"))(
-            *arguments[1:], env={**self._env, **(env or {})}, with_extended_output=True, with_exceptions=False
+            *arguments[1:],
+            env={**self._env, **(env or {})},
+            with_extended_output=True,
+            with_exceptions=False,
+            **options,
         )
         if status:
             said = "; ".join(line.strip() for line in err.splitlines() if line.strip() and not line.startswith("hint:"))

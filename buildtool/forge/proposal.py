@@ -65,8 +65,7 @@ class Proposer:
     def _commit(self, parent: str, contribution: Contribution, message: str) -> str:
         login, host = self._forge.login, host_of(self._forge.api.api_url)
         identity = {"name": login, "email": f"{login}@users.noreply.{host}", **checkout.identity()}
-        files = {destination: self._mirror.store(path) for destination, path in contribution.files.items()}
-        return self._mirror.commit(parent, files, message, identity)
+        return self._mirror.commit(parent, self._mirror.store(contribution.files), message, identity)
 
 
 def _branch_name(contribution: Contribution, base_branch: str) -> str:

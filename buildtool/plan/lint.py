@@ -70,34 +70,41 @@ def _line_length(recipe: Recipe) -> Iterator[str]:
 
 
 def _trailing_space(recipe: Recipe) -> Iterator[str]:
-    texts = (node for node in ast.walk(parse(recipe.file)) if isinstance(node, ast.Constant))
-    in_text = _lines_of(node for node in texts if node.lineno != node.end_lineno)
-    for number, line in enumerate(recipe.file.text.split("\n"), 1):
-        if line != line.rstrip() and not line.lstrip().startswith("#") and number not in in_text:
-            yield recipe.file.describe(
-                Place(number, len(line.rstrip()), 1), "the line ends in white space", "remove it"
-            )
+    lines = enumerate(recipe.file.text.split("\n"), 1)
+    ends = {number: len(line.rstrip()) for number, line in lines if line[-1:].isspace() and line.lstrip()[:1] != "#"}
+    texts = (node for node in ast.walk(parse(recipe.file)) if isinstance(node, ast.Constant)) if ends else ()
+    for number in sorted(ends.keys() - _lines_of(node for node in texts if node.lineno != node.end_lineno)):
+        yield recipe.file.describe(Place(number, ends[number], 1), "the line ends in white space", "remove it")
 
 
 def _unused_variable(recipe: Recipe) -> Iterator[str]:
     tree = parse(recipe.file)
-    read = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    for name, place in _assignments(tree):
-        if name.startswith(("local_", "_")) and name not in read and name not in ALTERNATIVE_NAMES:
-            yield recipe.file.describe(place, f"'{name}' is never used", "remove it")
+    own = [
+        each for each in _assignments(tree) if each[0].startswith(("local_", "_")) and each[0] not in ALTERNATIVE_NAMES
+    ]
+    read = _names_read(tree) if own else set()
+    yield from (
+        recipe.file.describe(place, f"'{name}' is never used", "remove it") for name, place in own if name not in read
+    )
 
 
 def _set_twice(recipe: Recipe) -> Iterator[str]:
     unread: set[str] = set()
-    for statement in parse(recipe.file).body:
-        names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
-        unread -= {node.id for node in names if isinstance(node.ctx, ast.Load)}
+    tree = parse(recipe.file)
+    assigned = [name for name, _ in _assignments(tree)]
+    for statement in tree.body if len(set(assigned)) < len(assigned) else ():
+        unread -= _names_read(statement)
         for name, place in _assignments(ast.Module([statement], [])):
             if name in unread and name in recipe.parameters:
                 yield recipe.file.describe(
                     place, f"this replaces the earlier value of '{name}'", "use '+=', or remove one"
                 )
             unread.add(name)
+
+
+def _names_read(tree: ast.AST) -> set[str]:
+    """A walk takes longer than evaluating the recipe, so a rule asks only when it has something to decide."""
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
 
 
 def _assignments(tree: ast.Module) -> Iterator[tuple[str, Place]]:
