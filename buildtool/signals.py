@@ -19,6 +19,16 @@ def stop_on(signals: Iterable[int]) -> None:
         signal.signal(number, interrupt)
 
 
+def ignore_for_itself_alone() -> None:
+    """An ignored signal stays ignored in every program that is run, and a caught one does not.
+
+    Under `nohup` or after `&` in a script, the tests of packages such as Python would otherwise fail.
+    """
+    for number in (*STOPPING, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 @contextlib.contextmanager
 def uninterrupted() -> Iterator[None]:
     before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)

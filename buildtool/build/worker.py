@@ -10,7 +10,7 @@ from multiprocessing.connection import Pipe
 from typing import Any, NamedTuple, NoReturn
 
 from buildtool.errors import BuildError, Error, Interrupted, SurroundingsError, describe_os_error
-from buildtool.signals import STOPPING, stop_on
+from buildtool.signals import STOPPING, ignore_for_itself_alone, stop_on
 
 Send = Callable[[Any], None]
 _PR_SET_PDEATHSIG = 1
@@ -85,6 +85,7 @@ def _serve(job: Callable[[Send], Any], send: Send, parent: int) -> NoReturn:
             for descriptor in (0, 1, 2):
                 os.dup2(nothing.fileno(), descriptor)
         stop_on([signal.SIGTERM])
+        ignore_for_itself_alone()
         die_with_parent()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
         if os.getppid() == parent:

@@ -124,3 +124,9 @@ def test_a_secret_that_a_build_prints_is_in_no_file(bt):
     written = b"".join(path.read_bytes() for path in bt.prefix.rglob("*") if path.is_file())
     assert b"s3cr3t" not in written
     assert b"pr0xy" not in written
+
+
+def test_a_build_ignores_no_signal_because_bt_was_started_in_the_background(bt):
+    path = bt.recipe(postinstallcmds=["grep SigIgn /proc/self/status > %(installdir)s/ignored"])
+    bt("install", path, through=["sh", "-c", 'trap "" INT HUP QUIT; exec "$@"', "sh"])
+    assert int(bt.software("demo/1.0/ignored").read_text().split()[1], 16) & 0b111 == 0
