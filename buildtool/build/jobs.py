@@ -49,6 +49,17 @@ class Job(Assignment):
         self, sources: Sequence[Fetched], cached: Cached | None, fetch: Callable[[], list[Fetched]]
     ) -> Result | None:
         """With a `cached` build, the sources are fetched only if that turns out to be of no use."""
+        with Locks(self.layout, writing=False) as locks:
+            # A shared lock will do to find it done. The other run goes on to build with it, perhaps for hours.
+            if not self._take(locks, self.module, exclusive=False):
+                return None
+            settled = self.package.action == "build" and not self.layout.journal(self.module).exists()
+            if (
+                settled
+                and (install := find_install(self.layout, self.module))
+                and self._came_meanwhile(install, sources)
+            ):
+                return "present"
         with Locks(self.layout, writing=not self.package.throwaway) as locks:
             if not self._lock(locks, exclusive=True):
                 return None
@@ -104,11 +115,17 @@ class Job(Assignment):
             ]
             seen.update(fresh)
             wanted += fresh
-            if not locks.take(module, exclusive=exclusive and module == self.module):
-                self.channels.send(Waiting(f"{module} {self._holder(module)}"))
-                locks.wait_for(module, exclusive=exclusive and module == self.module)
+            if not self._take(locks, module, exclusive=exclusive and module == self.module):
                 return False
         return True
+
+    def _take(self, locks: Locks, module: str, *, exclusive: bool) -> bool:
+        """False if it had to wait."""
+        if locks.take(module, exclusive=exclusive):
+            return True
+        self.channels.send(Waiting(f"{module} {self._holder(module)}"))
+        locks.wait_for(module, exclusive=exclusive)
+        return False
 
     def _holder(self, module: str) -> str:
         if (lock := self.layout.easybuild_lock(module)).exists():

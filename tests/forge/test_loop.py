@@ -198,3 +198,12 @@ def test_bad_input_is_refused_before_any_build_or_push(project, bt, arguments, e
 
 def test_without_gists_a_report_needs_a_pull_request(gitea, bt):
     assert "has no gists" in gitea.alice(bt.recipe(), "-u", status=2).stderr
+
+
+def test_a_pull_requests_files_come_byte_for_byte_whatever_git_is_told(github, bt):
+    (bt.home / ".gitconfig").write_text("[core]\nautocrlf = true\n")
+    patch = "$Id$\n"
+    recipe = bt.recipe(patches=[("demo.txt", ".")], checksums=[sha256(patch.encode())], folder=bt.top).read_text()
+    files = {"demo-1.0.eb": recipe, "demo.txt": patch, ".gitattributes": "* ident text eol=crlf\n"}
+    number = github.propose({f"{TOP}/d/demo/{name}": text for name, text in files.items()})
+    assert "1 of 1 package to build" in github.bob("plan", "--from-pr", number).stdout

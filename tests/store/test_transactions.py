@@ -157,3 +157,19 @@ def test_a_path_that_commands_would_misread_is_refused_before_anything_is_writte
         f"(from {setting}) has {name[1]!r} in it" in bt("install", bt.recipe(), setting, bt.top / name, status=2).stderr
     )
     assert not (bt.top / name).exists()
+
+
+def test_a_run_that_waited_for_a_package_goes_on_while_the_other_builds_with_it(bt):
+    bt.recipe("base", postinstallcmds=[gate(bt.top / "base")])
+    needs = {"dependencies": [("base", "1.0")]}
+    first = bt.start("install", bt.recipe("slow", postinstallcmds=[gate(bt.top / "slow")], **needs))
+    reached(bt.top / "base")
+    second = bt.start("install", bt.recipe("quick", **needs))
+    assert any("waiting" in line for line in second.stderr)
+    second.send_signal(signal.SIGSTOP)  # It hears of the free lock only once the first run has gone on.
+    let_through(bt.top / "base")
+    reached(bt.top / "slow")
+    second.send_signal(signal.SIGCONT)
+    assert second.wait(30) == 0
+    let_through(bt.top / "slow")
+    assert first.wait() == 0
