@@ -19,7 +19,8 @@ class EB_OpenSSL(ConfigureMake):
     }
 
     def configure_options(self, build: Build) -> Iterable[str]:
-        return [f"--openssldir={build.prefix}/ssl", "--libdir=lib", "threads", "shared"]
+        tests = () if build["runtest"] else ("no-tests",)  # They are half of the build.
+        return [f"--openssldir={build.prefix}/ssl", "--libdir=lib", "threads", "shared", *tests]
 
     def install(self, build: Build) -> None:
         super().install(build)

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-GOMPI, PYTHON = "gompi/2025a", "Python/3.13.5-GCCcore-14.2.0"
+GOMPI, OPENBLAS, PYTHON = "gompi/2025a", "OpenBLAS/0.3.29-GCC-14.2.0", "Python/3.13.5-GCCcore-14.2.0"
 OVER_UCX = "mpirun --map-by :oversubscribe -n 2 --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any"
 EXCHANGE = """#include <mpi.h>
 #include <stdio.h>
@@ -81,15 +81,18 @@ def test_two_ranks_talk_over_the_ucx_that_was_built(site):
     assert f"{site.software('UCX/1.18.1-GCCcore-14.2.0')}/lib/libucp.so" in said
 
 
-@pytest.mark.parametrize("options", ["-lopenblas", "-fdefault-integer-8 $(pkg-config --libs openblas64)"])
-def test_openblas_solves_a_system(site, options):
-    assert (
-        loaded(site, "OpenBLAS/0.3.29-GCC-14.2.0", f"gfortran a.f90 {options} && ./a.out", a_f90=SOLVE)
-        == " 1.0 2.0 0\n"
-    )
+def test_openblas_solves_a_system(site):
+    assert loaded(site, OPENBLAS, "gfortran a.f90 -lopenblas && ./a.out", a_f90=SOLVE) == " 1.0 2.0 0\n"
 
 
-@pytest.mark.parametrize("module", ["OpenBLAS/0.3.29-GCC-14.2.0", "BLIS/1.1-GCC-14.2.0"])
+def test_openblas_has_a_library_with_64_bit_integers(site):
+    script = "gcc a.c $(pkg-config --cflags --libs openblas64) && ./a.out && readelf -d a.out"
+    said = loaded(site, f"{OPENBLAS}-wide", script, a_c=f"{PRODUCT}_Static_assert(sizeof(blasint) == 8);")
+    assert said.startswith("7 10 15 22")
+    assert "[libopenblas64.so" in said
+
+
+@pytest.mark.parametrize("module", [OPENBLAS, "BLIS/1.1-GCC-14.2.0"])
 def test_each_blas_multiplies(site, module):
     library = module.partition("/")[0].lower()
     assert loaded(site, module, f"gcc a.c -l{library} && ./a.out", a_c=PRODUCT) == "7 10 15 22"

@@ -84,11 +84,12 @@ CHANGES = {
         "",
         [
             ("openblas.tar.xz", "eb691e2cff83799400da22aa6ab93ebaa346ad317fea578b7ae119e226ce1b01"),
-            # The repack lacks OpenBLAS's copy of LAPACK, which the patches are for.
+            # The repack lacks OpenBLAS's copy of LAPACK, which the patches and those tests are for.
             ("lapack.tar.gz", "2ca6407a001a474d4d4d35f3a61550156050c48016d949f0da0529c0aa052422", _LAPACK),
         ],
-        _NO_PATCHES,
+        _NO_PATCHES + "run_lapack_tests = False\nenable_ilp64 = False",
     ),
+    "FFTW.MPI-3.3.10-gompi-2025a": Change(lines="with_single_prec = with_long_double_prec = False"),
     "BLIS-1.1-GCC-14.2.0": Change(),
     "FFTW-3.3.10-GCC-14.2.0": Change(),
     "ScaLAPACK-2.2.2-gompi-2025a-fb": Change(
@@ -114,10 +115,19 @@ CHANGES |= dict.fromkeys(
             f"{each}-GCCcore-14.2.0"
             for each in ("help2man-1.49.3", "Autotools-20240712", "numactl-2.0.19", "Mako-1.3.10")
         ),
-        *("GCC-14.2.0", "gompi-2025a", "FFTW.MPI-3.3.10-gompi-2025a"),
+        *("GCC-14.2.0", "gompi-2025a"),
     ],
     Change(),
 )
+VARIANTS = {
+    "OpenSSL-3": ("-own", "wrap_system_openssl = False"),
+    # Its three libraries with one precision of the BLAS, since all of each would take two cores half an hour.
+    "OpenBLAS-0.3.29-GCC-14.2.0": (
+        "-wide",
+        "enable_ilp64 = True\nbuildopts = testopts = installopts = 'NO_LAPACK=1 BUILD_DOUBLE=1'\n"
+        "sanity_check_paths = {'files': ['include/openblas64/cblas.h'], 'dirs': []}",
+    ),
+}
 
 
 def derive(stem):
@@ -142,6 +152,5 @@ def write_recipes(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in map(derive, CHANGES):
         (folder / name).write_text(text)
-    (folder / "OpenSSL-3-own.eb").write_text(
-        f"{derive('OpenSSL-3')[1]}wrap_system_openssl = False\nversionsuffix = '-own'\n"
-    )
+    for stem, (suffix, lines) in VARIANTS.items():
+        (folder / f"{stem}{suffix}.eb").write_text(f"{derive(stem)[1]}versionsuffix = '{suffix}'\n{lines}\n")
