@@ -1,6 +1,9 @@
 """The community's UCX recipe, from GCC up."""
 
 import re
+import shutil
+
+from support.sandbox import OFFLINE
 
 GCC, UCX, PERL = "GCCcore/14.2.0", "UCX/1.18.1-GCCcore-14.2.0", "Perl/5.40.1-GCCcore-14.2.0"
 PROGRAMS = {
@@ -38,16 +41,9 @@ def test_ucx_finds_its_libraries_by_rpath_alone(site):
     assert found["libucp"].startswith(str(site.software(UCX)))
 
 
-def test_the_whole_stack_comes_back_from_the_binary_cache(site):
+def test_what_was_built_comes_back_from_the_binary_cache(site):
     site.build(UCX.replace("/", "-"))
-    aside = {site.prefix / name: site.top / name for name in ("software", "modules")}
-    for own, other in aside.items():
-        own.rename(other)
-    try:
-        results = site.results("install", UCX, "--origins=none")
-    finally:
-        for own, other in aside.items():
-            site.shell(f"rm -rf {own}")
-            other.rename(own)
-    assert set(results.values()) == {"restored"}
-    assert {GCC, PERL, UCX} <= results.keys()
+    lost = [UCX, PERL, "binutils/2.44-GCCcore-14.2.0"]
+    for module in lost:
+        shutil.rmtree(site.software(module))
+    assert site.results("install", *lost, "--origins=none", through=OFFLINE) == dict.fromkeys(lost, "restored")

@@ -34,6 +34,7 @@ _PERL_MODULES = """exts_list = [
     ('Term::ReadKey', '2.38', {'checksums': ['5a645878dc570ac33661581fbb090ff24ebce17d43ea53fd22e105a856a47290']}),
 ]"""
 _NO_PATCHES = "patches = []\nchecksums = checksums[:len(sources)]\n"
+_QUICKLY = "toolchainopts['noopt'] = True\n"
 _LAPACK = "cd OpenBLAS-* && mkdir lapack-netlib && tar -xf %s -C lapack-netlib --strip-components=1"
 
 CHANGES = {
@@ -89,13 +90,16 @@ CHANGES = {
         ],
         _NO_PATCHES + "run_lapack_tests = False\nenable_ilp64 = False",
     ),
-    "FFTW.MPI-3.3.10-gompi-2025a": Change(lines="with_single_prec = with_long_double_prec = False"),
+    "FFTW.MPI-3.3.10-gompi-2025a": Change(lines=f"{_QUICKLY}with_single_prec = with_long_double_prec = False"),
     "BLIS-1.1-GCC-14.2.0": Change(),
     "FFTW-3.3.10-GCC-14.2.0": Change(),
     "ScaLAPACK-2.2.2-gompi-2025a-fb": Change(
-        lines="versionsuffix = ''\ndependencies = [('OpenBLAS', '0.3.29')]\nconfigopts = '-DBUILD_SHARED_LIBS=ON'"
+        lines=f"{_QUICKLY}versionsuffix = ''\n"
+        "dependencies = [('OpenBLAS', '0.3.29')]\nconfigopts = '-DBUILD_SHARED_LIBS=ON'"  # No FlexiBLAS is to be had.
     ),
-    "RAxML-8.2.13-gompi-2025a": _one("34b11973d306240275287e7b3c43b59de6707880840d93a34086c7bdb58bb2ed"),
+    "RAxML-8.2.13-gompi-2025a": _one(
+        "34b11973d306240275287e7b3c43b59de6707880840d93a34086c7bdb58bb2ed", lines="toolchainopts = {'noopt': True}"
+    ),
     "Java-21.0.8": Change(
         "21.0.10",
         [
