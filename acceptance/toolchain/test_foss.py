@@ -85,13 +85,6 @@ def test_openblas_solves_a_system(site):
     assert loaded(site, OPENBLAS, "gfortran a.f90 -lopenblas && ./a.out", a_f90=SOLVE) == " 1.0 2.0 0\n"
 
 
-def test_openblas_has_a_library_with_64_bit_integers(site):
-    script = "gcc a.c $(pkg-config --cflags --libs openblas64) && ./a.out && readelf -d a.out"
-    said = loaded(site, f"{OPENBLAS}-wide", script, a_c=f"{PRODUCT}_Static_assert(sizeof(blasint) == 8);")
-    assert said.startswith("7 10 15 22")
-    assert "[libopenblas64.so" in said
-
-
 @pytest.mark.parametrize("module", [OPENBLAS, "BLIS/1.1-GCC-14.2.0"])
 def test_each_blas_multiplies(site, module):
     library = module.partition("/")[0].lower()

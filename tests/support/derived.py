@@ -88,7 +88,8 @@ CHANGES = {
             # The repack lacks OpenBLAS's copy of LAPACK, which the patches and those tests are for.
             ("lapack.tar.gz", "2ca6407a001a474d4d4d35f3a61550156050c48016d949f0da0529c0aa052422", _LAPACK),
         ],
-        _NO_PATCHES + "run_lapack_tests = False\nenable_ilp64 = False",
+        _NO_PATCHES + "run_lapack_tests = False\nenable_ilp64 = False\n"
+        "prebuildopts = 'sed -i s/[sd]combssq//g exports/gensymbol &&'",  # LAPACK has dropped these.
     ),
     "FFTW.MPI-3.3.10-gompi-2025a": Change(lines=f"{_QUICKLY}with_single_prec = with_long_double_prec = False"),
     "BLIS-1.1-GCC-14.2.0": Change(),
@@ -123,15 +124,6 @@ CHANGES |= dict.fromkeys(
     ],
     Change(),
 )
-VARIANTS = {
-    "OpenSSL-3": ("-own", "wrap_system_openssl = False"),
-    # Its three libraries with one precision of the BLAS, since all of each would take two cores half an hour.
-    "OpenBLAS-0.3.29-GCC-14.2.0": (
-        "-wide",
-        "enable_ilp64 = True\nbuildopts = testopts = installopts = 'NO_LAPACK=1 BUILD_DOUBLE=1'\n"
-        "sanity_check_paths = {'files': ['include/openblas64/cblas.h'], 'dirs': []}",
-    ),
-}
 
 
 def derive(stem):
@@ -156,5 +148,5 @@ def write_recipes(folder):
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in map(derive, CHANGES):
         (folder / name).write_text(text)
-    for stem, (suffix, lines) in VARIANTS.items():
-        (folder / f"{stem}{suffix}.eb").write_text(f"{derive(stem)[1]}versionsuffix = '{suffix}'\n{lines}\n")
+    own = "wrap_system_openssl = False\nversionsuffix = '-own'\n"
+    (folder / "OpenSSL-3-own.eb").write_text(derive("OpenSSL-3")[1] + own)
