@@ -93,7 +93,7 @@ CHANGES = {
     ),
     "FFTW.MPI-3.3.10-gompi-2025a": Change(lines=f"{_QUICKLY}with_single_prec = with_long_double_prec = False"),
     "BLIS-1.1-GCC-14.2.0": Change(),
-    "FFTW-3.3.10-GCC-14.2.0": Change(),
+    "FFTW-3.3.10-GCC-14.2.0": Change(lines="runtest = False"),  # In quadruple precision they take very long.
     "ScaLAPACK-2.2.2-gompi-2025a-fb": Change(
         lines=f"{_QUICKLY}versionsuffix = ''\n"
         "dependencies = [('OpenBLAS', '0.3.29')]\nconfigopts = '-DBUILD_SHARED_LIBS=ON'"  # No FlexiBLAS is to be had.
