@@ -91,7 +91,9 @@ CHANGES = {
         _NO_PATCHES + "run_lapack_tests = False\nenable_ilp64 = False\n"
         "prebuildopts = 'sed -i s/[sd]combssq//g exports/gensymbol &&'",  # LAPACK has dropped these.
     ),
-    "FFTW.MPI-3.3.10-gompi-2025a": Change(lines=f"{_QUICKLY}with_single_prec = with_long_double_prec = False"),
+    "FFTW.MPI-3.3.10-gompi-2025a": Change(
+        lines=f"{_QUICKLY}runtest = with_single_prec = with_long_double_prec = False"
+    ),
     "BLIS-1.1-GCC-14.2.0": Change(),
     "FFTW-3.3.10-GCC-14.2.0": Change(lines="runtest = False"),  # In quadruple precision they take very long.
     "ScaLAPACK-2.2.2-gompi-2025a-fb": Change(
