@@ -62,10 +62,10 @@ class CMakeMake(ConfigureMake):
     def configure(self, build: Build) -> None:
         if separate := build["separate_build_dir"]:
             # Recipes reach it by this name.
-            build.cwd = build.build_dir / (separate if isinstance(separate, str) else "easybuild_obj")
+            objects = build.build_dir / (separate if isinstance(separate, str) else "easybuild_obj")
             if separate is True:  # An earlier component may have left one.
-                shutil.rmtree(build.cwd, ignore_errors=True)
-            build.cwd.mkdir(parents=True, exist_ok=True)
+                shutil.rmtree(objects, ignore_errors=True)
+            build.enter(objects)
         if build["configure_cmd"] != "cmake":
             build.run(build["configure_cmd"], step="config")
             return
