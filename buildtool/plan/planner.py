@@ -153,8 +153,10 @@ class Planner:
         return package.replace(problems=problems) if problems else package
 
     def _is_published(self, recipe: Recipe, receipt: Receipt) -> bool:
-        placement = self._placements.get(recipe.module)
-        return ModuleFile(self._layout, recipe, receipt, self._settings.module_syntax, placement).is_current()
+        file = ModuleFile(
+            self._layout, recipe, receipt, self._settings.module_syntax, self._placements.get(recipe.module)
+        )
+        return file.is_current(self._catalog.cache)
 
     def _holds_strange_files(self, module: str) -> bool:
         """A build that is under way has files in its prefix too, and a journal or a lock until it is installed."""

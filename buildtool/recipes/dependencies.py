@@ -1,5 +1,6 @@
 """Toolchains and dependencies as a recipe writes them, and the module names that follow."""
 
+import functools
 import os
 from typing import Any, NamedTuple
 
@@ -77,6 +78,7 @@ def read_dependencies(entries: list[Any]) -> list[Dependency]:
     return dependencies
 
 
+@functools.lru_cache(maxsize=4096)  # Recipes name the same few again and again.
 def check_dependency(dependency: Dependency) -> Dependency:
     if not dependency.external:
         shapes.PATH_PART.check("a dependency's name", dependency.name)

@@ -72,7 +72,7 @@ class Patch(NamedTuple):
 
 
 def read_inputs(
-    value_of: Callable[[str], Any], package: str, at: Callable[[str], AbstractContextManager[None]]
+    value_of: Callable[[str], Any], package: str, at: Callable[[str], AbstractContextManager[object]]
 ) -> tuple[tuple[Source, ...], tuple[Patch, ...]]:
     """Those of a recipe or of one of its parts. `at` is entered while a parameter is read, to place its errors."""
 
@@ -145,7 +145,10 @@ def _source(spec: dict[str, Any], filename: Any, package: str, urls: list[str]) 
 def _read_source(entry: Any, package: str, urls: list[str]) -> Source:
     spec = entry if isinstance(entry, dict) else {"filename": entry}
     shapes.check_keys("a source", spec, _SOURCE_KEYS)
-    return _source(spec, spec.get("filename"), package, urls)._replace(
+    source = _source(spec, spec.get("filename"), package, urls)
+    if len(spec) == 1:
+        return source
+    return source._replace(
         git=_read_git(spec["git_config"]) if spec.get("git_config") else None,
         extract_cmd=shapes.TEXT.check("'extract_cmd'", spec.get("extract_cmd") or ""),
     )

@@ -46,7 +46,7 @@ class Part(NamedTuple):
         return (*self.sources, *(patch.source for patch in self.patches))
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=16)
 def parts_of(recipe: Recipe) -> tuple[Part, ...]:
     """The recipe itself, its components, then its extensions. They are read late, since most questions need none."""
     own = recipe.easyblock, recipe.values, recipe.templates, recipe.sources, recipe.patches
@@ -168,10 +168,12 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
         implied["source_urls"] = [f"{PYPI_SCHEME}{name}"]
 
     def value_of(key: str) -> Any:
-        value = fill(values.get(key) or implied.get(key), templates)
+        if not (value := values.get(key) or implied.get(key)):
+            return None
+        value = fill(value, templates)
         return [value] if key == "sources" and isinstance(value, str | dict) else value
 
-    inputs = read_inputs(value_of, recipe.name, lambda key: contextlib.nullcontext())
+    inputs = read_inputs(value_of, recipe.name, contextlib.nullcontext)
     return Part(parameter, position, name, version, easyblock, values, templates, *inputs)
 
 

@@ -22,6 +22,7 @@ Adjust = Callable[[dict[str, Any]], None]
 
 _OWN = ("needs", "trials", "googletest")
 _SURELY_A_TYPO = 0.9
+_ACCOUNT = shapes.matching("an account", ".{0,200}")
 
 
 def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters, adjust: Adjust | None = None) -> Recipe:
@@ -60,7 +61,7 @@ class _Reader:
             f"{name}/{prefix}{dependencies.full_version(version, toolchain, suffix)}"
         )
         for account in ("github_account", "bitbucket_account"):
-            self._templates[account] = self._checked(account, shapes.matching("an account", ".{0,200}")) or name.lower()
+            self._templates[account] = self._checked(account, _ACCOUNT) or name.lower()
         sources, patches = inputs.read_inputs(partial(self._given, parameters), name, self._at)
         self._check_variables()
         return Recipe(
@@ -148,14 +149,18 @@ class _Reader:
         return fill(self._values.get(parameter, ""), self._templates)
 
     def _given(self, parameters: Mapping[str, Parameter], parameter: str) -> Any:
-        default = parameters[parameter].default if parameter in parameters else None
-        return fill(self._values.get(parameter, default), self._templates)
+        value = self._values.get(parameter, parameters[parameter].default if parameter in parameters else None)
+        return value and fill(value, self._templates)
 
     def _checked(self, parameter: str, shape: shapes.Shape) -> str:
+        if parameter not in self._values and parameter not in MANDATORY:
+            return ""
         with self._at(parameter):
             return str(shape.check(f"'{parameter}'", self._filled(parameter)))
 
     def _checked_dependencies(self, parameter: str) -> tuple[dependencies.Dependency, ...]:
+        if parameter not in self._values:
+            return ()
         with self._at(parameter):
             found = dependencies.read_dependencies(self._filled(parameter))
             return tuple(dict.fromkeys(map(dependencies.check_dependency, found)))

@@ -1,5 +1,6 @@
 """Templates such as `%(version)s`."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -72,7 +73,8 @@ def used_templates(value: Any) -> Iterator[str]:
             yield from used_templates(item)
 
 
-def package_templates(name: str, version: str) -> dict[str, str]:
+@functools.lru_cache(maxsize=4096)  # Bundles have the same extensions in one version after another.
+def package_templates(name: str, version: str) -> Mapping[str, str]:
     parts, lower = version.split("."), name.lower()
     templates = {key: ".".join(parts[start:end]) for key, (start, end) in _VERSION_SPANS.items() if end <= len(parts)}
     templates.update(

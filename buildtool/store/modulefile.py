@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from buildtool.cache import Cache
 from buildtool.files import write_whole
 from buildtool.recipes.parts import extensions_of
 from buildtool.recipes.recipe import Recipe
@@ -54,10 +55,12 @@ class ModuleFile(NamedTuple):
     syntax: str
     placement: Placement | None
 
-    def is_current(self) -> bool:
+    def is_current(self, cache: Cache) -> bool:
         if self.recipe.is_alias:
             return alias_target(self.layout, self.recipe.module) == "".join(self._loads)
-        return self._stamp in read_module_file(self.layout, self.recipe.module, self.syntax)
+        # Loading the library for a digest takes a twentieth of an install with nothing to do.
+        stamp = cache.get(("stamp", self.recipe.module), ascii(self._stamped), lambda: self._stamp)
+        return stamp in read_module_file(self.layout, self.recipe.module, self.syntax)
 
     def render(self) -> dict[str, str]:
         """The text for the syntax in use, and for the other one if there is such a file, which would go stale."""
@@ -103,7 +106,11 @@ class ModuleFile(NamedTuple):
     @property
     def _stamp(self) -> str:
         """The last line. It is missing from a file that is cut short, or that no longer fits the recipe."""
-        return f"{SIGNATURE} ({digest([self.receipt.id, *(self.recipe[name] for name in _TEXTS)])})"
+        return f"{SIGNATURE} ({digest(self._stamped)})"
+
+    @property
+    def _stamped(self) -> list[Any]:
+        return [self.receipt.id, *(self.recipe[name] for name in _TEXTS)]
 
 
 @functools.cache

@@ -1,6 +1,5 @@
 """The receipt in a prefix: the truth about what is installed there."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +58,8 @@ def read_receipt(prefix: Path) -> Receipt | None:
 
 
 def digest(value: Any) -> str:
+    import hashlib
+
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
