@@ -1,6 +1,7 @@
 """Find lines in a log of any size, in constant memory."""
 
 import re
+import subprocess
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -26,19 +27,12 @@ def printable(text: str) -> str:
 
 
 def lines_with(log: Path, words: Sequence[bytes], start: int, end: int | None = None) -> Iterator[Line]:
-    """The lines between two offsets that hold any of the words. Looking for words is far quicker than for patterns."""
-    for number, block in _blocks(log, start, end):
-        starts = set()
-        for word in words:
-            position = block.find(word)
-            while position >= 0:
-                starts.add(block.rfind(b"\n", 0, position) + 1)
-                position = block.find(word, block.index(b"\n", position))
-        previous = 0
-        for begin in sorted(starts):
-            number += block.count(b"\n", previous, begin)
-            previous = begin
-            yield _line(number, block[begin : block.index(b"\n", begin)])
+    """The lines between two offsets that hold any of the words. grep looks for many at once, which Python cannot."""
+    grep = [b"grep", b"--text", b"--line-number", b"--fixed-strings", b"--", b"\n".join(words)]
+    for first, block in _blocks(log, start, end):
+        found = subprocess.run(grep, input=block, stdout=subprocess.PIPE, env={"LC_ALL": "C"}).stdout
+        for number, _, raw in (each.partition(b":") for each in found.split(b"\n")[:-1]):
+            yield _line(first + int(number) - 1, raw)
 
 
 def lines_around(log: Path, center: int, before: int, after: int, start: int) -> list[Line]:

@@ -2,6 +2,9 @@
 
 import pytest
 
+from buildtool.build.events import Failure
+from buildtool.reports.diagnosis import diagnose
+
 CMAKE = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nfind_package(Absent REQUIRED)\n"
 BAD_PATCH = "--- a/hello.c\n+++ b/hello.c\n@@ -1,1 +1,1 @@\n-absent\n+line\n"
 
@@ -59,6 +62,32 @@ def test_failures_of_the_surroundings_are_not_blamed_on_the_recipe(bt, server, c
     server.answers["/x.git/info/refs?service=git-upload-pack"] = [503]
     found = diagnosis(bt, bt.package(build_cmd=command.replace("URL", server.url)), status=3)
     assert (found["blame"], found["kind"]) == ("surroundings", kind)
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        ("tar: a.c: Cannot write: Disk quota exceeded", "full disk"),
+        ("virtual memory exhausted: Cannot allocate memory", "killed"),
+        ("cc1plus: out of memory allocating 65536 bytes", "killed"),
+        ('a.cu(3): error #20: identifier "b" is undefined', "compiler"),
+        ("a.c(3): catastrophic error #77: no header", "compiler"),
+        ("error[E0425]: cannot find value", "compiler"),
+        ("a.c:1:1: \x1b[01;31m\x1b[Kerror: \x1b[m\x1b[Kin colour", "compiler"),
+        ("ld: b.o: multiple definition of `f'", "linker"),
+        ("curl: (7) Failed to connect", "network"),
+        ("wget: unable to resolve host address", "network"),
+        ("meson.build:1:0: ERROR: no compiler", "configure"),
+        ("can't find file to patch at input line 3", "patch"),
+        ("Reversed (or previously applied) patch detected!", "patch"),
+        ("./a: error while loading shared libraries: libb.so", "command"),
+        ("ninja: build stopped: subcommand failed.", "make"),
+    ],
+)
+def test_other_tools_errors_are_found_past_megabytes_of_flags(tmp_path, line, kind):
+    (log := tmp_path / "log").write_text("gcc -Werror -Wno-unknown-warning-option -c a.c\n" * 50_000 + f"{line}\nend\n")
+    found = diagnose(Failure("build", "", 1, 0, 1), log)
+    assert (found.kind, found.first_error.number, found.warnings) == (kind, 50_001, 0)
 
 
 def test_without_a_known_error_the_tail_is_shown(bt):
