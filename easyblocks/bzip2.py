@@ -1,11 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from buildtool.build.api import (
-    FLAG,
-    Build,
-    Parameter,
-)
+from buildtool.build.api import FLAG, Build, Parameter
 from easyblocks.configuremake import ConfigureMake
 
 
@@ -29,7 +25,7 @@ class EB_bzip2(ConfigureMake):
             library = f"libbz2.so.{build.recipe.version}"
             build.copy(build.cwd / library, build.prefix / "lib" / library)
             for name in ("libbz2.so", "libbz2.so.1", build.fill("libbz2.so.%(version_major_minor)s")):
-                (build.prefix / "lib" / name).symlink_to(library)
+                build.link(f"lib/{name}", library)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         shared = ["lib/libbz2.so"] if build["with_shared_libs"] else []

@@ -26,8 +26,7 @@ def dispatch(words: Sequence[str]) -> int:
         say(str(error))
         return error.status
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return 128 + signal.SIGPIPE
+        raise
     except OSError as error:
         say(describe_os_error(error))
         return SurroundingsError.status

@@ -1,16 +1,30 @@
 """The `bt` command. It imports as little as it can before it knows what is asked."""
 
 import gc
+import os
 import sys
 
 from buildtool import __version__
 
+_ENDED_BY_SIGPIPE = 128 + 13
+
 
 def main() -> int:
-    if sys.argv[1:] == ["--version"]:
+    try:
+        status = _answer(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more on its way out.
+        return _ENDED_BY_SIGPIPE
+    gc.freeze()  # It would also go through all that was allocated.
+    return status
+
+
+def _answer(words: list[str]) -> int:
+    if words == ["--version"]:
         print(f"bt {__version__}")
         return 0
-    if sys.argv[1:] == ["--help"]:
+    if words == ["--help"]:
         from buildtool.cli.help import overview
 
         print(overview())
@@ -19,6 +33,4 @@ def main() -> int:
     gc.set_threshold(200_000)
     from buildtool.cli.dispatch import dispatch
 
-    status = dispatch(sys.argv[1:])
-    gc.freeze()  # Python would go through all of it once more on its way out.
-    return status
+    return dispatch(words)

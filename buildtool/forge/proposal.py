@@ -29,7 +29,7 @@ class Proposer:
     ) -> tuple[PullRequest, bool]:
         """The pull request, and whether it is new."""
         forge, mirror = self._forge, self._mirror
-        if self._commit(base, contribution, message) == base:
+        if (on_base := self._commit(base, contribution, message)) == base:
             raise UsageError(
                 f"{base_branch} of {self._target.name} has these files as they are; there is nothing to propose"
             )
@@ -44,7 +44,7 @@ class Proposer:
         if branch == fork.default_branch or (fork == self._target and branch == base_branch):
             raise UsageError(f"{branch} is a main branch of {fork.name}; choose another --pr-branch-name")
         tip = mirror.fetch(f"refs/heads/{branch}", fork.clone_url) if branch in branches else base
-        commit = self._commit(tip, contribution, message)
+        commit = on_base if tip == base else self._commit(tip, contribution, message)
         if still_open and commit != tip:
             command = f"bt --update-pr {still_open.number} FILE..."
             raise UsageError(f"{still_open.url} is open for these files. To send your changes: {command}")

@@ -58,16 +58,16 @@ def list_modules(root: Path, wanted: Callable[[str], object] = bool) -> list[str
     return [f"{name}/{version}" for name in filter(wanted, _visible(root)) for version in _visible(f"{root}/{name}")]
 
 
-def list_installs(layout: Layout, wanted: Callable[[str], object] = bool) -> Iterator[Install]:
-    """The modules that are `wanted`, which is asked before a receipt is read."""
-    return filter(None, (find_install(layout, module) for module in filter(wanted, list_modules(layout.software))))
-
-
-def meant_by(layout: Layout, query: str) -> list[Install]:
-    """Those whose name the query may hold. Of thousands of installs, no other is looked at."""
+def modules_meant_by(root: Path, query: str) -> list[str]:
+    """Those under a directory whose name the query may hold. Of thousands, no other is looked at."""
     names = {name for name, _ in readings(query)}
-    modules = list_modules(layout.software, lambda name: name.lower() in names)
-    return [install for module in modules if (install := find_install(layout, module))]
+    return list_modules(root, lambda name: name.lower() in names)
+
+
+def list_installs(layout: Layout, modules: Iterable[str] | None = None) -> Iterator[Install]:
+    """All, or those among the modules."""
+    modules = list_modules(layout.software) if modules is None else modules
+    return filter(None, (find_install(layout, module) for module in modules))
 
 
 def dependents(layout: Layout, installs: Iterable[Install]) -> dict[str, list[str]]:
@@ -99,7 +99,7 @@ def candidates(layout: Layout, query: str) -> list[Candidate]:
         Candidate(each.module, each.receipt.version, each.receipt.versionsuffix)
         if each.receipt
         else Candidate.guessed(each.module)
-        for each in meant_by(layout, query)
+        for each in list_installs(layout, modules_meant_by(layout.software, query))
     ]
 
 

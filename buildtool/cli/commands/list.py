@@ -3,12 +3,13 @@ from pathlib import Path
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json, say
 from buildtool.errors import UsageError
-from buildtool.store.installs import Install, list_installs
+from buildtool.store.installs import Install, list_installs, list_modules
 
 
 def run(context: Context) -> int:
     text = "".join(context.arguments).lower()
-    installs = list(list_installs(context.layout, lambda module: text in module.lower()))
+    modules = [module for module in list_modules(context.layout.software) if text in module.lower()]
+    installs = list(list_installs(context.layout, modules))
     for install in installs:
         if install.unreadable:
             say(str(install.unreadable))

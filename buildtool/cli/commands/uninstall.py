@@ -5,7 +5,7 @@ from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
 from buildtool.errors import UsageError, did_you_mean
 from buildtool.signals import uninterrupted
-from buildtool.store.installs import Install, dependents, list_installs
+from buildtool.store.installs import Install, dependents, list_installs, list_modules, modules_meant_by
 from buildtool.store.layout import Layout
 from buildtool.store.locks import Locks
 from buildtool.store.manifest import read_manifest
@@ -16,14 +16,12 @@ def run(context: Context) -> int:
     if not (context.arguments or "unused" in context.options):
         raise UsageError("usage: bt uninstall PACKAGE..., or bt uninstall --unused")
     layout = context.layout
-    installs, users = _survey(layout)
-    doomed = {_named(context, query, list(installs)) for query in context.arguments}
-    _check(doomed, installs, users)
+    doomed = {_named(context, query) for query in context.arguments}
     if "unused" in context.options:
+        installs, users = _survey(layout)
         doomed |= _unused(layout, [each for each in installs.values() if each.module not in doomed], users)
-    order = graphlib.TopologicalSorter({each: doomed.intersection(users.get(each, ())) for each in sorted(doomed)})
     removed = []
-    for module in _removing(layout, list(order.static_order())):
+    for module in _removing(layout, doomed):
         kept = layout.prefix(module).exists()
         removed.append({"module": module, "kept": layout.prefix(module) if kept else None})
         if not context.json:
@@ -40,14 +38,15 @@ def _survey(layout: Layout) -> tuple[dict[str, Install], dict[str, list[str]]]:
     return installs, dependents(layout, installs.values())
 
 
-def _named(context: Context, query: str, installed: list[str]) -> str:
+def _named(context: Context, query: str) -> str:
     """A name is not taken to mean the nearest or the newest, as it is where nothing can be lost."""
-    wanted = context.as_name(query)
+    layout, wanted = context.layout, context.as_name(query)
+    installed = [each.module for each in list_installs(layout, modules_meant_by(layout.software, wanted))]
     word = wanted.lower().removesuffix(".eb").replace("/", "-")
     fitting = [each for each in installed if word in (each.lower().replace("/", "-"), each.lower().partition("/")[0])]
     if not fitting:
-        hint = did_you_mean(wanted, installed, otherwise="see 'bt list'")
-        raise UsageError(f"{wanted} is not installed in {context.layout.root}; {hint}")
+        hint = did_you_mean(wanted, list_modules(layout.software), otherwise="see 'bt list'")
+        raise UsageError(f"{wanted} is not installed in {layout.root}; {hint}")
     if len(fitting) > 1 and wanted not in fitting:
         raise UsageError(f"'{query}' may mean {' or '.join(fitting)}; name one")
     return wanted if wanted in fitting else fitting[0]
@@ -79,15 +78,18 @@ def _unused(layout: Layout, staying: list[Install], users: dict[str, list[str]])
     return unused
 
 
-def _removing(layout: Layout, modules: list[str]) -> Iterator[str]:
-    """All are locked at once, so that one more look at the tree does for all. It waits with no lock in hand."""
-    while modules:
+def _removing(layout: Layout, doomed: set[str]) -> Iterator[str]:
+    """All are locked at once, so that one look at the tree does for all. It waits with no lock in hand."""
+    while doomed:
         with Locks(layout) as locks:
-            if not (busy := next((each for each in modules if not locks.take(each, exclusive=True)), "")):
-                for module in modules:
-                    recover(layout, module)
-                _check(set(modules), *_survey(layout))  # A build may have ended on one of them since.
-                for module in modules:
+            busy = next((each for each in sorted(doomed) if not locks.take(each, exclusive=True)), "")
+            for module in () if busy else doomed:
+                recover(layout, module)
+            installs, users = _survey(layout)
+            _check(doomed, installs, users)
+            if not busy:
+                first = {each: doomed.intersection(users.get(each, ())) for each in sorted(doomed)}
+                for module in graphlib.TopologicalSorter(first).static_order():
                     with uninterrupted():
                         Transaction.describe(layout, module, "").remove()
                     yield module
