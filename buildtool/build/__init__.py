@@ -1,1 +1,1 @@
-"""The easyblock API, build environment, command runner and scheduler."""
+"""One package's build: the easyblock API, its environment, its steps and their checks."""

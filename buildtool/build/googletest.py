@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from buildtool.build.runner import LoggedError
+from buildtool.build.command import LoggedError
 from buildtool.build.running import RunningBuild
 from buildtool.errors import BuildError
 

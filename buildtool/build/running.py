@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from buildtool.build.command import run_command
 from buildtool.build.events import Notice, Trial
 from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
 from buildtool.build.nodetool import install_node_tool
-from buildtool.build.runner import run_command
 from buildtool.build.worker import Send
 from buildtool.errors import BuildError
 from buildtool.node.description import Node, cpu_features, describe_node

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from buildtool.cli.context import Context
+from buildtool.cli.naming import named_recipes
 from buildtool.cli.output import say
 from buildtool.errors import UsageError
 from buildtool.plan.plan import Plan, Problem
@@ -82,7 +83,7 @@ def stages_of(context: Context) -> list[Stage]:
     errors = []
     for each in contexts:
         try:
-            stages.append(Stage(each, each.recipes(), [recipe for stage in stages for recipe in stage.recipes]))
+            stages.append(Stage(each, named_recipes(each), [recipe for stage in stages for recipe in stage.recipes]))
         except UsageError as error:
             errors.append(str(error))
     if errors:

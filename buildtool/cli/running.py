@@ -5,18 +5,18 @@ import os
 import sys
 from datetime import UTC, datetime
 
-from buildtool.build.executor import Executor
-from buildtool.build.run import Goal, Run
 from buildtool.cli.context import Context
 from buildtool.cli.declared import differences
+from buildtool.cli.display.progress import PlainProgress
+from buildtool.cli.display.summary import print_summary
 from buildtool.cli.output import say
 from buildtool.cli.privacy import secrets_of
-from buildtool.cli.progress import PlainProgress
-from buildtool.cli.summary import print_summary
 from buildtool.errors import describe_os_error
 from buildtool.plan.plan import Plan
 from buildtool.reports.record import Record
 from buildtool.reports.recorder import record_run
+from buildtool.scheduler.executor import Executor
+from buildtool.scheduler.run import Goal, Run
 from buildtool.store.modulefile import template
 
 
@@ -66,7 +66,7 @@ def save(context: Context, record: Record) -> None:
 
 def progress_for(context: Context, total: int) -> contextlib.AbstractContextManager[PlainProgress]:
     if sys.stderr.isatty() and context.settings.environ.get("TERM", "dumb") != "dumb":
-        from buildtool.cli.live import LiveProgress
+        from buildtool.cli.display.live import LiveProgress
 
         return LiveProgress(total)
     return contextlib.nullcontext(PlainProgress(total))

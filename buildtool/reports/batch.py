@@ -4,11 +4,11 @@ from datetime import datetime
 from pathlib import Path
 
 from buildtool.build.events import Failure, Outcome
-from buildtool.build.slurm import ENDINGS, Queued
 from buildtool.errors import SurroundingsError
 from buildtool.frozen import Frozen
 from buildtool.reports.logscan import last_lines
 from buildtool.reports.record import Entry, Record, make_entry
+from buildtool.scheduler.slurm import ENDINGS, Queued
 from buildtool.stored import Stored
 
 _SHOWN_OUTPUT = 12

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from buildtool import __version__
 from buildtool.build.events import Outcome
-from buildtool.build.run import Run
 from buildtool.node.description import describe_node
 from buildtool.recipes.locations import SHIPPED, collection_of
 from buildtool.reports.record import Record, Tested, make_entry
+from buildtool.scheduler.run import Run
 from buildtool.settings import Settings
 
 _SHAPING = (

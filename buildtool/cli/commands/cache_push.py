@@ -2,6 +2,7 @@ from pathlib import Path
 
 from buildtool.build.bincache import push
 from buildtool.cli.context import Context
+from buildtool.cli.naming import named_installs
 from buildtool.cli.output import print_json, say
 from buildtool.errors import SurroundingsError, UsageError
 from buildtool.store.installs import find_install
@@ -16,7 +17,7 @@ def directories(context: Context) -> list[Path]:
 
 
 def run(context: Context) -> int:
-    cache, layout, modules, results = directories(context)[0], context.layout, context.installed(), {}
+    cache, layout, modules, results = directories(context)[0], context.layout, named_installs(context), {}
     seen = set(modules)
     for module in modules:
         with Locks(layout, writing=False) as locks:

@@ -1,6 +1,7 @@
 from functools import partial
 
 from buildtool.cli.context import Context
+from buildtool.cli.naming import locate, queries_of
 from buildtool.cli.output import print_json, say
 from buildtool.cli.sharing import in_order
 from buildtool.errors import UsageError
@@ -9,7 +10,7 @@ from buildtool.reports.wording import counted
 
 
 def run(context: Context) -> int:
-    queries = context.queries()
+    queries = queries_of(context)
     found = in_order(partial(_findings, context), queries, context.settings.parallel)
     findings = [(query, finding) for query, each in zip(queries, found, strict=True) for finding in each]
     if context.json:
@@ -26,6 +27,6 @@ def run(context: Context) -> int:
 
 def _findings(context: Context, query: str) -> list[Finding]:
     try:
-        return list(lint(context.catalog.read(context.locate(query), keep=False), context.catalog.collections))
+        return list(lint(context.catalog.read(locate(context, query), keep=False), context.catalog.collections))
     except UsageError as error:
         return [Finding("readable", str(error), blocks=True)]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from buildtool.cli.context import Context
+from buildtool.cli.naming import named_recipes
 from buildtool.cli.output import print_json, say
 from buildtool.errors import SurroundingsError, UsageError
 from buildtool.files import draft_of
@@ -21,7 +22,7 @@ from buildtool.sources.pinning import pin_wheels
 
 def run(context: Context) -> int:
     results = []
-    for recipe in context.recipes():
+    for recipe in named_recipes(context):
         wanted = _pin(context, recipe) if recipe.values.get("requirements") else _checksums(context, recipe)
         results.append({"file": recipe.path, "written": wanted})
         if not context.json:

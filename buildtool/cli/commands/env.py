@@ -2,12 +2,13 @@ import shlex
 
 from buildtool.build.dependencies import load_order
 from buildtool.cli.context import Context
+from buildtool.cli.naming import named_installs
 from buildtool.cli.output import print_json
 from buildtool.store.environment import loaded
 
 
 def run(context: Context) -> int:
-    modules = context.installed()
+    modules = named_installs(context)
     environments = [each.environment for each in load_order(modules, context.layout, {}).values()]
     variables = loaded(environments, context.settings.environ)
     aliases = {name: command for each in environments for name, command in each.aliases.items()}

@@ -8,23 +8,23 @@ from buildtool.errors import UsageError
 from buildtool.plan.plan import Plan
 
 if TYPE_CHECKING:
-    from buildtool.cli.reporting import Reporting
+    from buildtool.cli.forge.reporting import Reporting
 
 
 def run(context: Context) -> int:
     if "job-result" in context.options:
-        from buildtool.cli.injob import run_job
+        from buildtool.cli.slurm.injob import run_job
 
         return run_job(context)
     if "job" in context.options:
-        from buildtool.cli.submitting import submit
+        from buildtool.cli.slurm.submitting import submit
 
         return submit(context)
     if stray := context.options.keys() & {"detach", "on"}:
         raise UsageError(f"--{stray.pop()} goes with --job")
     reporting = None
     if context.options.keys() & REPORTING:
-        from buildtool.cli.reporting import Reporting
+        from buildtool.cli.forge.reporting import Reporting
 
         reporting = Reporting(context)
     stages = stages_of(context)

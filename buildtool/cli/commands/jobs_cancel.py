@@ -1,8 +1,8 @@
-from buildtool.build.slurm import ENDINGS, Slurm
 from buildtool.cli.context import Context
-from buildtool.cli.following import read_batch
 from buildtool.cli.output import print_json
+from buildtool.cli.slurm.following import read_batch
 from buildtool.reports.wording import counted
+from buildtool.scheduler.slurm import ENDINGS, Slurm
 
 
 def run(context: Context) -> int:

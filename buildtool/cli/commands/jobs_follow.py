@@ -1,6 +1,6 @@
 from buildtool.cli.context import Context
-from buildtool.cli.following import follow, read_batch
-from buildtool.cli.reporting import Reporting
+from buildtool.cli.forge.reporting import Reporting
+from buildtool.cli.slurm.following import follow, read_batch
 from buildtool.cli.table import REPORTING
 
 

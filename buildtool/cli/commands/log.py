@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from buildtool.cli.context import Context
+from buildtool.cli.naming import as_name, choose
 from buildtool.cli.output import print_json
 from buildtool.errors import UsageError
 from buildtool.recipes.names import Candidate
@@ -15,9 +16,9 @@ from buildtool.store.layout import OWN
 def run(context: Context) -> int:
     if context.arguments:
         query = context.arguments[0]
-        logs = _newest_logs(context, partial(modules_meant_by, query=context.as_name(query)))
+        logs = _newest_logs(context, partial(modules_meant_by, query=as_name(context, query)))
         logs = logs or _newest_logs(context, list_modules)  # For a near match.
-        module = context.choose(query, map(Candidate.guessed, logs), "has no log")
+        module = choose(context, query, map(Candidate.guessed, logs), "has no log")
     elif logs := _newest_logs(context, list_modules):
         module = max(logs, key=lambda each: logs[each].stat().st_mtime)
     else:

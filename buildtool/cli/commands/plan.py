@@ -13,7 +13,7 @@ def run(context: Context) -> int:
             everything[package.module] = package
     packages = [each for each in everything.values() if "missing" not in context.options or each.action != "none"]
     if context.options.keys() & {"graph", "why"}:
-        from buildtool.cli.graphs import print_graph, print_why
+        from buildtool.cli.display.graphs import print_graph, print_why
 
         (print_why if "why" in context.options else print_graph)(context, everything)
         return 0

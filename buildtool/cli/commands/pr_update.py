@@ -1,7 +1,7 @@
 from buildtool.cli.context import Context
+from buildtool.cli.forge.proposing import changed_files, contribution_to, named_files, report_findings
+from buildtool.cli.forge.pulling import pr_number
 from buildtool.cli.output import print_json, say
-from buildtool.cli.proposing import changed_files, contribution_to, named_files, report_findings
-from buildtool.cli.pulling import pr_number
 from buildtool.errors import UsageError
 from buildtool.forge.mirror import open_mirror
 from buildtool.forge.proposal import Proposer

@@ -1,8 +1,8 @@
 import contextlib
 
 from buildtool.cli.context import Context
+from buildtool.cli.forge.reporting import Reporting, read_run
 from buildtool.cli.output import print_json, say
-from buildtool.cli.reporting import Reporting, read_run
 from buildtool.errors import Error
 
 

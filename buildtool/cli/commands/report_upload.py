@@ -1,6 +1,6 @@
 from buildtool.cli.context import Context
+from buildtool.cli.forge.reporting import Reporting, read_run
 from buildtool.cli.output import print_json
-from buildtool.cli.reporting import Reporting, read_run
 
 
 def run(context: Context) -> int:

@@ -8,6 +8,7 @@ from buildtool.build.environment import kept_variables
 from buildtool.build.namespace import mount_privately
 from buildtool.build.workplace import Point, build_directory, occupied, read_progress
 from buildtool.cli.context import Context
+from buildtool.cli.naming import choose
 from buildtool.cli.output import print_json, say
 from buildtool.errors import UsageError
 from buildtool.recipes.names import Candidate
@@ -16,8 +17,8 @@ from buildtool.recipes.names import Candidate
 def run(context: Context) -> int:
     failed = _failed_builds(context)
     if context.arguments:
-        module = context.choose(
-            context.arguments[0], map(Candidate.guessed, failed), "has no failed build", "see 'bt log'"
+        module = choose(
+            context, context.arguments[0], map(Candidate.guessed, failed), "has no failed build", "see 'bt log'"
         )
     elif not (module := max(failed, key=lambda each: failed[each][0].stat().st_mtime, default="")):
         raise UsageError(f"there is no failed build in {context.settings.buildpath}")

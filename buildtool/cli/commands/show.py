@@ -3,6 +3,7 @@ import os
 from typing import Any
 
 from buildtool.cli.context import Context
+from buildtool.cli.naming import as_tried, locate, queries_of
 from buildtool.cli.output import say
 from buildtool.cli.sharing import in_order
 from buildtool.errors import UsageError
@@ -14,12 +15,12 @@ from buildtool.settings import Settings
 
 
 def run(context: Context) -> int:
-    queries = context.queries()
+    queries = queries_of(context)
     resolver = Resolver(context.catalog, lambda module: context.layout.prefix(module).is_dir())
 
     def shown(query: str) -> tuple[str, bool]:
         try:
-            recipe = context.as_tried(context.catalog.read(context.locate(query), keep=False))
+            recipe = as_tried(context, context.catalog.read(locate(context, query), keep=False))
             return json.dumps(_as_json(recipe, resolver, context.settings)) if context.json else _as_text(recipe), True
         except UsageError as error:
             return json.dumps({"file": os.path.basename(query), "error": str(error)}) if context.json else str(

@@ -1,8 +1,9 @@
 import os
 
 from buildtool.cli.context import Context
+from buildtool.cli.forge.reporting import Reporting
+from buildtool.cli.naming import locate, queries_of
 from buildtool.cli.planning import make_plan, refuse
-from buildtool.cli.reporting import Reporting
 from buildtool.cli.running import carry_out
 from buildtool.errors import UsageError
 from buildtool.recipes.names import best_match
@@ -13,7 +14,7 @@ from buildtool.store.layout import OWN
 
 def run(context: Context) -> int:
     reporting = Reporting(context)
-    plan = make_plan(context, [_recipe(context, query) for query in context.queries()])
+    plan = make_plan(context, [_recipe(context, query) for query in queries_of(context)])
     for package in plan.packages.values():
         if package.named and not package.install:
             raise UsageError(f"{package.module} is not installed; install it with: bt install {package.path}")
@@ -25,9 +26,9 @@ def _recipe(context: Context, query: str) -> Recipe:
     """A name means the newest match that is installed, whose recipe is in its prefix if it is nowhere else."""
     installed = None if os.path.isfile(query) else best_match(query, candidates(context.layout, query))
     if not installed:
-        return context.catalog.read(context.locate(query))
+        return context.catalog.read(locate(context, query))
     try:
-        return context.catalog.read(context.locate(installed.module))
+        return context.catalog.read(locate(context, installed.module))
     except UsageError:
         if kept := next((context.layout.prefix(installed.module) / OWN).glob("*.eb"), None):
             return context.catalog.read(kept)

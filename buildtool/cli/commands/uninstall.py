@@ -2,6 +2,7 @@ import graphlib
 from collections.abc import Iterator
 
 from buildtool.cli.context import Context
+from buildtool.cli.naming import as_name
 from buildtool.cli.output import print_json, say
 from buildtool.errors import UsageError, did_you_mean
 from buildtool.signals import uninterrupted
@@ -40,7 +41,7 @@ def _survey(layout: Layout) -> tuple[dict[str, Install], dict[str, list[str]]]:
 
 def _named(context: Context, query: str) -> str:
     """A name is not taken to mean the nearest or the newest, as it is where nothing can be lost."""
-    layout, wanted = context.layout, context.as_name(query)
+    layout, wanted = context.layout, as_name(context, query)
     installed = [each.module for each in list_installs(layout, modules_meant_by(layout.software, wanted))]
     word = wanted.lower().removesuffix(".eb").replace("/", "-")
     fitting = [each for each in installed if word in (each.lower().replace("/", "-"), each.lower().partition("/")[0])]

@@ -1,4 +1,5 @@
 from buildtool.cli.context import Context
+from buildtool.cli.naming import named_installs
 from buildtool.cli.output import print_json
 from buildtool.errors import BuildError, UsageError, describe_os_error
 from buildtool.reports.logscan import printable
@@ -11,7 +12,7 @@ _SHOWN = 20
 
 def run(context: Context) -> int:
     results = []
-    for module in context.installed():
+    for module in named_installs(context):
         verdict, found = _verify(context.layout, module)
         results.append({"module": module, "verdict": verdict, "files": dict(found)})
         if not context.json:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Protocol
 
 from buildtool.build.bincache import Cached
+from buildtool.build.command import LoggedError
 from buildtool.build.events import (
     Event,
     Failure,
@@ -22,19 +23,18 @@ from buildtool.build.events import (
     UsedSource,
     Waiting,
 )
-from buildtool.build.gathering import fetch_sources, gather
 from buildtool.build.jobs import Job
 from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
-from buildtool.build.run import Run
-from buildtool.build.runner import LoggedError
 from buildtool.build.running import Channels
-from buildtool.build.schedule import Schedule
 from buildtool.build.worker import Ended, Send, Worker
 from buildtool.build.workplace import build_directory, occupied
 from buildtool.errors import Error
 from buildtool.files import remove_tree
 from buildtool.plan.plan import Package
+from buildtool.scheduler.gathering import fetch_sources, gather
+from buildtool.scheduler.run import Run
+from buildtool.scheduler.schedule import Schedule
 from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
 

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from buildtool.build.events import Outcome
-from buildtool.build.slurm import Slurm
 from buildtool.cli.context import Context
-from buildtool.cli.following import follow
+from buildtool.cli.display.summary import print_summary
+from buildtool.cli.forge.reporting import Reporting
 from buildtool.cli.known_settings import SETTINGS, as_text
 from buildtool.cli.output import print_json, say
 from buildtool.cli.planning import Stage, keep_named, mention_outdated, refuse, stages_of
-from buildtool.cli.reporting import Reporting
 from buildtool.cli.running import execute, new_id, new_run
-from buildtool.cli.summary import print_summary
+from buildtool.cli.slurm.following import follow
 from buildtool.cli.table import REPORTING
 from buildtool.errors import Error, UsageError
 from buildtool.files import remove_tree
@@ -26,6 +25,7 @@ from buildtool.reports.batch import Batch, BatchJob, job_file
 from buildtool.reports.record import make_entry
 from buildtool.reports.recorder import record_run
 from buildtool.reports.wording import counted
+from buildtool.scheduler.slurm import Slurm
 from buildtool.signals import uninterrupted
 
 _OF_THE_NODE = ("needs", "cpu", "cuda", "tool", "os-package", "host")

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from buildtool.cli.context import Context
+from buildtool.cli.forge.pulling import pr_number
 from buildtool.cli.output import say
 from buildtool.cli.privacy import secrets_of
-from buildtool.cli.pulling import pr_number
 from buildtool.errors import Error, SurroundingsError, UsageError, describe_os_error
 from buildtool.files import write_whole
 from buildtool.forge.target import find_target

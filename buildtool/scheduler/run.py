@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from buildtool.build.keys import cache_keys
+from buildtool.build.bincache_keys import cache_keys
 from buildtool.build.registry import Registry
 from buildtool.frozen import Frozen
 from buildtool.plan.plan import Package, Plan

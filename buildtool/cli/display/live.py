@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from buildtool.build.events import Downloading, Event, Outcome, Paused, Waiting
-from buildtool.cli.progress import PlainProgress
+from buildtool.cli.display.progress import PlainProgress
 from buildtool.reports.wording import duration, size
 
 _FRAME_SECONDS = 0.25

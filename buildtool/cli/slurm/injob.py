@@ -5,10 +5,11 @@ from pathlib import Path
 
 from buildtool.build.events import Failure, Outcome
 from buildtool.cli.context import Context
+from buildtool.cli.display.progress import PlainProgress
+from buildtool.cli.display.summary import print_summary
+from buildtool.cli.naming import named_recipes
 from buildtool.cli.planning import Stage
-from buildtool.cli.progress import PlainProgress
 from buildtool.cli.running import execute, new_run
-from buildtool.cli.summary import print_summary
 from buildtool.errors import UsageError
 from buildtool.plan.plan import Package
 from buildtool.reports.recorder import record_run
@@ -26,7 +27,7 @@ class _Steps(PlainProgress):
 
 def run_job(context: Context) -> int:
     result, module = Path(context.options["job-result"]), context.options.get("job-package")
-    plan = Stage(context, context.recipes(), []).plan(report="job-report" in context.options)
+    plan = Stage(context, named_recipes(context), []).plan(report="job-report" in context.options)
     if module:
         others = {
             name: each.replace(action="none", named=False, problems=(), throwaway=False)

@@ -4,9 +4,9 @@ import time
 
 from buildtool.build.bincache import Cached, look_up
 from buildtool.build.events import Downloading, Notice, StepStarted
-from buildtool.build.run import Run
 from buildtool.build.worker import Send
 from buildtool.plan.plan import Package
+from buildtool.scheduler.run import Run
 from buildtool.sources.download import Progress
 from buildtool.sources.fetch import Fetched, Fetcher
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.sandbox import gate, let_through, reached
 
-from buildtool.build.schedule import Schedule
+from buildtool.scheduler.schedule import Schedule
 
 
 @st.composite

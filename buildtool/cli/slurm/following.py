@@ -6,17 +6,17 @@ from datetime import datetime
 from pathlib import Path
 
 from buildtool.build.events import Outcome, StepStarted
-from buildtool.build.slurm import ENDINGS, Queued, Slurm
 from buildtool.cli.context import Context
+from buildtool.cli.display.progress import PlainProgress
+from buildtool.cli.display.summary import print_failures, print_summary
+from buildtool.cli.forge.reporting import Reporting
 from buildtool.cli.output import print_columns, print_json, say
-from buildtool.cli.progress import PlainProgress
-from buildtool.cli.reporting import Reporting
 from buildtool.cli.running import progress_for, save
-from buildtool.cli.summary import print_failures, print_summary
 from buildtool.errors import Interrupted, SurroundingsError, UsageError
 from buildtool.frozen import as_plain
 from buildtool.reports.batch import Batch, BatchJob, job_file, joined, lost, not_run
 from buildtool.reports.record import Record
+from buildtool.scheduler.slurm import ENDINGS, Queued, Slurm
 
 _TICK_SECONDS = 0.5
 _QUERY_SECONDS = (2, 30)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from buildtool.cli.context import Context
+from buildtool.cli.naming import locate
 from buildtool.cli.output import say
 from buildtool.errors import UsageError
 from buildtool.forge import checkout
@@ -18,7 +19,7 @@ from buildtool.recipes.parts import patches_of
 
 def named_files(context: Context, names: Sequence[str]) -> list[Path]:
     """Each recipe among them is read now, so that a mistake in one costs no request."""
-    paths = list(dict.fromkeys(Path(name) if Path(name).is_file() else context.locate(name) for name in names))
+    paths = list(dict.fromkeys(Path(name) if Path(name).is_file() else locate(context, name) for name in names))
     for path in paths:
         if path.suffix == ".eb":
             context.catalog.read(path)

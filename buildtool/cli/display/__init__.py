@@ -1,0 +1,1 @@
+"""Draw what a run does, and what a plan holds."""

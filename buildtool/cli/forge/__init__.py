@@ -1,0 +1,1 @@
+"""What the commands for pull requests and reports share."""

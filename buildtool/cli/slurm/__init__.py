@@ -1,0 +1,1 @@
+"""`--job`: submit a plan, work in one of its jobs, and follow them."""
