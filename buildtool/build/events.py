@@ -75,6 +75,13 @@ class Waiting(NamedTuple):
     reason: str
 
 
+class Wanting(NamedTuple):
+    """What a build can use more job slots for. Only the scheduler hears of it."""
+
+    kind: str
+    """make, share, or empty when it needs no more."""
+
+
 class Notice(NamedTuple):
     text: str
     warning: bool = True

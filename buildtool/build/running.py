@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,7 +37,6 @@ class Channels(NamedTuple):
     send: Send
     log: Log
     jobserver: Jobserver
-    fair_share: int
 
 
 @dataclass
@@ -134,15 +133,14 @@ class RunningBuild:
         if step:
             command = " ".join(filter(None, (self[f"pre{step}opts"], command, self[f"{step}opts"])))
         pool = self.channels.jobserver
-        most = min(pool.slots, self["maxparallel"] or pool.slots)
         env, descriptors = dict(self.env), tuple[int, ...]()
         with contextlib.ExitStack() as stack:
-            if _JOBS in command or (parallel and most < pool.slots):
-                jobs = stack.enter_context(pool.share(self.channels.fair_share, most))
+            if _JOBS in command or (parallel and self._most_jobs < pool.slots):
+                jobs = stack.enter_context(self.jobs())
                 command = command.replace(_JOBS, str(jobs))
                 env |= {"MAKEFLAGS": f"-j{jobs}"} if parallel else {}
             elif parallel:
-                env["MAKEFLAGS"], descriptors = pool.makeflags, pool.descriptors
+                env["MAKEFLAGS"], descriptors = stack.enter_context(pool.for_make(self.channels.send)), pool.descriptors
             return run_command(command, self.cwd, env, self.channels.log, descriptors, check=check, seconds=seconds)
 
     @property
@@ -157,11 +155,13 @@ class RunningBuild:
     def for_this_cpu(self) -> bool:
         return "=native" in self.toolchain_variables.get("OPTFLAGS", "")
 
-    @contextlib.contextmanager
-    def jobs(self) -> Iterator[int]:
-        pool = self.channels.jobserver
-        with pool.share(self.channels.fair_share, min(pool.slots, self["maxparallel"] or pool.slots)) as count:
-            yield count
+    def jobs(self) -> contextlib.AbstractContextManager[int]:
+        return self.channels.jobserver.share(self.channels.send, self._most_jobs)
+
+    @property
+    def _most_jobs(self) -> int:
+        slots = self.channels.jobserver.slots
+        return min(slots, int(self["maxparallel"] or slots))
 
     def install_node_tool(self, declared: Mapping[str, Any]) -> None:
         declared = {**declared, **read_declared(self.settings.resources)}

@@ -22,9 +22,9 @@ from buildtool.build.events import (
     Trial,
     UsedSource,
     Waiting,
+    Wanting,
 )
 from buildtool.build.jobs import Job
-from buildtool.build.jobserver import Jobserver
 from buildtool.build.log import Log
 from buildtool.build.running import Channels
 from buildtool.build.worker import Ended, Send, Worker
@@ -33,12 +33,15 @@ from buildtool.errors import Error
 from buildtool.files import remove_tree
 from buildtool.plan.plan import Package
 from buildtool.scheduler.gathering import fetch_sources, gather
+from buildtool.scheduler.pool import GLANCE_SECONDS, Pool
 from buildtool.scheduler.run import Run
 from buildtool.scheduler.schedule import Schedule
 from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
 
 _FETCHES_AT_ONCE = 4
+_MOST_BUILDS = 400
+"""Each has two descriptors here, and make can wait on none past number 1023."""
 _UNKNOWN_SECONDS = 60
 _TICK_SECONDS = 0.1
 
@@ -72,13 +75,11 @@ class Executor:
         )
         self._to_fetch = deque(self._schedule.by_urgency())
         self._fetching: set[str] = set()
-        self._holding: set[str] = set()
-        """The builds that have a job slot. Each make counts on one that it does not take from the pool."""
         self._stopping = False
         self._began = time.monotonic()
-        self._jobserver = Jobserver(run.settings.parallel)
-        self._spare = 0
+        self._pool = Pool(run.settings.parallel)
         self._selector = selectors.PollSelector()
+        self._selector.register(self._pool, selectors.EVENT_READ)
         self.outcomes: dict[str, Outcome] = {}
 
     def execute(self) -> None:
@@ -103,31 +104,20 @@ class Executor:
                     worker.wait()
                 held.close()
                 remove_tree(self._run.layout.throwaway_root)
-            self._jobserver.close()
+            self._pool.close()
 
     def _start_what_can(self) -> bool:
         while not self._stopping and self._to_fetch and len(self._fetching) < _FETCHES_AT_ONCE:
             if (module := self._to_fetch.popleft()) not in self.outcomes:
                 self._start_fetch(module)
-        if not self._holding:
-            self._spare = 0
-            self._jobserver.refill()
-        # A slot that a build has just left goes straight to the next, or a running make would take it first.
-        while not self._stopping and self._schedule.ready and (self._spare or self._jobserver.take()):
-            self._spare = max(0, self._spare - 1)
+        self._pool.collect(time.monotonic())
+        # A package that can start comes before one more job of another: its first steps are serial, and long.
+        while not self._stopping and self._schedule.ready and self._pool.free > 0 and self._pool.builds < _MOST_BUILDS:
             self._start_build(self._schedule.take())
-        self._jobserver.give(self._spare)
-        self._spare = 0
-        return bool(self._selector.get_map())
+        return len(self._selector.get_map()) > 1
 
     def _listen(self) -> None:
-        wants_slot = self._schedule.ready and not self._stopping
-        if wants_slot:
-            self._selector.register(self._jobserver, selectors.EVENT_READ)
-        ready = self._selector.select(_TICK_SECONDS)
-        if wants_slot:
-            self._selector.unregister(self._jobserver)
-        for key, _ in ready:
+        for key, _ in self._selector.select(GLANCE_SECONDS if self._pool.lend(time.monotonic()) else _TICK_SECONDS):
             if key.data:
                 self._hear(key.data, key.fd)
 
@@ -143,9 +133,9 @@ class Executor:
     def _start_build(self, module: str) -> None:
         run, task = self._run, self._tasks[module]
         task.building = True
-        self._holding.add(module)
+        self._pool.connect(module, self._schedule.urgency(module))
         key = run.keys.get(module, "")
-        fair_share = max(1, run.settings.parallel // (len(self._holding) + self._schedule.ready))
+        fair_share = max(1, run.settings.parallel // (self._pool.builds + self._schedule.ready))
 
         def work(send: Send) -> Result | None:
             log = Log(run.log(module), run.secrets)
@@ -155,7 +145,7 @@ class Executor:
                 run.settings,
                 run.layout,
                 run.registry,
-                Channels(send, log, self._jobserver, fair_share),
+                Channels(send, log, self._pool.jobserver(module, fair_share)),
                 key,
             )
             try:
@@ -188,13 +178,16 @@ class Executor:
             task.worker = None
             self._ended(module, message)
             return
+        if isinstance(message, Wanting):
+            self._pool.note(module, message.kind, time.monotonic())
+            return
         if isinstance(message, StepStarted):
             self._end_step(task)
             task.step = message, time.monotonic()
         elif isinstance(message, Trial):
             task.trials.append(message)
         elif isinstance(message, Waiting):
-            self._release_slot(module)
+            self._pool.disconnect(module)
         self._watcher.notify(module, message)
 
     def _ended(self, module: str, ended: Ended) -> None:
@@ -202,7 +195,7 @@ class Executor:
         step = task.step[0].step if task.step else "prepare"
         self._end_step(task)
         self._fetching.discard(module)
-        self._release_slot(module)
+        self._pool.disconnect(module)
         if module in self.outcomes:  # It was skipped while its sources were on their way.
             return
         if ended.error:
@@ -258,11 +251,6 @@ class Executor:
             (name, offset), start = task.step
             task.steps.append(Step(name, round(start - self._began, 2), round(time.monotonic() - start, 2), offset))
             task.step = None
-
-    def _release_slot(self, module: str) -> None:
-        if module in self._holding:
-            self._holding.remove(module)
-            self._spare += 1
 
 
 def _expected_seconds(package: Package) -> float:

@@ -21,7 +21,10 @@ class Schedule:
 
     def by_urgency(self) -> list[str]:
         """Longest remaining path first."""
-        return sorted(self._path, key=lambda name: -self._path[name])
+        return sorted(self._path, key=self.urgency, reverse=True)
+
+    def urgency(self, name: str) -> float:
+        return self._path[name]
 
     @property
     def ready(self) -> int:

@@ -64,6 +64,19 @@ def test_all_packages_share_one_pool_of_slots(bt, packages):
     assert most_at_once(bt) == 3
 
 
+def test_the_package_that_others_wait_for_gets_the_slots_first(bt):
+    def counting(name, jobs, **parameters):
+        job = f"\techo {name} 1 >> {bt.top}/jobs; sleep 0.2; echo {name} -1 >> {bt.top}/jobs\n"
+        makefile = f"JOBS := $(shell seq {jobs})\nall: $(JOBS)\n$(JOBS):\n{job}install:\n"
+        return bt.package(name, files={"Makefile": makefile}, skipsteps=["sanitycheck"], **parameters)
+
+    counting("urgent", 48, preconfigopts=f"until test -e {bt.top}/jobs; do sleep 0.02; done; ")
+    bt("install", counting("leaf", 120), bt.recipe("top", dependencies=[("urgent", "1.0")]), "--parallel=8")
+    lines = [line.split() for line in (bt.top / "jobs").read_text().splitlines()]
+    assert max(itertools.accumulate(int(change) for name, change in lines if name == "urgent")) >= 6
+    assert max(itertools.accumulate(int(change) for _, change in lines)) == 8
+
+
 def test_maxparallel_bounds_a_package(bt):
     bt("install", busy(bt, "p", maxparallel=2), "--parallel=5")
     assert most_at_once(bt) == 2
