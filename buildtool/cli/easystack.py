@@ -12,14 +12,14 @@ _TOP_KEYS = ("easyconfigs", "easybuild_version", "robot")
 _FORM = "an easystack is 'easyconfigs:' and then a list of recipes, each as '- NAME.eb'"
 
 
-class Stage(NamedTuple):
+class Group(NamedTuple):
     """Entries that follow each other and have the same options. They are built side by side."""
 
     invocation: Invocation
     places: dict[str, str]
 
 
-def read_easystack(path: Path, invocation: Invocation) -> list[Stage]:
+def read_easystack(path: Path, invocation: Invocation) -> list[Group]:
     top = _mapping(path, compose_yaml(path), _FORM, _TOP_KEYS)
     if not ((entries := top.get("easyconfigs")) and entries.id == "sequence" and entries.value):
         raise UsageError(f"{_place(path, entries)}: {_FORM}")
@@ -31,15 +31,15 @@ def read_easystack(path: Path, invocation: Invocation) -> list[Stage]:
         if not groups or groups[-1][0] != words:
             groups.append((words, {}))
         groups[-1][1][name] = _place(path, node)
-    stages = []
+    found = []
     for words, places in groups:
         try:
             own = parse(["install", *words, "--", *places])
         except UsageError as error:
             raise UsageError(f"{next(iter(places.values()))}: {error}") from None
         options, settings = invocation.options | own.options, invocation.settings | own.settings
-        stages.append(Stage(Invocation(invocation.command, own.arguments, options, settings), places))
-    return stages
+        found.append(Group(Invocation(invocation.command, own.arguments, options, settings), places))
+    return found
 
 
 def _entry(path: Path, node: Any) -> tuple[str, list[str]]:

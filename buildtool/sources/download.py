@@ -1,14 +1,19 @@
 """Copy what an address holds into a file."""
 
+import functools
+import os
 import re
 import shutil
 import time
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from buildtool import __version__
+
+if TYPE_CHECKING:
+    import requests
 
 Progress = Callable[[int, int], None]
 """Told the bytes so far, and the bytes in all or 0."""
@@ -60,13 +65,28 @@ def download(address: str, target: Path, timeout: int, progress: Progress, certi
         shutil.copyfileobj(reader, file)
 
 
+def session() -> "requests.Session":
+    """It keeps connections open: for a bundle of small files, setting up TLS is half of the time."""
+    return _session_of(os.getpid())
+
+
+@functools.cache
+def _session_of(process: int) -> "requests.Session":
+    """A forked worker must not use its parent's connections."""
+    import requests
+
+    own = requests.Session()
+    own.headers["User-Agent"] = f"bt/{__version__}"
+    return own
+
+
 def _over_http(address: str, target: Path, timeout: int, progress: Progress, certificates: str | None) -> None:
     import requests
     import urllib3
 
-    headers = {"User-Agent": f"bt/{__version__}", "Accept-Encoding": "identity"}
+    headers = {"Accept-Encoding": "identity"}
     try:
-        with requests.get(
+        with session().get(
             address, headers=headers, timeout=timeout, stream=True, verify=certificates or True
         ) as response:
             status = f"HTTP {response.status_code} {response.reason}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from buildtool.sources.download import Hiccup, Progress, Unavailable, download, network_reason, with_retries
+from buildtool.sources.download import Hiccup, Progress, Unavailable, download, network_reason, session, with_retries
 
 
 def pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
@@ -72,23 +72,23 @@ def _address(
     import pypi_simple
     import requests
 
-    with pypi_simple.PyPISimple(index) as client:
-        try:
-            if index.startswith(("http://", "https://")):
-                client.s.verify = verify or True
-                page = client.get_project_page(project, timeout=timeout)
-            else:
-                path = Path(_local(client.get_project_url(project)), "index.html")
-                page = pypi_simple.ProjectPage.from_html(project, path.read_bytes(), path.as_uri())
-        except (pypi_simple.NoSuchProjectError, FileNotFoundError):
-            return ""
-        except requests.HTTPError as error:
-            status = error.response.status_code
-            raise (Hiccup if status == 429 or status >= 500 else Unavailable)(f"the index answered {status}") from None
-        except requests.RequestException as error:
-            raise Hiccup(network_reason(error)) from None
-        except (ValueError, pypi_simple.UnsupportedRepoVersionError):
-            raise Unavailable("the index's answer is not a list of files") from None
+    client = pypi_simple.PyPISimple(index, session=session())
+    try:
+        if index.startswith(("http://", "https://")):
+            client.s.verify = verify or True
+            page = client.get_project_page(project, timeout=timeout)
+        else:
+            path = Path(_local(client.get_project_url(project)), "index.html")
+            page = pypi_simple.ProjectPage.from_html(project, path.read_bytes(), path.as_uri())
+    except (pypi_simple.NoSuchProjectError, FileNotFoundError):
+        return ""
+    except requests.HTTPError as error:
+        status = error.response.status_code
+        raise (Hiccup if status == 429 or status >= 500 else Unavailable)(f"the index answered {status}") from None
+    except requests.RequestException as error:
+        raise Hiccup(network_reason(error)) from None
+    except (ValueError, pypi_simple.UnsupportedRepoVersionError):
+        raise Unavailable("the index's answer is not a list of files") from None
     by_checksum = [each for each in page.packages if each.digests.get("sha256") in checksums]
     found = [each for each in page.packages if each.filename == filename] or by_checksum
     if not found:

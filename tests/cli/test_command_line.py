@@ -90,6 +90,14 @@ def test_a_reader_that_leaves_early_causes_no_complaint(bt):
     assert bt.shell("{ bt log demo | head -c 2; } 2>&1") == "=="
 
 
+@pytest.mark.parametrize("option", ["--help", "--version", "node"])
+def test_a_reader_that_has_already_left_ends_it_quietly(bt, option):
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert not bt(option, stdout=writer, status=141).stderr
+    os.close(writer)
+
+
 def test_an_install_with_nothing_to_do_loads_no_heavy_library(bt):
     path = bt.recipe()
     bt("install", path)

@@ -88,7 +88,9 @@ class Sandbox:
     def __call__(self, *arguments, status=0, **options):
         process = self.start(*arguments, **options)
         out, err = process.communicate(timeout=4 * 3600)
-        assert status in (process.returncode, None), f"exit status {process.returncode}\n{out[-3000:]}\n{err[-6000:]}"
+        assert status in (process.returncode, None), (
+            f"exit status {process.returncode}\n{(out or '')[-3000:]}\n{err[-6000:]}"
+        )
         assert "Traceback (most" not in err
         return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 

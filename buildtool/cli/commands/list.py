@@ -45,10 +45,12 @@ def _list_outdated(context: Context, installs: list[Install]) -> int:
         print_json(
             {"packages": [{"module": name, "path": path, "changes": each} for name, (path, each) in outdated.items()]}
         )
-    else:
+    elif outdated:
         print_columns(
             (module, f"{', '.join(changes)} changed", str(path)) for module, (path, changes) in outdated.items()
         )
+    else:
+        say("nothing is outdated")
     return 0
 
 
