@@ -18,6 +18,7 @@ from typing import NoReturn
 OPTIONS = json.loads(sys.argv[1])
 _CLONE_NEWNET, _CLONE_NEWUSER = 0x40000000, 0x10000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+_CAPABILITY_VERSION = 0x20080522
 _TAIL = 8
 _TO_LOOK = 10
 
@@ -31,6 +32,10 @@ def cut_off() -> None:
     if own:
         with socket.socket() as handle:
             fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+    if (
+        own and user
+    ):  # The namespace gave it capabilities that its daemons lack, so they could not follow its /proc links.
+        libc.capset(struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
     os.environ.update(
         dict.fromkeys(("http_proxy", "https_proxy"), "http://127.0.0.1:9"), no_proxy="127.0.0.1,localhost"
     )

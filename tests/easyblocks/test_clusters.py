@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from support.nvml import pretend_gpus
 from support.processes import descendants, listening
-from support.sandbox import ROOT, Sandbox, is_alive, sha256, wait_for
+from support.sandbox import ROOT, WITHOUT_ROOT, Sandbox, is_alive, sha256, wait_for
 
 from easyblocks.spark_rules import mistakes
 
@@ -88,7 +88,7 @@ def running(process, mark):
 
 @pytest.mark.parametrize("name", ["spark", "ray"])
 def test_a_real_cluster_runs_its_job_and_shows_nothing_more(site, name):
-    done = site("test", name, "--dump-test-report=r.md")
+    done = site("test", name, "--dump-test-report=r.md", through=WITHOUT_ROOT)
     report = (site.cwd / "r.md").read_text()
     assert "a declared stand-in resource" in report
     assert "Wanted" not in done.stdout + done.stderr + report

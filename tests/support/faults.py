@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+from support.sandbox import WITHOUT_ROOT
+
 _SOURCE = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -48,7 +50,7 @@ int unlink(const char *a) { return faccessat(AT_FDCWD, a, F_OK, AT_SYMLINK_NOFOL
 """
 USERS = {
     "root": [] if os.geteuid() == 0 else ["unshare", "--map-root-user"],
-    "user": ["unshare", "--map-user=1000", "--map-group=1000"] if os.geteuid() == 0 else [],
+    "user": WITHOUT_ROOT,
 }
 """What to run a command through. A mapped user has none of root's powers."""
 

@@ -1,12 +1,11 @@
 """A real Gitea on loopback, with a contributor and a maintainer."""
 
-import os
 import socket
 import subprocess
 
 import requests
 
-from support.sandbox import PROGRAMS, wait_for
+from support.sandbox import PROGRAMS, WITHOUT_ROOT, wait_for
 
 CONFIG = """
 [server]
@@ -31,8 +30,7 @@ class Gitea:
         self.url, self._top = f"http://127.0.0.1:{port}", top
         self.api_url = f"{self.url}/api/v1"
         (top / "app.ini").write_text(CONFIG.format(port=port))
-        unprivileged = [] if os.getuid() else ["unshare", "--map-user=65534", "--map-group=65534"]
-        self._command = [*unprivileged, PROGRAMS.parent / "conda/bin/gitea", "-w", top, "-c", top / "app.ini"]
+        self._command = [*WITHOUT_ROOT, PROGRAMS.parent / "conda/bin/gitea", "-w", top, "-c", top / "app.ini"]
         self._env = {"PATH": "/usr/bin:/bin", "HOME": str(top)}
         self._run("migrate")
         self.tokens = {user: self._add_user(user) for user in ("alice", "bob")}

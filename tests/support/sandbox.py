@@ -17,6 +17,8 @@ PROGRAMS = ROOT / ".venv" / "programs" / "bin"
 BT = Path(sys.executable).with_name("bt")
 OFFLINE = ["unshare", "-rn" if os.getuid() else "-n", "sh", "-c", '/sbin/ip link set lo up && exec "$@"', "sh"]
 """Runs a command with loopback and no other network. It needs iproute2."""
+WITHOUT_ROOT = [] if os.getuid() else ["unshare", "--map-user=1000", "--map-group=1000"]
+"""Runs a command as an ordinary user, also where the tests run as root."""
 
 HELLO = {
     "configure": '#!/bin/sh\nfor a; do case $a in --prefix=*) echo "PREFIX=${a#*=}" > config.mk;; esac; done\n',
