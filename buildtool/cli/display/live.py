@@ -52,12 +52,13 @@ class LiveProgress(PlainProgress):
     def notify(self, module: str, event: Event) -> None:
         if isinstance(event, Outcome | Paused):
             self._rows.pop(module, None)
-            self._live.update(self._frame())
         elif isinstance(event, Waiting):
             self.step(module, "waiting")
         elif isinstance(event, Downloading) and module in self._rows:
             self._rows[module].download = event
         super().notify(module, event)
+        if isinstance(event, Outcome):  # Its row must not stay below the line that says it has ended.
+            self._draw()
 
     def step(self, module: str, step: str) -> None:
         self._rows.setdefault(module, _Row()).step = step
@@ -68,9 +69,12 @@ class LiveProgress(PlainProgress):
 
     def tick(self) -> None:
         if time.monotonic() - self._drawn >= _FRAME_SECONDS:
-            self._drawn = time.monotonic()
-            with contextlib.suppress(OSError):
-                self._live.update(self._frame(), refresh=True)
+            self._draw()
+
+    def _draw(self) -> None:
+        self._drawn = time.monotonic()
+        with contextlib.suppress(OSError):
+            self._live.update(self._frame(), refresh=True)
 
     def _frame(self) -> RenderableType:
         now, width = time.monotonic(), self._console.width
