@@ -2,16 +2,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from buildtool.build.api import (
-    FLAG,
-    TEXT,
-    TEXTS,
-    Build,
-    EasyBlock,
-    Parameter,
-    Recipe,
-    Source,
-)
+from buildtool.build.api import FLAG, TEXT, TEXTS, Build, EasyBlock, Parameter, Recipe, Source
 
 
 class Binary(EasyBlock):

@@ -4,17 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from buildtool.build.api import (
-    DICTIONARY,
-    FLAG,
-    LIST,
-    Build,
-    EasyBlock,
-    Parameter,
-    Recipe,
-    Source,
-    one_of,
-)
+from buildtool.build.api import DICTIONARY, FLAG, LIST, Build, EasyBlock, Parameter, Recipe, Source, one_of
 
 _VENDOR = "easybuild_vendor"
 """Patches of crates reach them by this name."""
@@ -62,7 +52,7 @@ class Cargo(EasyBlock):
             "CARGO_NET_OFFLINE": str(build["offline"]).lower(),
             "RUST_BACKTRACE": "1",
         }
-        if "-march=native" in build.env.get("OPTFLAGS", "") or "-mcpu=native" in build.env.get("OPTFLAGS", ""):
+        if build.for_this_cpu:
             build.env.setdefault("RUSTFLAGS", "-C target-cpu=native")
         if build["lto"]:
             build.env["CARGO_PROFILE_RELEASE_LTO"] = build["lto"]

@@ -2,16 +2,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from buildtool.build.api import (
-    TEXT,
-    TEXTS,
-    Build,
-    BuildError,
-    EasyBlock,
-    Parameter,
-    Recipe,
-    list_of,
-)
+from buildtool.build.api import TEXT, TEXTS, Build, BuildError, EasyBlock, Parameter, Recipe, list_of
 
 
 class GoPackage(EasyBlock):

@@ -37,9 +37,9 @@ class MesonNinja(EasyBlock):
         own += ["optimization", "debug"] * ("buildtype" in own)
         words = [word for word in words if re.split("=", word.removeprefix("-D").lstrip("-"))[0] not in own]
         if build["separate_build_dir"]:
-            build.cwd = build.build_dir / "easybuild_obj"  # Recipes reach it by this name.
-            shutil.rmtree(build.cwd, ignore_errors=True)
-            build.cwd.mkdir()
+            objects = build.build_dir / "easybuild_obj"  # Recipes reach it by this name.
+            shutil.rmtree(objects, ignore_errors=True)
+            build.enter(objects)
         directory = build["build_dir"] or ("." if build["separate_build_dir"] else "build")
         command = shlex.join(["setup", f"--prefix={build.prefix}", *words, directory, str(build.source_dir)])
         build.run(f"{build['configure_cmd']} {command}", step="config")

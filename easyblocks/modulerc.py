@@ -1,13 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from buildtool.build.api import (
-    FLAG,
-    Build,
-    EasyBlock,
-    Parameter,
-    Recipe,
-)
+from buildtool.build.api import FLAG, Build, EasyBlock, Parameter, Recipe
 
 
 class ModuleRC(EasyBlock):

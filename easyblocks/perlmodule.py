@@ -2,16 +2,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from buildtool.build.api import (
-    DICTIONARY,
-    FLAG,
-    TEXT,
-    Build,
-    EasyBlock,
-    Parameter,
-    Recipe,
-    either,
-)
+from buildtool.build.api import DICTIONARY, FLAG, TEXT, Build, EasyBlock, Parameter, Recipe, either
 
 
 class PerlModule(EasyBlock):

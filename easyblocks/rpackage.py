@@ -4,15 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from buildtool.build.api import (
-    DICTIONARY,
-    FLAG,
-    TEXT,
-    Build,
-    EasyBlock,
-    Parameter,
-    Recipe,
-)
+from buildtool.build.api import DICTIONARY, FLAG, TEXT, Build, EasyBlock, Parameter, Recipe
 
 
 class RPackage(EasyBlock):
