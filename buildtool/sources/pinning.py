@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from buildtool.errors import SurroundingsError
@@ -28,8 +29,12 @@ def pin_wheels(
         raise SurroundingsError(
             f"pip finds no wheels for Python {python} on {architecture}: {said[-1] if said else ''}"
         )
-    downloads = [each["download_info"] for each in json.loads(done.stdout)["install"]]
-    return {
-        unquote(urlsplit(each["url"]).path.rpartition("/")[2]): each["archive_info"]["hashes"]["sha256"]
-        for each in downloads
-    }
+    return dict(_pinned(each["download_info"]) for each in json.loads(done.stdout)["install"])
+
+
+def _pinned(download: Mapping[str, Any]) -> tuple[str, str]:
+    filename, archive = unquote(urlsplit(download["url"]).path.rpartition("/")[2]), download.get("archive_info", {})
+    hashes = archive.get("hashes") or dict([archive.get("hash", "").partition("=")[::2]])  # As in Debian 12's pip.
+    if "sha256" not in hashes:
+        raise SurroundingsError(f"pip's index gives no SHA-256 for {filename}; use one that does")
+    return filename, hashes["sha256"]
