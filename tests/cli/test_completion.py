@@ -17,6 +17,14 @@ SHELLS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def recipes(bt):
+    """With names that no public recipe has, since those may be installed."""
+    bt.env["BT_ROBOT_PATHS"] = str(site := bt.top / "site")
+    for name, suffix in (("QQX", ""), ("QQX", "-asan"), ("QQX-CUDA", "")):
+        bt.recipe(name, versionsuffix=suffix, folder=site / "q" / name)
+
+
 def offered(bt, line):
     return bt("completion", "bash", "--", *line.split(" ")).stdout.split()
 
@@ -29,9 +37,9 @@ def offered(bt, line):
         ("jobs ", ["cancel", "follow"]),
         ("list --o", ["--optarch", "--origins", "--outdated"]),
         ("--new", ["--new-pr"]),
-        ("install uc", ["UCX", "UCX-CUDA"]),
-        ("-D ucx-1", ["UCX-1.18.1-asan.eb", "UCX-1.18.1.eb"]),
-        ("ucx-c", ["UCX-CUDA"]),
+        ("install qq", ["QQX", "QQX-CUDA"]),
+        ("-D qqx-1", ["QQX-1.0-asan.eb", "QQX-1.0.eb"]),
+        ("qqx-c", ["QQX-CUDA"]),
         ("install --prefix ", []),
         ("node ", []),
     ],
@@ -67,9 +75,9 @@ def test_tab_completes_commands_recipes_and_files(bt, shell):
 
         try:
             answer(f"""{setup}; eval "$(bt completion {shell})"; say() {{ printf '<%s>\\n' "$*"; }}; say ready""")
-            line = answer("bt inst\tucx-cuda-1\t--easystack sta\t\x01say ")
+            line = answer("bt inst\tqqx-cuda-1\t--easystack sta\t\x01say ")
         finally:
             os.close(ours)
             os.close(theirs)
             process.kill()
-    assert line == "bt install UCX-CUDA-1.18.1-CUDA-12.9.1.eb --easystack stack.yml"
+    assert line == "bt install QQX-CUDA-1.0.eb --easystack stack.yml"

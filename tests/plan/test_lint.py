@@ -1,4 +1,5 @@
 import pytest
+from support.sandbox import ROOT
 
 
 @pytest.mark.parametrize(
@@ -24,4 +25,4 @@ def test_each_rule_finds_its_fault_and_no_other(bt, parameters, rule):
 
 
 def test_the_shipped_recipes_are_clean(bt):
-    assert bt("--check-contrib", *bt("search", ".").stdout.splitlines()).stdout == ""
+    assert bt("--check-contrib", *ROOT.glob("easyconfigs/*/*/*.eb")).stdout == ""

@@ -25,7 +25,7 @@ def test_the_first_location_with_a_match_wins(bt):
 
 
 def test_an_unknown_name_gets_near_matches(bt):
-    assert "Did you mean numactl?" in bt("install", "numctl", status=2).stderr
+    assert "Did you mean numactl" in bt("install", "numctl", status=2).stderr
     assert "UCX-1.18.1" in bt("install", "ucx-9.x.eb", status=2).stderr
 
 
