@@ -8,6 +8,7 @@ import html
 import itertools
 import os
 import pty
+import re
 import subprocess
 import sys
 import termios
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import pyte
 
-COLUMNS, ROWS = 76, 9
+COLUMNS, ROWS = 76, 8
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 20, 16
 COLOURS = {"green": "#7ee787", "cyan": "#79c0ff", "brown": "#e3b341", "red": "#ff7b72", "default": "#e6edf3"}
 
@@ -37,8 +38,10 @@ def full_frame(arguments):
 
 def is_full(lines):
     """The first lines, which hold this machine's paths, have scrolled away."""
-    ended, running = (sum(map(test, lines)) for test in (lambda line: line[0] == "[", lambda line: line[0] > "~"))
-    return lines[-1].startswith(f"{ended} of ") and ended + running == ROWS - 1 and running > 3
+    ended, running = (
+        {line.split()[1] for line in lines if re.match(start, line)} for start in (r"\[.*\] \S", r"[^ -~] \S")
+    )
+    return lines[-1].startswith(f"{len(ended)} of ") and len(ended | running) == ROWS - 1 and len(running) > 2
 
 
 def texts(row, cells):
