@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pyte
 
-COLUMNS, ROWS = 76, 8
+COLUMNS, ROWS = 76, 9
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 20, 16
 COLOURS = {"green": "#7ee787", "cyan": "#79c0ff", "brown": "#e3b341", "red": "#ff7b72", "default": "#e6edf3"}
 
