@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 from pathlib import Path
 
 _BYTES_PER_JOB = 2**30
@@ -16,9 +17,7 @@ def usable_cores(environ: Mapping[str, str], root: Path = Path("/")) -> int:
     limits = [len(os.sched_getaffinity(0))]
     limits += [int(environ[name]) for name in ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE") if _is_set(environ, name)]
     for group in _cgroups("cpu", root):
-        match _numbers(group / "cpu.max") or _numbers(group / "cpu.cfs_quota_us") + _numbers(
-            group / "cpu.cfs_period_us"
-        ):
+        match _numbers(group, "cpu.max") or _numbers(group, "cpu.cfs_quota_us", "cpu.cfs_period_us"):
             case [quota, period]:
                 limits.append(-(-quota // period))
     return max(1, min(limits))
@@ -31,7 +30,7 @@ def usable_memory(environ: Mapping[str, str], root: Path = Path("/")) -> int:
     elif _is_set(environ, "SLURM_MEM_PER_CPU") and _is_set(environ, "SLURM_CPUS_ON_NODE"):
         limits.append(int(environ["SLURM_MEM_PER_CPU"]) * int(environ["SLURM_CPUS_ON_NODE"]) * 2**20)
     for group in _cgroups("memory", root):
-        limits += _numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes")
+        limits += _numbers(group, "memory.max", "memory.limit_in_bytes")
     return min(limits)
 
 
@@ -39,23 +38,23 @@ def _is_set(environ: Mapping[str, str], name: str) -> bool:
     return environ.get(name, "").isdecimal() and int(environ[name]) > 0
 
 
-def _cgroups(controller: str, root: Path) -> Iterator[Path]:
+def _cgroups(controller: str, root: Path) -> Iterator[str]:
     """This process's groups and all their parents, in cgroup v1 and v2: a limit on any of them binds."""
-    for line in _read(root / "proc/self/cgroup").splitlines():
+    for line in _read(f"{root}/proc/self/cgroup").splitlines():
         _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            relative = Path(group.lstrip("/"))
-            for each in (relative, *relative.parents):
-                yield root / "sys/fs/cgroup" / (controller if controllers else "") / each
+            top = f"{root}/sys/fs/cgroup/{controller if controllers else ''}"
+            yield from accumulate(filter(None, group.split("/")), os.path.join, initial=top)
 
 
-def _numbers(path: Path) -> list[int]:
-    """The numbers in a file, without the 'max' and '-1' that mean no limit."""
-    return [int(word) for word in _read(path).split() if word.isdecimal()]
+def _numbers(group: str, *files: str) -> list[int]:
+    """The numbers in the files, without the 'max' and '-1' that mean no limit."""
+    return [int(word) for file in files for word in _read(f"{group}/{file}").split() if word.isdecimal()]
 
 
-def _read(path: Path) -> str:
+def _read(path: str) -> str:
     try:
-        return path.read_text()
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read())
     except OSError:
         return ""
