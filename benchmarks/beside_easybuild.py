@@ -3,6 +3,7 @@
 Usage: benchmarks/run [GROUP...]. It needs iproute2 and autotools-dev.
 """
 
+import pickle
 import statistics
 import sys
 import tempfile
@@ -13,13 +14,20 @@ from typing import NamedTuple
 from bench import BT, CORPUS, UCX, Bench
 
 CHAIN = "numactl-2.0.19.eb"
-PLANS = {"maeparser-1.3.3-gompi-2025a.eb": 67, "DiffBind-3.20.0-foss-2025a-R-4.5.1.eb": 212}
+PLANS = {"maeparser-1.3.3-gompi-2025a.eb": (67, 12), "DiffBind-3.20.0-foss-2025a-R-4.5.1.eb": (212, 25)}
+"""The packages in each, and the goal with a cache."""
 PYTHON = [sys.executable, "-c", "pass"]
 PARSING = "import ast, sys; [bool(ast.parse(open(path, 'rb').read())) for path in sys.argv[1:]]"
+LOOKING = """import os, pickle, re, sys
+folders, names = pickle.load(open(sys.argv[1], 'rb'))
+print(len(list(map(os.stat, folders))), *filter(re.compile('hdf5', re.I).search, names))"""
+"""The least that a search in Python must do if it is never to be stale."""
+LONG_ROUNDS = 2
 
 
 class Row(NamedTuple):
     work: str
+    goal: str
     theirs: tuple
     ours: tuple
     floor: tuple = ()
@@ -28,16 +36,18 @@ class Row(NamedTuple):
 
 def questions(bench):
     for option in ("--version", "--help"):
-        yield Row(f"`{option}`", *bench.in_turns([[*bench.bare_eb, option], [BT, option], PYTHON], 11))
+        yield Row(f"`{option}`", "10x", *bench.in_turns([[*bench.bare_eb, option], [BT, option], PYTHON], 11))
     bt = [*bench.bt, f"--robot-paths={CORPUS}"]
     bench.run([*bt, "-S", "ucx"])
-    commands = [*bench.eb, "-S", "hdf5"], [*bt, "-S", "hdf5"], ["find", CORPUS, "-iname", "*hdf5*.eb"]
-    yield Row("Search 11,896 recipes", *bench.in_turns(commands, 11))
-    for recipe, count in PLANS.items():
+    index = list(map(str, CORPUS.glob("*/*/"))), [path.name for path in CORPUS.glob("*/*/*.eb")]
+    (bench.top / "index").write_bytes(pickle.dumps(index))
+    commands = [*bench.eb, "-S", "hdf5"], [*bt, "-S", "hdf5"], [sys.executable, "-c", LOOKING, bench.top / "index"]
+    yield Row("Search 11,896 recipes", "8x", *bench.in_turns(commands, 11))
+    for recipe, (count, goal) in PLANS.items():
         commands = [*bench.eb, "-Dr", recipe], [*bt, "plan", recipe]
         cold = bench.in_turns(commands, 3, lambda: bench.remove("cache/buildtool/answers"), statuses=(0, 2))
-        yield Row(f"Plan {count} packages, no cache", *cold)
-        yield Row(f"Plan {count} packages", *bench.in_turns(commands, 5, statuses=(0, 2)))
+        yield Row(f"Plan {count} packages, no cache", "5x", *cold)
+        yield Row(f"Plan {count} packages", f"{goal}x", *bench.in_turns(commands, 5, statuses=(0, 2)))
 
 
 def corpus(bench):
@@ -46,33 +56,32 @@ def corpus(bench):
     commands = [*bench.eb, "--list-installed-software"], [*bench.bt, "show", "--json", *paths]
     parsing = [sys.executable, "-Wignore", "-c", PARSING, *paths]
     bench.run(parsing, cwd=CORPUS)  # So that none of the three reads them from the disk.
-    yield Row("Evaluate 11,896 recipes", *bench.in_turns([*commands, parsing], 1, cwd=CORPUS))
+    yield Row("Evaluate 11,896 recipes", "25x", *bench.in_turns([*commands, parsing], LONG_ROUNDS, cwd=CORPUS))
 
 
 def _cold(bench, recipes):
-    bench.remove("eb", "bt")
     bench.fetch(*recipes)
     commands = [*bench.building_eb, *recipes], [*bench.bt, "install", *recipes], bench.without_a_tool(recipes)
-    return commands, bench.in_turns(commands, 1)
+    return commands, bench.in_turns(commands, LONG_ROUNDS, lambda: bench.remove("eb", "bt"))
 
 
 def libraries(bench):
     commands, times = _cold(bench, bench.libraries())
-    yield Row("Cold build, eight libraries", *times)
+    yield Row("Cold build, eight libraries", "2.2x", *times)
     bench.run(commands[1])
-    yield Row("Install with nothing to do", *bench.in_turns([*commands[:2], PYTHON], 11))
+    yield Row("Install with nothing to do", "8x", *bench.in_turns([*commands[:2], PYTHON], 11))
 
 
 def chain(bench):
-    yield Row("Cold build, M4 to numactl", *_cold(bench, [CHAIN])[1])
+    yield Row("Cold build, M4 to numactl", "2x", *_cold(bench, [CHAIN])[1])
 
 
 def ucx(bench):
     (_, install, _), (theirs, ours, floor) = _cold(bench, [UCX])
-    yield Row("Cold build, UCX", theirs, ours, floor)
+    yield Row("Cold build, UCX", "no tool + 3%", theirs, ours, floor)
     bench.run([*bench.bt, "cache", "push", cache := f"--binary-cache={bench.top / 'binaries'}"])
-    (restores,) = bench.in_turns([[*install, cache]], 5, lambda: bench.remove("bt"))
-    yield Row("UCX from the binary cache", theirs * 5, restores)
+    (restores,) = bench.in_turns([[*install, cache]], 3 * LONG_ROUNDS, lambda: bench.remove("bt"))
+    yield Row("UCX from the binary cache", "100x", theirs * 3, restores)
 
     def edit():
         with open(bench.recipes / UCX, "a") as recipe:
@@ -80,15 +89,16 @@ def ucx(bench):
 
     bench.remove("bt")
     commands = [*install, "--use-ccache"], bench.without_a_tool([UCX], "CC='ccache gcc' CXX='ccache g++'")
-    ours, floor = bench.in_turns(commands, 2, edit)
-    yield Row("UCX after an edit, with ccache", theirs, ours[1:], floor[1:])
+    ours, floor = bench.in_turns(commands, 1 + LONG_ROUNDS, edit)  # The first fills the cache.
+    yield Row("UCX after an edit, with ccache", "no tool + 15%", theirs, ours[1:], floor[1:])
 
 
 def memory(bench):
-    command = "mkdir %(installdir)s/lib && touch %(installdir)s/lib/a && yes gcc -O2 -c some/file.c | head -c 300M"
+    command = "mkdir %(installdir)s/lib && touch %(installdir)s/lib/a && yes -- gcc -O2 -c some/file.c | head -c 300M"
     recipe = bench.recipe("noise", "1", easyblock="Bundle", postinstallcmds=[command])
-    peaks = ([bench.megabytes([*each, recipe])] for each in (bench.building_eb, [*bench.bt, "install"]))
-    yield Row("Memory with 300 MB of output", *peaks, unit="MB")
+    peaks = [[bench.megabytes([*each, recipe])] for each in (bench.building_eb, [*bench.bt, "install"])]
+    assert (bench.top / "bt/software/noise/1/.bt/build.log").stat().st_size > 300e6
+    yield Row("Memory with 300 MB of output", "100 MB", *peaks, unit="MB")
 
 
 def wheels(bench):
@@ -100,8 +110,8 @@ def wheels(bench):
         pip = [python, "-m", "pip", "install", "--isolated", "--no-index", "--no-deps", "--no-build-isolation"]
         pip += ["--no-cache-dir", f"--prefix={bench.top / 'pip'}", *files]
         commands = [*bench.bt, "install", name], pip
-        times = bench.in_turns(commands, 2, lambda name=name: bench.remove("pip", f"bt/software/{name}"))
-        yield Row(f"Install {name} from fetched sources", (), *times)
+        times = bench.in_turns(commands, LONG_ROUNDS, lambda name=name: bench.remove("pip", f"bt/software/{name}"))
+        yield Row(f"Install {name} from fetched sources", "no tool", (), *times)
 
 
 GROUPS = {group.__name__: group for group in (questions, corpus, libraries, chain, ucx, memory, wheels)}
@@ -110,16 +120,18 @@ GROUPS = {group.__name__: group for group in (questions, corpus, libraries, chai
 def cells(row):
     yield row.work
     yield from (
-        f"{statistics.median(each):.3g} {row.unit}" if each else "" for each in (row.theirs, row.floor, row.ours)
+        f"{float(f'{statistics.median(each):.3g}'):g} {row.unit}" if each else ""
+        for each in (row.theirs, row.floor, row.ours)
     )
     ratios = [one / other for one, other in zip(row.theirs, row.ours, strict=False)]
     yield f"{statistics.median(ratios):.3g}x" if ratios else ""
     yield f"{min(ratios):.3g} to {max(ratios):.3g}" if len(ratios) > 1 else ""
     yield str(len(row.ours))
+    yield row.goal
 
 
 def main():
-    print("| Work | EasyBuild | No tool | bt | Ratio | Its range | Runs |\n|---|--:|--:|--:|--:|--:|--:|")
+    print("| Work | EasyBuild | No tool | bt | Ratio | Its range | Runs | Goal |\n|---|--:|--:|--:|--:|--:|--:|---|")
     with tempfile.TemporaryDirectory() as top:
         bench = Bench(Path(top))
         for name in sys.argv[1:] or GROUPS:

@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.easybuild import CORPUS
 from support.github import GitHub
-from support.project import TOP, Project
+from support.project import TOP, Project, git
 from support.sandbox import Sandbox
 
 _CALLS = "%file,fstat,getdents64"
@@ -76,6 +76,7 @@ def pull_requests(bt, large):
         project, env = Project(forge, bt), {"GITHUB_TOKEN": forge.tokens["bob"]}
         if large:
             shutil.copytree(CORPUS, project.work / TOP, dirs_exist_ok=True)
+            git(project.work, "config", "http.postBuffer", "1g")  # The stand-in takes no chunked request.
             project.push({})
         proposals = [
             [bt.recipe(f"{letter}{each}", dependencies=[("base", "1.0")]) for each in range(count)] for letter in "abc"
@@ -87,11 +88,11 @@ def pull_requests(bt, large):
 
 def logs(bt, large):
     given = f"a failing build's log of {'1 GB' if large else '1 kB'}"
-    line = "gcc -O2 -c some/source/file.c -o some/source/file.o"
-    path = bt.recipe(
-        postinstallcmds=[f"yes {line} | head -c {10**9 if large else 1000}; echo a.c:1:1: error: no; false"]
-    )
+    size = 10**9 if large else 1000
+    line = "gcc -O2 -Wall -Werror -c some/source/file.c -o some/source/file.o"
+    path = bt.recipe(postinstallcmds=[f"yes -- {line} | head -c {size}; echo a.c:1:1: error: no; false"])
     yield measure(bt, given, "install", path)
+    assert Path(bt("log", "--path").stdout.strip()).stat().st_size > size
     yield measure(bt, given, "log")
     yield measure(bt, given, "report", "show")
     with GitHub(bt.top / "github") as forge:

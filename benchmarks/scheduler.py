@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/scheduler.py, after ./run-tests has set up its programs.
 
-The steps sleep, and the compiles are a real make's jobs in the run's pool. step_times.json has, for each package of
-acceptance/toolchain on two cores, the seconds of its serial steps before the build, of the build, and of those after.
+The steps sleep, and the compiles are a real make's jobs in the run's pool. step_times.json has, for packages of
+acceptance/toolchain that shared two cores, the seconds of the steps before the build, of the build, and of those after.
 """
 
 import itertools
@@ -21,7 +21,7 @@ from support.sandbox import Sandbox
 
 RECORDED = json.loads(Path(__file__).with_name("step_times.json").read_text())
 RECORDED_CORES = 2
-SPEED = 20
+SPEED = 60
 JOB_SECONDS = 0.5
 CLOSURES = ("foss-2025a.eb", "DiffBind-3.20.0-foss-2025a-R-4.5.1.eb")
 
