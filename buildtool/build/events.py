@@ -78,8 +78,9 @@ class Waiting(NamedTuple):
 class Wanting(NamedTuple):
     """What a build can use more job slots for. Only the scheduler hears of it."""
 
-    kind: str
-    """make, share, or empty when it needs no more."""
+    for_make: bool = False
+    share: int = 0
+    """The most jobs of a command that needs a fixed number."""
 
 
 class Notice(NamedTuple):

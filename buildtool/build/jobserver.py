@@ -3,67 +3,44 @@
 import contextlib
 import os
 import select
-import time
 from collections.abc import Iterator
 
 from buildtool.build.events import Wanting
 from buildtool.build.worker import Send
 
-_PATIENCE = 10
-"""So long it waits for its fair share."""
-_MOMENT = 0.1
-"""And so long for the pool's first answer."""
+SLOT, END_OF_SHARE = b"+", b"."
 
 
 class Jobserver:
-    def __init__(self, slots: int, fair_share: int, supply: int, returns: int) -> None:
-        self.slots, self._fair_share = slots, fair_share
-        self._supply, self._returns = supply, returns
+    def __init__(self, slots: int, supply: int, returns: int) -> None:
+        self.slots, self._supply, self._returns = slots, supply, returns
         # Whether make's ends block is make's choice, and differs between versions.
         self.descriptors = open_anew(supply, os.O_RDONLY), open_anew(returns, os.O_WRONLY)
 
     @contextlib.contextmanager
     def for_make(self, send: Send) -> Iterator[str]:
         """MAKEFLAGS in the descriptor form, which every make from 4.2 on takes."""
-        with _wanting(send, "make"):
+        send(Wanting(for_make=True))
+        try:
             yield " -j{} --jobserver-auth={},{}".format(self.slots, *self.descriptors)
+        finally:
+            send(Wanting())
 
     @contextlib.contextmanager
     def share(self, send: Send, most: int) -> Iterator[int]:
         """A fixed number of jobs, for a tool that cannot use the pool. The build's own slot is one of them."""
-        held, began = 1, time.monotonic()
-        with _wanting(send, "share"):
-            while held < most:
-                patience = _PATIENCE if held < self._fair_share else _MOMENT if held == 1 else 0
-                if not select.select([self._supply], [], [], max(0, began + patience - time.monotonic()))[0]:
-                    break
-                held += take(self._supply, most - held)
+        send(Wanting(share=most))
+        answer = b""
+        while not answer.endswith(END_OF_SHARE):
+            select.select([self._supply], [], [])
+            with contextlib.suppress(BlockingIOError):  # The pool has just withdrawn what it offered to a make.
+                answer += os.read(self._supply, 2**16)
         try:
-            yield held
+            yield min(most, 1 + answer.count(SLOT))
         finally:
-            give(self._returns, held - 1)
-
-
-@contextlib.contextmanager
-def _wanting(send: Send, kind: str) -> Iterator[None]:
-    send(Wanting(kind))
-    try:
-        yield
-    finally:
-        send(Wanting(""))
+            os.write(self._returns, answer.removesuffix(END_OF_SHARE))
 
 
 def open_anew(pipe: int, flags: int) -> int:
     """Unlike a duplicate, it has flags of its own."""
     return os.open(f"/proc/self/fd/{pipe}", flags)
-
-
-def take(pipe: int, most: int = 2**16) -> int:
-    try:
-        return len(os.read(pipe, most))
-    except BlockingIOError:
-        return 0
-
-
-def give(pipe: int, count: int) -> None:
-    os.write(pipe, b"+" * count)

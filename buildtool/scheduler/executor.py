@@ -40,8 +40,8 @@ from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
 
 _FETCHES_AT_ONCE = 4
-_MOST_BUILDS = 400
-"""Each has two descriptors here, and make can wait on none past number 1023."""
+_MOST_BUILDS = 300
+"""Each has three descriptors here, and make can wait on none past number 1023."""
 _UNKNOWN_SECONDS = 60
 _TICK_SECONDS = 0.1
 
@@ -135,7 +135,6 @@ class Executor:
         task.building = True
         self._pool.connect(module, self._schedule.urgency(module))
         key = run.keys.get(module, "")
-        fair_share = max(1, run.settings.parallel // (self._pool.builds + self._schedule.ready))
 
         def work(send: Send) -> Result | None:
             log = Log(run.log(module), run.secrets)
@@ -145,7 +144,7 @@ class Executor:
                 run.settings,
                 run.layout,
                 run.registry,
-                Channels(send, log, self._pool.jobserver(module, fair_share)),
+                Channels(send, log, self._pool.jobserver(module)),
                 key,
             )
             try:
@@ -179,7 +178,7 @@ class Executor:
             self._ended(module, message)
             return
         if isinstance(message, Wanting):
-            self._pool.note(module, message.kind, time.monotonic())
+            self._pool.note(module, message, time.monotonic())
             return
         if isinstance(message, StepStarted):
             self._end_step(task)

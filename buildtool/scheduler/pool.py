@@ -1,26 +1,33 @@
 """The job slots of a run, lent to the most urgent build that can use them.
 
-A slot is a byte in a pipe, as GNU make has it. Each build takes slots from a pipe of its own, and all give them back
-through one more. make cannot say how many it wants, so the pool offers some and sees whether they are taken.
+A slot is a byte in a pipe, as GNU make has it. Each build takes slots from one pipe of its own, and gives them back
+through another. make cannot say how many it wants, so the pool offers some and sees whether they are taken.
 """
 
 import math
 import os
+import select
 from dataclasses import dataclass
 
-from buildtool.build.jobserver import Jobserver, give, open_anew, take
+from buildtool.build.events import Wanting
+from buildtool.build.jobserver import END_OF_SHARE, SLOT, Jobserver, open_anew
 
 GLANCE_SECONDS = 0.01
 """A make that waits for a slot takes one within this time."""
 _REST_SECONDS = 0.1
-"""For so long, a build that took none is offered only those that no other wants."""
+"""For so long, a make that took none is offered only those that no other wants."""
+_PATIENCE_SECONDS = 10
+"""So long a fixed share is held back while it is less than an even part of the pool."""
 
 
 @dataclass
 class _Tap:
-    pipe: int
+    supply: int
+    returns: int
     urgency: float
-    wants: str = ""
+    wants: Wanting = Wanting()  # noqa: RUF009
+    lent: int = 0
+    """All that it has beside its own slot, those on offer too."""
     appetite: int = 0
     """How many it is offered before any less urgent build."""
     offered: int = 0
@@ -28,79 +35,101 @@ class _Tap:
     """It left some of the last offer."""
     taken: int = 0
     """Since the time below."""
-    since: float = -math.inf
+    since: float = 0
 
 
 class Pool:
     def __init__(self, slots: int) -> None:
-        self.slots = self.free = slots
-        self._returns = _pipe()
+        self.slots = slots
         self._taps: dict[str, _Tap] = {}
+        self._returning = select.epoll()
 
     def fileno(self) -> int:
         """It is readable when a slot has come back."""
-        return self._returns
-
-    def connect(self, module: str, urgency: float) -> None:
-        """A build starts, on a slot of its own. Its makes count on that one, and do not take it from a pipe."""
-        self.free -= 1
-        self._taps[module] = _Tap(_pipe(), urgency)
-
-    def jobserver(self, module: str, fair_share: int) -> Jobserver:
-        """The build's end, for its own process."""
-        return Jobserver(self.slots, fair_share, self._taps[module].pipe, self._returns)
-
-    def disconnect(self, module: str) -> None:
-        if not (tap := self._taps.pop(module, None)):
-            return
-        self.free += 1 + take(tap.pipe)
-        os.close(tap.pipe)
-        if not self._taps:  # A make that was killed never gives its slots back.
-            take(self._returns)
-            self.free = self.slots
+        return self._returning.fileno()
 
     @property
     def builds(self) -> int:
         return len(self._taps)
 
-    def note(self, module: str, wants: str, now: float) -> None:
+    @property
+    def free(self) -> int:
+        return self.slots - sum(1 + tap.lent for tap in self._taps.values())
+
+    def connect(self, module: str, urgency: float) -> None:
+        """A build starts, on a slot of its own. Its makes count on that one, and do not take it from a pipe."""
+        tap = self._taps[module] = _Tap(_pipe(), _pipe(), urgency)
+        self._returning.register(tap.returns, select.EPOLLIN)
+
+    def jobserver(self, module: str) -> Jobserver:
+        """The build's end, for its own process."""
+        return Jobserver(self.slots, self._taps[module].supply, self._taps[module].returns)
+
+    def disconnect(self, module: str) -> None:
+        """All that it was lent is free again, also what a killed make never gave back."""
+        if tap := self._taps.pop(module, None):
+            self._returning.unregister(tap.returns)
+            os.close(tap.supply)
+            os.close(tap.returns)
+
+    def note(self, module: str, wants: Wanting, now: float) -> None:
         tap = self._taps[module]
         tap.wants, tap.appetite, tap.taken, tap.since = wants, self.slots, 0, now
 
     def collect(self, now: float) -> None:
         """Take in what has come back, and what was offered in vain."""
-        self.free += take(self._returns)
-        for tap in (each for each in self._taps.values() if each.offered):
-            self.free += (left := take(tap.pipe))
-            tap.taken += tap.offered - left
-            if not left:
-                tap.appetite, tap.taken, tap.since = min(self.slots, 2 * max(tap.appetite, tap.offered)), 0, now
-            elif now - tap.since >= GLANCE_SECONDS and (tap.appetite or tap.taken):
-                tap.appetite, tap.taken, tap.since = 2 * tap.taken, 0, now
-            tap.offered, tap.hesitates = 0, bool(left)
+        returning = dict(self._returning.poll(0))
+        for tap in self._taps.values():
+            if tap.returns in returning:
+                tap.lent = max(0, tap.lent - _drain(tap.returns))
+            if tap.offered:
+                self._withdraw(tap, now)
 
     def lend(self, now: float) -> bool:
         """Offer all free slots. True if it should look again after a glance, to move those that were not taken."""
-        taps = [tap for tap in self._taps.values() if tap.wants]
+        taps = sorted(self._taps.values(), key=lambda tap: -tap.urgency)
         # A fixed share comes first: it is asked for once, and has to last for the whole command.
-        taps.sort(key=lambda tap: (tap.wants != "share", -tap.urgency))
-        for tap in taps:
+        if not all(self._grant(tap, now) for tap in taps if tap.wants.share):
+            return False
+        makes, free = [tap for tap in taps if tap.wants.for_make], self.free
+        for tap in makes:
             if not tap.appetite and now - tap.since >= _REST_SECONDS:
                 tap.appetite, tap.since = 1, now
             elif tap.appetite and not tap.hesitates:
                 tap.since = now  # Its time runs only while it has slots before it.
-            tap.offered, tap.hesitates = min(tap.appetite, self.free), False
-            self.free -= tap.offered
-        for place, tap in enumerate(taps):
-            spare = math.ceil(self.free / (len(taps) - place))
+            tap.offered, tap.hesitates = min(tap.appetite, free), False
+            free -= tap.offered
+        for place, tap in enumerate(makes):
+            free -= (spare := math.ceil(free / (len(makes) - place)))
             tap.offered += spare
-            self.free -= spare
-            give(tap.pipe, tap.offered)
-        return len(taps) > 1 and any(tap.offered for tap in taps)
+            tap.lent += tap.offered
+            os.write(tap.supply, SLOT * tap.offered)
+        return len(makes) > 1 and any(tap.offered for tap in makes)
 
     def close(self) -> None:
-        for descriptor in (self._returns, *(tap.pipe for tap in self._taps.values())):
-            os.close(descriptor)
+        for module in list(self._taps):
+            self.disconnect(module)
+        self._returning.close()
+
+    def _withdraw(self, tap: _Tap, now: float) -> None:
+        left = _drain(tap.supply)
+        tap.lent -= left
+        tap.taken += tap.offered - left
+        if not left:
+            tap.appetite, tap.taken, tap.since = min(self.slots, 2 * max(tap.appetite, tap.offered)), 0, now
+        elif now - tap.since >= GLANCE_SECONDS and (tap.appetite or tap.taken):
+            tap.appetite, tap.taken, tap.since = 2 * tap.taken, 0, now
+        tap.offered, tap.hesitates = 0, bool(left)
+
+    def _grant(self, tap: _Tap, now: float) -> bool:
+        """False if it waits for more to come back. Beyond an even part, it leaves half for whoever asks next."""
+        even, free = self.slots // self.builds, self.free
+        jobs = min(tap.wants.share, 1 + free, max(even, 1 + free // 2))
+        if jobs < min(tap.wants.share, even) and now - tap.since < _PATIENCE_SECONDS:
+            return False
+        tap.wants, tap.lent = Wanting(), tap.lent + jobs - 1
+        os.write(tap.supply, SLOT * (jobs - 1) + END_OF_SHARE)
+        return True
 
 
 def _pipe() -> int:
@@ -110,3 +139,10 @@ def _pipe() -> int:
     for end in ends:
         os.close(end)
     return both
+
+
+def _drain(pipe: int) -> int:
+    try:
+        return len(os.read(pipe, 2**16))
+    except BlockingIOError:
+        return 0
