@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from buildtool import __version__
 from buildtool.cli.arguments import parse
 from buildtool.cli.output import say
-from buildtool.errors import Error, Interrupted, SurroundingsError, UsageError, describe_os_error
+from buildtool.errors import Error, Interrupted, UsageError
 from buildtool.signals import STOPPING, stop_on
 
 
@@ -25,11 +25,6 @@ def dispatch(words: Sequence[str]) -> int:
     except Error as error:
         say(str(error))
         return error.status
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        say(describe_os_error(error))
-        return SurroundingsError.status
     except Interrupted as interrupted:
         say(f"Stopped by {signal.Signals(interrupted.signal).name}. Nothing is half installed.")
         return 128 + interrupted.signal

@@ -13,10 +13,9 @@ def main() -> int:
     try:
         status = _answer(sys.argv[1:])
         sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more on its way out.
-        return _ENDED_BY_SIGPIPE
-    gc.freeze()  # It would also go through all that was allocated.
+    except OSError as error:
+        return _explain(error)
+    gc.freeze()  # Python would go through all that was allocated once more on its way out.
     return status
 
 
@@ -34,3 +33,18 @@ def _answer(words: list[str]) -> int:
     from buildtool.cli.dispatch import dispatch
 
     return dispatch(words)
+
+
+def _explain(error: OSError) -> int:
+    import contextlib
+
+    from buildtool.cli.output import say
+    from buildtool.errors import SurroundingsError, describe_os_error
+
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more on its way out.
+    if isinstance(error, BrokenPipeError):
+        return _ENDED_BY_SIGPIPE
+    say(describe_os_error(error))
+    return SurroundingsError.status

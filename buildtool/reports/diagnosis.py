@@ -76,10 +76,10 @@ _EQUALS = {"linker": "compiler", "network": "compiler", "configure": "compiler",
 """Among these, the first in the log is the cause of the others."""
 _WORDS = (
     *(b"No space left", b"Disk quota", b"Killed", b"signal 9", b"memory exhausted", b"out of memory", b"Sanitizer"),
-    *(b"Error", b"ERROR: ", b"error:", b"error[", b"): error", b"catastrophic error", b"error while", b"fatal: "),
+    *(b"Error", b"ERROR:", b"error:", b"error[", b"): error", b"catastrophic error", b"error while", b"fatal: "),
     *(b"undefined ref", b"multiple def", b"t find ", b"resolve host", b"name resol", b"curl: (", b"is unreachable"),
     *(b"FAIL", b"XPASS", b"Reversed (", b"***", b"Traceback", b"not found", b"No such file", b"ninja: "),
-    *(b"arning:", b"arning "),
+    *(b"error\x1b", b"arning:", b"arning ", b"arning\x1b", b"WARNING"),
 )
 """Only a line with one of these is held against the patterns. None may be part of a flag, as `error` is of -Werror."""
 _WARNING = r"(?i)(^|: |^CMake )warning\b"

@@ -1,11 +1,13 @@
 """Find lines in a log of any size, in constant memory."""
 
+import os
 import re
 import subprocess
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from buildtool.errors import SurroundingsError
 from buildtool.frozen import Frozen
 
 _BLOCK = 2**20
@@ -29,9 +31,12 @@ def printable(text: str) -> str:
 def lines_with(log: Path, words: Sequence[bytes], start: int, end: int | None = None) -> Iterator[Line]:
     """The lines between two offsets that hold any of the words. grep looks for many at once, which Python cannot."""
     grep = [b"grep", b"--text", b"--line-number", b"--fixed-strings", b"--", b"\n".join(words)]
+    env = {"LC_ALL": "C", "PATH": f"{os.defpath}:{os.environ.get('PATH', os.defpath)}"}
     for first, block in _blocks(log, start, end):
-        found = subprocess.run(grep, input=block, stdout=subprocess.PIPE, env={"LC_ALL": "C"}).stdout
-        for number, _, raw in (each.partition(b":") for each in found.split(b"\n")[:-1]):
+        found = subprocess.run(grep, input=block, capture_output=True, env=env)
+        if found.returncode not in (0, 1):
+            raise SurroundingsError(f"grep cannot search {log}: {os.fsdecode(found.stderr).strip()}")
+        for number, _, raw in (each.partition(b":") for each in found.stdout.split(b"\n")[:-1]):
             yield _line(first + int(number) - 1, raw)
 
 

@@ -98,6 +98,12 @@ def test_a_reader_that_has_already_left_ends_it_quietly(bt, option):
     os.close(writer)
 
 
+@pytest.mark.parametrize("option", ["--help", "node"])
+def test_a_full_disk_under_its_output_is_said_once(bt, option):
+    with open("/dev/full", "w") as full:
+        assert bt(option, stdout=full, status=3).stderr == "No space left on device\n"
+
+
 def test_an_install_with_nothing_to_do_loads_no_heavy_library(bt):
     path = bt.recipe()
     bt("install", path)

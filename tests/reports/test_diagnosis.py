@@ -3,7 +3,8 @@
 import pytest
 
 from buildtool.build.events import Failure
-from buildtool.reports.diagnosis import diagnose
+from buildtool.reports.diagnosis import _WORDS, diagnose
+from buildtool.reports.logscan import lines_with
 
 CMAKE = "cmake_minimum_required(VERSION 3.16)\nproject(p NONE)\nfind_package(Absent REQUIRED)\n"
 BAD_PATCH = "--- a/hello.c\n+++ b/hello.c\n@@ -1,1 +1,1 @@\n-absent\n+line\n"
@@ -74,6 +75,8 @@ def test_failures_of_the_surroundings_are_not_blamed_on_the_recipe(bt, server, c
         ("a.c(3): catastrophic error #77: no header", "compiler"),
         ("error[E0425]: cannot find value", "compiler"),
         ("a.c:1:1: \x1b[01;31m\x1b[Kerror: \x1b[m\x1b[Kin colour", "compiler"),
+        ("\x1b[1m\x1b[31merror\x1b[0m: in colour", "compiler"),
+        ("meson.build:1:0: \x1b[1;31mERROR:\x1b[0m in colour", "configure"),
         ("ld: b.o: multiple definition of `f'", "linker"),
         ("curl: (7) Failed to connect", "network"),
         ("wget: unable to resolve host address", "network"),
@@ -88,6 +91,7 @@ def test_other_tools_errors_are_found_past_megabytes_of_flags(tmp_path, line, ki
     (log := tmp_path / "log").write_text("gcc -Werror -Wno-unknown-warning-option -c a.c\n" * 50_000 + f"{line}\nend\n")
     found = diagnose(Failure("build", "", 1, 0, 1), log)
     assert (found.kind, found.first_error.number, found.warnings) == (kind, 50_001, 0)
+    assert len(list(lines_with(log, _WORDS, 0))) == 1  # Holding every line against the patterns would take minutes.
 
 
 def test_without_a_known_error_the_tail_is_shown(bt):

@@ -6,7 +6,7 @@ from buildtool.cli.naming import as_name
 from buildtool.cli.output import print_json, say
 from buildtool.errors import UsageError, did_you_mean
 from buildtool.signals import uninterrupted
-from buildtool.store.installs import Install, dependents, list_installs, list_modules, modules_meant_by
+from buildtool.store.installs import Install, dependents, list_installs, modules_meant_by
 from buildtool.store.layout import Layout
 from buildtool.store.locks import Locks
 from buildtool.store.manifest import read_manifest
@@ -46,7 +46,7 @@ def _named(context: Context, query: str) -> str:
     word = wanted.lower().removesuffix(".eb").replace("/", "-")
     fitting = [each for each in installed if word in (each.lower().replace("/", "-"), each.lower().partition("/")[0])]
     if not fitting:
-        hint = did_you_mean(wanted, list_modules(layout.software), otherwise="see 'bt list'")
+        hint = did_you_mean(wanted, (each.module for each in list_installs(layout)), otherwise="see 'bt list'")
         raise UsageError(f"{wanted} is not installed in {layout.root}; {hint}")
     if len(fitting) > 1 and wanted not in fitting:
         raise UsageError(f"'{query}' may mean {' or '.join(fitting)}; name one")
