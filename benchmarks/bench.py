@@ -52,7 +52,9 @@ class Bench:
             "EASYBUILD_SOURCEPATH": str(top / "sources"),
         }
         (top / "hooks.py").write_text(_HOOKS)
-        self.bare_eb = [*OFFLINE, str(EASYBUILD / "bin/eb")]
+        # EasyBuild runs Python with -O, for which a user cannot store bytecode beside the system's library.
+        bytecode = ["env", f"PYTHONPYCACHEPREFIX={top / 'bytecode'}"]
+        self.bare_eb = [*OFFLINE, *bytecode, str(EASYBUILD / "bin/eb")]
         self.eb = [*self.bare_eb, "--allow-use-as-root-and-accept-consequences", f"--prefix={top / 'eb'}"]
         self.building_eb = [*self.eb, f"--hooks={top / 'hooks.py'}", f"--robot={self.recipes}"]
         self.bt = [BT, f"--prefix={top / 'bt'}"]
@@ -61,7 +63,8 @@ class Bench:
             text = recipe.read_text()
             # EasyBuild unpacks by name, and Debian's repack of UCX is compressed with xz.
             (self.recipes / recipe.name).write_text(text.replace("TAR_GZ", "TAR_XZ") if recipe.name == UCX else text)
-        self.run([self.env["EB_PYTHON"], "-m", "compileall", "-q", str(EASYBUILD / "lib")], statuses=(0, 1))
+        self.run([*bytecode, self.env["EB_PYTHON"], "-O", "-m", "compileall", "-q", EASYBUILD / "lib"], statuses=(0, 1))
+        self.run([*self.eb, "-Dr", "zlib-1.3.1.eb"])
 
     def recipe(self, name, version, **parameters):
         given = {"easyblock": "ConfigureMake", "name": name, "version": version, "homepage": "", "description": name}

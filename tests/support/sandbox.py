@@ -15,7 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PROGRAMS = ROOT / ".venv" / "programs" / "bin"
 BT = Path(sys.executable).with_name("bt")
-OFFLINE = ["unshare", "-rn" if os.getuid() else "-n", "sh", "-c", '/sbin/ip link set lo up && exec "$@"', "sh"]
+_OWN_NETWORK = ["unshare", "--net", *["--map-current-user", "--keep-caps"] * bool(os.getuid())]
+OFFLINE = [*_OWN_NETWORK, "sh", "-c", '/sbin/ip link set lo up && exec "$@"', "sh"]
 """Runs a command with loopback and no other network. It needs iproute2."""
 WITHOUT_ROOT = [] if os.getuid() else ["unshare", "--map-user=1000", "--map-group=1000"]
 """Runs a command as an ordinary user, also where the tests run as root."""
@@ -40,6 +41,12 @@ def tarball(files, top="src", compression="gz"):
             member.size, member.mode = len(text.encode()), 0o755 if text.startswith("#!") else 0o644
             archive.addfile(member, io.BytesIO(text.encode()))
     return gzip.compress(buffer.getvalue(), mtime=0) if compression == "gz" else buffer.getvalue()
+
+
+def write_files(top, files):
+    for name, text in files.items():
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text(text)
 
 
 def wait_for(condition, seconds=60):
