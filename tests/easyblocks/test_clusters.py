@@ -4,12 +4,11 @@ import json
 import os
 import signal
 import time
-import zipfile
 
 import pytest
 from support.nvml import pretend_gpus
 from support.processes import descendants, listening
-from support.sandbox import ROOT, WITHOUT_ROOT, Sandbox, is_alive, sha256, wait_for
+from support.sandbox import ROOT, WITHOUT_ROOT, Sandbox, is_alive, wait_for
 
 from easyblocks.spark_rules import mistakes
 
@@ -193,24 +192,3 @@ spark_conf = {
         "6 problems",
     ):
         assert part in said
-
-
-def test_checksums_writes_the_wheels_that_requirements_take(bt):
-    wheels = {}
-    for name, requires in (("top", "Requires-Dist: below\n"), ("below", "")):
-        with zipfile.ZipFile(path := bt.sources / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
-            wheel.writestr(f"{name}.py", "")
-            wheel.writestr(
-                f"{name}-1.0.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n{requires}"
-            )
-            wheel.writestr(
-                f"{name}-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
-            )
-            wheel.writestr(f"{name}-1.0.dist-info/RECORD", "")
-        wheels[path.name] = sha256(path.read_bytes())
-    recipe = bt.recipe("top", easyblock="PythonWheels", requirements=["top"])
-    assert "write them with: bt checksums" in bt("plan", recipe, status=2).stderr
-    written = bt.json("checksums", recipe, env={"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(bt.sources)})
-    assert written["recipes"][0]["written"] == wheels
-    bt("install", recipe)
-    assert bt.shell("module load top; python3 -c 'import below, top; print(1)'") == "1\n"

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from support.sandbox import write_files
 
 from buildtool.node.allowance import usable_cores, usable_memory
 
@@ -38,7 +39,5 @@ def test_a_batch_jobs_cores_are_the_default_job_count(bt, limit):
 )
 def test_a_cgroups_limits_bind(tmp_path, monkeypatch, files):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
+    write_files(tmp_path, files)
     assert (usable_cores({}, tmp_path), usable_memory({}, tmp_path)) == (3, 4096)

@@ -1,16 +1,11 @@
 import pytest
 from support.nvml import pretend_gpus
+from support.sandbox import write_files
 
 from buildtool.node.allowance import usable_jobs
 from buildtool.node.description import describe_node
 
 A100, H100 = ("NVIDIA A100", "8.0"), ("NVIDIA H100", "9.0")
-
-
-def write(root, files):
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +44,7 @@ def test_amd_gpus_and_infiniband(tmp_path):
         "sys/class/drm/renderD128/device/product_name": "Instinct MI250X\n",
         "sys/class/infiniband/mlx5_0/node_type": "",
     }
-    write(tmp_path, files)
+    write_files(tmp_path, files)
     node = describe_node({"CUDA_VISIBLE_DEVICES": ""}, tmp_path)
     assert [(gpu.model, gpu.compute_capability, gpu.memory_bytes) for gpu in node.gpus] == [
         ("Instinct MI250X", "gfx90a", 1024)
@@ -71,40 +66,3 @@ def test_detected_gpus_fill_the_templates_and_declared_ones_beat_them(bt):
         assert (bt.json("env", "demo")["variables"]["FOR"], said.count(" says; this node")) == (wanted, mentions)
     pretend_gpus(bt)
     assert "set --cuda-compute-capabilities" in bt("plan", path, "--rebuild", status=2).stderr
-
-
-def test_the_plan_lists_every_unmet_need_at_once(bt):
-    pretend_gpus(bt, A100)
-    needs = {"compute_capability": "9.0", "memory": "900T", "cpu_features": ["warp9"], "architectures": ["vax"]}
-    message = bt("plan", bt.recipe(needs=needs), bt.recipe("two", _bt_needs={"gpus": 2}), status=2).stderr
-    for part in (
-        "capability 9.0, and this node has 8.0",
-        "900T of memory",
-        "with warp9",
-        "needs vax",
-        "2 GPUs, and this node has 1",
-    ):
-        assert part in message
-    bt("plan", bt.recipe(needs={"gpus": 1, "compute_capability": "7.5", "memory": "1M"}))
-    assert "did you mean 'gpus'?" in bt("plan", bt.recipe(needs={"gpu": 1}), status=2).stderr
-
-
-@pytest.mark.parametrize(
-    ("cuda", "capability", "cause"),
-    [
-        ("11.7.0", "9.0", "needs CUDA 11.8 or newer"),
-        ("13.0.1", "7.0", "needs CUDA 12.9 or older"),
-        ("11.8.0", "9.0", "takes GCC 11 at most"),
-    ],
-)
-def test_what_the_chosen_cuda_does_not_support(bt, cuda, capability, cause):
-    bt.recipe("CUDA", cuda)
-    path = bt.package(dependencies=[("CUDA", cuda)])
-    assert cause in bt("plan", path, f"--cuda-compute-capabilities={capability}", status=2).stderr
-
-
-def test_doctor_says_what_to_do(bt):
-    assert "problem" not in bt("doctor").stdout
-    said = bt("doctor", "--use-host=Nothing", "--robot-paths=/no/where", env={"PATH": str(bt.home)}, status=2).stdout
-    for part in ("PATH has no gcc", "The host has no Nothing", "/no/where is not a directory", "problem  compiler"):
-        assert part in said

@@ -1,4 +1,3 @@
-import contextlib
 from pathlib import Path
 
 import pytest
@@ -45,8 +44,11 @@ def test_an_expression_means_what_it_means_in_python(expression):
 @settings(max_examples=500)
 @given(st.text(st.sampled_from("x=[](){}'\",.:%*+1 \n\\\0é#f"), max_size=30))
 def test_any_text_gives_values_or_an_error_that_names_the_file(text):
-    with contextlib.suppress(RecipeError):
-        assert isinstance(values(text), dict)
+    try:
+        said = f"r.eb: {values(text)}"
+    except RecipeError as error:
+        said = str(error)
+    assert said.startswith("r.eb:")
 
 
 def test_statements_that_site_recipes_use():

@@ -1,7 +1,7 @@
 import gzip
-import subprocess
 
 import pytest
+from support.project import git
 from support.sandbox import HELLO, gate, let_through, reached, sha256, tarball, wait_for
 
 DATA = tarball(HELLO)
@@ -93,17 +93,13 @@ def test_downloads_overlap_builds(bt, server):
 
 
 def test_a_git_source_is_pinned_by_its_commit_and_has_the_same_bytes_each_time(bt):
-    def git(*arguments):
-        command = ["git", "-C", repository, "-c", "user.name=t", "-c", "user.email=t@localhost", *arguments]
-        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
-
     (repository := bt.top / "demo.git").mkdir()
-    git("init")
+    git(repository, "init")
     for text in ("wanted", "later"):
         (repository / "file").write_text(text)
-        git("add", ".")
-        git("commit", "-m", text)
-    config = {"url": f"file://{bt.top}", "repo_name": "demo", "commit": git("rev-parse", "HEAD~")}
+        git(repository, "add", ".")
+        git(repository, "commit", "-m", text)
+    config = {"url": f"file://{bt.top}", "repo_name": "demo", "commit": git(repository, "rev-parse", "HEAD~")}
     path = bt.recipe(sources=[{"filename": "demo.tar.xz", "git_config": config}], postinstallcmds=["grep wanted file"])
     bt("install", path, *UPSTREAM)
     bt("fetch", path, *UPSTREAM, "--sourcepath", bt.top / "again", umask=0o077)

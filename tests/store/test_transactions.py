@@ -3,10 +3,9 @@ import os
 import signal
 
 import pytest
-from support.sandbox import gate, is_alive, let_through, reached, wait_for
+from support.sandbox import WITHOUT_ROOT, gate, is_alive, let_through, reached, wait_for
 
 NEW = {"hello.c": '#include <stdio.h>\nint main(void) { puts("new"); }\n'}
-AS_ORDINARY_USER = ["unshare", "--map-user=1000", "--map-group=1000"]
 WAYS = pytest.mark.parametrize("way", ["--mount-namespace", "--disable-mount-namespace"])
 
 
@@ -47,7 +46,7 @@ def test_a_rebuild_starts_from_an_empty_prefix_and_keeps_the_replaced_tree(bt, w
     assert sorted(os.listdir(bt.software("hello"))) == [".1.0.old", "1.0"]
 
 
-@pytest.mark.parametrize("through", [[], AS_ORDINARY_USER], ids=["as is", "ordinary user"])
+@pytest.mark.parametrize("through", [[], WITHOUT_ROOT], ids=["as is", "ordinary user"])
 def test_users_see_the_old_install_all_through_a_rebuild(bt, through):
     bt("install", bt.package())
     checks = ["hello | grep new", gate(bt.top / "gate")]
