@@ -12,10 +12,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from support.easybuild import EASYBUILD
 from support.sandbox import BT, OFFLINE, PROGRAMS, ROOT
 
-EASYBUILD = PROGRAMS.parent / "easybuild"
-CORPUS = EASYBUILD / "easybuild" / "easyconfigs"
 UCX = "UCX-1.18.1.eb"
 LIBRARIES = {
     "gdbm-1.23.tar.gz": "74b1081d21fff13ae4bd7c16e5d6e504a4c26f7cde1dca0d963a484174bbcacd",

@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from bench import BT, CORPUS, UCX, Bench
+from bench import BT, UCX, Bench
+from support.easybuild import CORPUS
 
 CHAIN = "numactl-2.0.19.eb"
 PLANS = {"maeparser-1.3.3-gompi-2025a.eb": (67, 12), "DiffBind-3.20.0-foss-2025a-R-4.5.1.eb": (212, 25)}

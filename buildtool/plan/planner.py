@@ -153,9 +153,8 @@ class Planner:
         return package.replace(problems=problems) if problems else package
 
     def _is_published(self, recipe: Recipe, receipt: Receipt) -> bool:
-        file = ModuleFile(
-            self._layout, recipe, receipt, self._settings.module_syntax, self._placements.get(recipe.module)
-        )
+        placement = self._placements.get(recipe.module)
+        file = ModuleFile(self._layout, recipe, receipt, self._settings.module_syntax, placement)
         return file.is_current(self._catalog.cache)
 
     def _holds_strange_files(self, module: str) -> bool:

@@ -153,7 +153,7 @@ class _Reader:
         return value and fill(value, self._templates)
 
     def _checked(self, parameter: str, shape: shapes.Shape) -> str:
-        if parameter not in self._values and parameter not in MANDATORY:
+        if parameter not in self._values:
             return ""
         with self._at(parameter):
             return str(shape.check(f"'{parameter}'", self._filled(parameter)))

@@ -32,10 +32,8 @@ def cut_off() -> None:
     if own:
         with socket.socket() as handle:
             fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
-    if (
-        own and user
-    ):  # The namespace gave it capabilities that its daemons lack, so they could not follow its /proc links.
-        libc.capset(struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
+        if user:  # Its daemons lack the namespace's capabilities, and could not follow its /proc links if it kept them.
+            libc.capset(struct.pack("Ii", _CAPABILITY_VERSION, 0), bytes(24))
     os.environ.update(
         dict.fromkeys(("http_proxy", "https_proxy"), "http://127.0.0.1:9"), no_proxy="127.0.0.1,localhost"
     )

@@ -5,8 +5,8 @@ import subprocess
 
 from support.sandbox import PROGRAMS
 
-_TOP = PROGRAMS.parent / "easybuild"
-CORPUS = _TOP / "easybuild" / "easyconfigs"
+EASYBUILD = PROGRAMS.parent / "easybuild"
+CORPUS = EASYBUILD / "easybuild" / "easyconfigs"
 _NO_DOWNLOAD = """
 def start_hook():
     from easybuild.easyblocks.generic import configuremake
@@ -24,13 +24,13 @@ def eb(bt, *arguments):
     env = {
         **bt.env,
         "PATH": f"{PROGRAMS}:{bt.env['PATH']}",
-        "EB_PYTHON": str(_TOP / "bin/python"),
+        "EB_PYTHON": str(EASYBUILD / "bin/python"),
         "EASYBUILD_PREFIX": str(bt.prefix),
         "EASYBUILD_TMPDIR": str(bt.top),
         "EASYBUILD_HOOKS": str(bt.top / "eb-hooks.py"),
         "EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES": "1",
     }
-    command = ["unshare", "-cn" if os.getuid() else "-n", _TOP / "bin/eb", *map(str, arguments)]
+    command = ["unshare", "-cn" if os.getuid() else "-n", EASYBUILD / "bin/eb", *map(str, arguments)]
     done = subprocess.run(command, env=env, cwd=bt.cwd, capture_output=True, text=True)
     assert done.returncode == 0 or "-x" in arguments, done.stdout[-3000:] + done.stderr[-3000:]
     return done.stdout
