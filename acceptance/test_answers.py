@@ -5,7 +5,6 @@ import json
 import os
 from pathlib import Path
 
-import pytest
 from support.easybuild import CORPUS, public
 
 ANSWERS = Path(os.environ.get("ANSWERS", "answers"))
@@ -24,10 +23,9 @@ def test_every_recipe_is_read_as_easybuild_reads_it(bt):
     assert not differences, "\n".join([f"{len(differences)} differ", *map(str, differences[:40])])
 
 
-@pytest.mark.parametrize(
-    "line", (ANSWERS / "plans.jsonl").read_text().splitlines(), ids=lambda line: json.loads(line)["file"]
-)
-def test_a_plan_has_the_modules_of_easybuilds(bt, line):
-    wanted = json.loads(line)
-    plan = bt.json("plan", public(wanted["file"]), status=None)
-    assert sorted(package["module"] for package in plan["packages"]) == wanted["modules"]
+def test_each_plan_has_the_modules_of_easybuilds(bt):
+    wanted = [json.loads(line) for line in (ANSWERS / "plans.jsonl").read_text().splitlines()]
+    assert wanted
+    for each in wanted:
+        plan = bt.json("plan", public(each["file"]), status=None)
+        assert sorted(package["module"] for package in plan["packages"]) == each["modules"], each["file"]

@@ -191,3 +191,10 @@ def reached(path):
 
 def let_through(path):
     Path(f"{path}.open").touch()
+
+
+def as_user(number, group=None, umask="022"):
+    """What root runs a command through to be that user, who need not be in /etc/passwd."""
+    groups = ["--groups", str(group)] if group else ["--clear-groups"]
+    become = ["setpriv", "--reuid", str(number), "--regid", str(number), *groups]
+    return [*become, "sh", "-c", f'umask {umask}; exec "$@"', "sh"]
