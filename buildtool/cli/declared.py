@@ -17,7 +17,7 @@ def differences(configuration: Configuration, plan: Plan) -> Iterator[str]:
         yield f"Job slots: {settings.parallel}, as {places['parallel']} says; this node has room for {jobs}."
     compiled = any(each.recipe and each.recipe.toolchain.name in BUILDABLE for each in building)
     if compiled and settings.optarch:
-        target, own = cpu_target(settings.optarch.lower()), cpu_target("-march=native")
+        target, own = cpu_target(settings.optarch), cpu_target("-march=native")
         if target != own:
             yield f"CPU target: {target}, as {places['optarch']} says; this node's is {own}."
     if declared := {each.capabilities for each in building if each.capabilities}:

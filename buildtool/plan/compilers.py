@@ -42,8 +42,22 @@ OPTIONS = (
 
 
 def cpu_flags(recipe: Recipe, optarch: str | None) -> str:
-    """Those that say which CPU the recipe is built for. The system toolchain has none."""
-    return _architecture_flags(recipe["toolchainopts"], optarch) if recipe.toolchain.name in BUILDABLE else ""
+    """Those that say which CPU the recipe is built for. The system toolchain has none.
+
+    Where `extra_cflags` and its like add some, there is a line for each language that differs.
+    """
+    if recipe.toolchain.name not in BUILDABLE:
+        return ""
+    options = recipe["toolchainopts"]
+    common, lines = _architecture_flags(options, optarch), []
+    for name in _FLAGS:
+        extra = [flag for flag in _extra_flags(options, name).split() if flag.startswith("-m")]
+        lines.append(" ".join([common, *extra]))
+    return "\n".join(dict.fromkeys(lines))
+
+
+def _extra_flags(options: Mapping[str, Any], variable: str) -> str:
+    return str(options.get(f"extra_{variable.lower()}") or "")
 
 
 def _architecture_flags(options: Mapping[str, Any], optarch: str | None) -> str:
@@ -100,7 +114,7 @@ def _flags(options: Mapping[str, Any], optarch: str | None) -> dict[str, str]:
     variables = {"OPTFLAGS": optimisation, "PRECFLAGS": precision}
     for name in _FLAGS:
         own = standard if name.startswith("C") else chosen(_FORTRAN_SWITCHES)
-        variables[name] = text(optimisation, precision, switches, *own, str(options.get(f"extra_{name.lower()}") or ""))
+        variables[name] = text(optimisation, precision, switches, *own, _extra_flags(options, name))
     return variables
 
 
