@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from buildtool.build.leftovers import mend_leftovers
 from buildtool.build.prepare import apply_patches
 from buildtool.build.running import RunningBuild
 
@@ -40,6 +41,9 @@ def fix_shebangs(build: RunningBuild, host_python: str) -> None:
             for path in build.prefix.glob(os.path.relpath(build.prefix / pattern, build.prefix)):
                 if path.is_file() and not path.is_symlink():
                     _fix(path, language, shebang, add=parameter in build.recipe.values)
+    # A bundle has hundreds of parts, so the whole prefix is gone through only for the package itself.
+    if (top := build.prefix / "bin" if build.recipe.listed_at else build.prefix).is_dir():
+        mend_leftovers(build, top)
 
 
 def _fix(path: Path, language: str, shebang: bytes, *, add: bool) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from buildtool.build.api import EasyBlock
+from buildtool.build.leftovers import refuse_leftovers
 from buildtool.build.running import RunningBuild
 from buildtool.errors import BuildError
 from buildtool.recipes.templates import fill
@@ -16,6 +17,8 @@ def check_package(build: RunningBuild, block: EasyBlock) -> None:
     own_paths, own_commands = build["sanity_check_paths"], build["sanity_check_commands"]
     wanted = [*([own_paths] if own_paths else []), *([block.sanity_paths(build)] if enhance or not own_paths else [])]
     _require(build, wanted)
+    if not build.recipe.listed_at:  # A component's files are among the package's.
+        refuse_leftovers(build)
     for command in [*own_commands, *(block.sanity_commands(build) if enhance or not own_commands else ())]:
         if command:
             build.run(_command(command, build.recipe.name))
