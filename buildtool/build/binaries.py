@@ -1,4 +1,4 @@
-"""Check installed programs and libraries: what they link to, their RPATH, and their device code."""
+"""Check installed programs and libraries: the libraries and symbols they need, their RPATH and their device code."""
 
 import os
 import re
@@ -14,6 +14,10 @@ from buildtool.errors import BuildError
 _FOLDERS = ("bin", "sbin", "lib", "lib64")
 """Deeper down are plugins, which may count on libraries that their program has loaded."""
 _OF_THE_DRIVER = re.compile(r"lib(cuda|cudadebugger|nvcuvid|nvoptix|nvidia-[\w-]+)\.so")
+_DRIVERS_SYMBOL = re.compile(r"cu[A-Z]|nvml[A-Z]")
+"""Programs are linked against the newest of these, and ask the driver for its version before they call one."""
+_NO_SYMBOL = re.compile(r"undefined symbol: (?P<symbol>[^\s,]+)(?:, version (?P<version>\S+))?\s+\((?P<user>.*)\)")
+_NO_VERSION = re.compile(r".*: (?P<library>.+): version `(?P<version>.+)' not found \(required by .*\)")
 _FATBIN = struct.Struct("<IHHQ")
 _FATBIN_MAGIC, _PTX = 0xBA55ED50, 1
 _FATBIN_ENTRY = struct.Struct("<HHIQ12xI")
@@ -23,6 +27,7 @@ _SHOWN = 10
 
 class _Binary(NamedTuple):
     path: Path
+    is_program: bool
     rpath: list[str]
     machine_code: set[int]
     ptx: set[int]
@@ -47,7 +52,7 @@ def check_binaries(build: RunningBuild, work: Path, capabilities: Sequence[str],
     if faults and prebuilt:
         build.warn(text)
     elif faults:
-        raise BuildError(f"the installed binaries are unsound:\n{text}")
+        raise BuildError(f"the installed binaries are unsound: {text}")
 
 
 def _binaries(build: RunningBuild) -> Iterator[_Binary]:
@@ -70,6 +75,7 @@ def _read(path: Path) -> _Binary | None:
         try:
             elf = ELFFile(file)
             tags = [tag for segment in elf.iter_segments("PT_DYNAMIC") for tag in segment.iter_tags()]  # type: ignore[attr-defined]
+            has_loader = any(True for _ in elf.iter_segments("PT_INTERP"))
             section = elf.get_section_by_name(".nv_fatbin")
             code = list(_device_code(section.data())) if section else []
         except (ELFError, struct.error):
@@ -77,7 +83,8 @@ def _read(path: Path) -> _Binary | None:
     rpath = [getattr(tag, "rpath", "") or getattr(tag, "runpath", "") for tag in tags]
     entries = [entry for each in rpath for entry in each.split(":") if entry]
     kinds = ({arch for kind, arch in code if (kind == _PTX) == is_ptx} for is_ptx in (False, True))
-    return _Binary(path, entries, *kinds) if tags else None
+    is_program = has_loader and not re.search(r"\.so(\.|$)", path.name)  # Some libraries can be run too.
+    return _Binary(path, is_program, entries, *kinds) if tags else None
 
 
 def _device_code(data: bytes) -> Iterator[tuple[int, int]]:
@@ -103,11 +110,28 @@ def _runs_on(binary: _Binary, capability: str) -> bool:
 def _unresolved(build: RunningBuild, binaries: Sequence[_Binary]) -> Iterator[tuple[Path, str]]:
     """The loader is asked, since only it knows all the places that it looks in."""
     for start in range(0, len(binaries), _BATCH):
-        paths = [str(each.path) for each in binaries[start : start + _BATCH]]
-        said = os.fsdecode(subprocess.run(["ldd", *paths], env=build.env, capture_output=True).stdout)
-        current = paths[0]
-        for line in said.splitlines():
-            current = line[:-1] if line[:-1] in paths else current
-            name, found = line.strip().partition(" => ")[::2]
-            if found == "not found" and not _OF_THE_DRIVER.match(name):
-                yield Path(current), f"needs {name}, which is not found"
+        batch = {str(each.path): each for each in binaries[start : start + _BATCH]}
+        done = subprocess.run(["ldd", "-r", *batch], env=build.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        said: dict[str, list[str]] = {path: [] for path in batch}
+        current = next(iter(batch))
+        for line in os.fsdecode(done.stdout).splitlines():
+            current = line[:-1] if line[:-1] in batch else current
+            said[current].append(line.strip())
+        for path, binary in batch.items():
+            yield from ((binary.path, fault) for fault in _lacks(binary, said[path], build.prefix))
+
+
+def _lacks(binary: _Binary, said: Sequence[str], prefix: Path) -> list[str]:
+    """The first cause only: a missing library or version takes its symbols with it."""
+    if libraries := [line.partition(" => ")[0] for line in said if line.endswith(" => not found")]:
+        return [f"needs {name}, which is not found" for name in libraries if not _OF_THE_DRIVER.match(name)]
+    if versions := [found for line in said if (found := _NO_VERSION.fullmatch(line))]:
+        return [f"needs the version {each['version']}, which {each['library']} lacks" for each in versions]
+    faults = []
+    for found in filter(None, map(_NO_SYMBOL.fullmatch, said)):
+        # A library may leave symbols to the program that loads it. One with a version was in a library at link time.
+        if not (binary.is_program or found["version"]) or _DRIVERS_SYMBOL.match(found["symbol"]):
+            continue
+        if Path(found["user"]).resolve().is_relative_to(prefix.resolve()):
+            faults.append(f"needs the symbol {found['symbol']}, which none of its libraries has")
+    return faults

@@ -1,5 +1,6 @@
 """Named checks, test results by name, and the checks of installed binaries."""
 
+import subprocess
 import sys
 import xml.etree.ElementTree as ET
 
@@ -122,3 +123,63 @@ def test_installed_binaries_are_checked(bt, library, linking, fault):
         buildopts=f'LIBS="-L. -Wl,--no-as-needed -l{library[3:]} {linking}"',
     )
     assert fault in bt("install", path, status=1 if fault else 0).stderr
+
+
+def host_library(bt, functions, versions=""):
+    """The same soname each time, as on two nodes with different updates."""
+    (bt.top / "versions").write_text(versions or "{ global: *; };")
+    code = "".join(f"int {name}(void) {{ return 0; }}" for name in functions)
+    command = f"gcc -shared -fPIC -Wl,-soname,libh.so,--version-script={bt.top}/versions -xc - -o {bt.top}/libh.so"
+    subprocess.run(command.split(), input=code, text=True, check=True)
+
+
+def compiled(bt, *commands, **parameters):
+    """`$H` links to the host's library."""
+    files = {"main.c": "int g(void); int main() { return g(); }", "own.c": "int g(void); int own() { return g(); }"}
+    files["indirect.c"] = "int own(void); int main() { return own(); }"
+    setup = f"P=%(installdir)s H='-L{bt.top} -Wl,-rpath,{bt.top} -lh'; mkdir -p $P/bin $P/lib"
+    return bt.package(files=files, postinstallcmds=[" && ".join([setup, *commands])], **parameters)
+
+
+PROGRAM = "gcc main.c -o $P/bin/app $H"
+LIBRARY = "gcc -shared -fPIC own.c -o $P/lib/libown.so $H"
+TWO_VERSIONS = "H_1 { global: f; }; H_2 { global: g; };"
+
+
+@pytest.mark.parametrize(
+    ("commands", "before", "after", "fault"),
+    [
+        ([PROGRAM], "", "", "bin/app needs the symbol g"),
+        ([LIBRARY, "gcc indirect.c -o $P/bin/app -L$P/lib -lown"], "", "", "bin/app needs the symbol g"),
+        ([PROGRAM], TWO_VERSIONS, "H_1 { global: f; };", "bin/app needs the version H_2"),
+        ([LIBRARY], TWO_VERSIONS, "H_1 { global: f; };", "lib/libown.so needs the version H_2"),
+        ([LIBRARY], "H_1 { global: *; };", "H_1 { global: *; };", "lib/libown.so needs the symbol g"),
+    ],
+)
+def test_a_symbol_that_the_hosts_library_has_lost_is_found(bt, commands, before, after, fault):
+    host_library(bt, "fg", before)
+    bt("install", compiled(bt, *commands))
+    host_library(bt, "f", after)
+    assert fault in bt("test", "hello", status=1).stderr
+
+
+def test_a_cached_build_that_lacks_a_symbol_here_is_built_anew(bt):
+    host_library(bt, "fg")
+    path = compiled(bt, f"{{ {PROGRAM} || gcc main.c -Dg=f -o $P/bin/app $H; }}")
+    bt("install", path)
+    bt("cache", "push", "hello", "--to", bt.top / "cache")
+    bt("uninstall", "hello")
+    host_library(bt, "f")
+    done = bt("install", path, "--binary-cache", bt.top / "cache")
+    assert "is not used: the installed binaries are unsound: bin/app needs the symbol g" in done.stderr
+    assert subprocess.run([bt.software("hello/1.0/bin/app")]).returncode == 0
+
+
+def test_a_library_may_leave_symbols_to_its_program(bt):
+    assert "symbol" not in bt("install", compiled(bt, "gcc -shared -fPIC own.c -o $P/lib/libplugin.so")).stderr
+
+
+def test_a_missing_symbol_of_a_prebuilt_program_is_a_warning(bt):
+    command = "gcc main.c -o $P/bin/app -Wl,--unresolved-symbols=ignore-all,--export-dynamic"
+    path = compiled(bt, command, easyblock="Tarball", sanity_check_paths={"files": ["bin/app"], "dirs": []})
+    assert "warning: bin/app needs the symbol g" in bt("install", path).stderr
