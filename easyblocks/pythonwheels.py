@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar
 
@@ -18,6 +18,12 @@ class PythonWheels(PythonPackage):
     def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         if not recipe.sources:
             yield "requirements", f"there are no wheels to install; write them with: bt checksums {recipe.path}"
+            return
+        advice = f"pin them anew with: bt checksums --force {recipe.path}"
+        if recipe.tried_from:
+            advice = "write the new version into a copy of the recipe, and run on that: bt checksums --force"
+        for mismatch in _unmet_requirements(recipe):
+            yield "requirements", f"{mismatch}; {advice}"
 
     def extract(self, build: Build, source: Source) -> None:
         pass
@@ -49,3 +55,31 @@ class PythonWheels(PythonPackage):
         with build.jobs() as jobs, ThreadPoolExecutor(jobs) as pool:
             list(pool.map(install, wheels))
         build.run(f"python -m compileall -q -j %(parallel)s {site}", check=False)  # Some hold samples of bad code.
+
+
+def _unmet_requirements(recipe: Recipe) -> Iterator[str]:
+    if not recipe["requirements"]:
+        return
+    from packaging.requirements import InvalidRequirement, Requirement
+    from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+    from packaging.version import InvalidVersion
+
+    pinned = []
+    for source in recipe.sources:
+        try:
+            pinned.append(parse_wheel_filename(Path(source.filename).name)[:2])
+        except (InvalidWheelFilename, InvalidVersion):
+            yield f"{source.filename} is not the name of a wheel"
+    for text in recipe["requirements"]:
+        try:
+            requirement = Requirement(text)
+        except InvalidRequirement:  # pip also takes a path or an address, which names no version to compare.
+            continue
+        if requirement.marker and not requirement.marker.evaluate():  # pip passed over it too, in bt's own Python.
+            continue
+        versions = [version for name, version in pinned if name == canonicalize_name(requirement.name)]
+        if not versions:
+            yield f"'wheels' has none for the requirement {text}"
+        for version in versions:
+            if not requirement.specifier.contains(version, prereleases=True):
+                yield f"'wheels' has {requirement.name} {version}, which does not meet the requirement {text}"
