@@ -8,19 +8,24 @@ from buildtool.errors import SurroundingsError
 from buildtool.frozen import Frozen
 from buildtool.reports.logscan import last_lines
 from buildtool.reports.record import Entry, Record, make_entry
-from buildtool.scheduler.slurm import ENDINGS, Queued
+from buildtool.scheduler.slurm import ENDINGS, Destination, Queued
 from buildtool.stored import Stored
 
+CANCELLED = "cancelled"
+"""The file in a run's directory that keeps its remaining jobs from being submitted."""
 _SHOWN_OUTPUT = 12
 
 
 class BatchJob(Frozen):
     id: str
+    """Empty until Slurm has taken it."""
     label: str
     """The module that it builds; or the partition or node that it builds everything on."""
     after: tuple[str, ...]
     entries: tuple[Entry, ...]
     """What it is to build."""
+    arguments: tuple[str, ...] = ()
+    """sbatch's, but for the dependencies."""
 
 
 class Batch(Stored):
@@ -31,6 +36,7 @@ class Batch(Stored):
     """Each job is a run of its own, on a node of its own."""
     submitted: Record
     """All that a record has but for the results."""
+    destination: Destination = Destination("", {})
 
 
 def job_file(folder: Path, label: str, kind: str) -> Path:
@@ -43,6 +49,10 @@ def lost(job: BatchJob, folder: Path, queued: Queued | None) -> tuple[Entry, ...
     message = f"Slurm job {job.id}{f' on {queued.node}' if queued and queued.node else ''} {ending}"
     if "without a record" in ending and (output := job_file(folder, job.label, "out")).exists():
         message = "\n".join([f"{message}:", *(line.text for line in last_lines(output, _SHOWN_OUTPUT, 0))])
+    return failed(job, message)
+
+
+def failed(job: BatchJob, message: str) -> tuple[Entry, ...]:
     failure = Failure("job", message, SurroundingsError.status)
     return tuple(
         make_entry(Path(each.path), each.named, Outcome(each.outcome.module, "failed", failure=failure))

@@ -1,8 +1,11 @@
 import re
+import subprocess
+import sys
+import sysconfig
 
 import pytest
-from support.sandbox import gate, let_through, reached, wait_for
-from support.slurm import BIN, Cluster
+from support.sandbox import ROOT, gate, let_through, reached, wait_for
+from support.slurm import BIN, Cluster, link_clusters
 
 pytestmark = pytest.mark.xdist_group("slurm")
 
@@ -127,3 +130,119 @@ def test_a_pull_request_gets_a_comment_from_each_node(bt, slurm, gitea):
     assert sorted(path.parts[-6] for path in bt.prefix.glob("on/*/software/hello/1.0/bin/hello")) == ["n1", "other"]
     gitea.bob("jobs", "follow", "--upload-test-report", status=1)
     assert len(gitea.comments()) == 3
+
+
+@pytest.fixture(scope="module")
+def far_cluster():
+    with Cluster() as running:
+        yield running
+
+
+@pytest.fixture
+def far(bt, slurm, far_cluster):
+    link_clusters(bt.top / "linked", far=far_cluster, near=slurm)
+    bt.env["PATH"] = f"{bt.top}/linked:{bt.env['PATH']}"
+    return far_cluster
+
+
+@pytest.mark.parametrize("variable", ["SLURM_CLUSTERS", "SBATCH_CLUSTERS"])
+def test_a_run_stays_with_the_cluster_that_took_its_first_job(bt, slurm, far, variable):
+    bt.recipe("lib", postinstallcmds=[gate(bt.top / "g")])
+    bt("install", bt.recipe(dependencies=[("lib", "1.0")]), "--job", "--detach", env={variable: "far,near"})
+    reached(bt.top / "g")
+    assert (bt.top / "linked/asked").read_text() == "sbatch far,near\nsbatch far\n"
+    assert sorted(far("squeue", "--noheader", "--format=%j").split()) == ["demo/1.0", "lib/1.0"]
+    for later in ({}, {"SLURM_CLUSTERS": "near"}):
+        assert [each["state"] for each in bt.json("jobs", env=later)["jobs"]] == ["running", "pending"]
+    assert bt("jobs", "cancel").stdout == "cancelled 2 jobs\n"
+    assert "was cancelled" in bt("jobs", "follow", status=3).stderr
+    wait_for(lambda: not far("squeue", "--noheader"))
+
+
+def test_the_names_of_on_are_those_of_the_chosen_cluster(bt, far):
+    bt("install", bt.recipe(), "--job", "--on=other", env={"SBATCH_CLUSTERS": "far"})
+    assert set((bt.top / "linked/asked").read_text().splitlines()) == {"sinfo far", "sbatch far", "squeue far"}
+
+
+def test_variables_do_not_hide_multiply_or_wait_for_jobs(bt, slurm):
+    bt.env |= {"SBATCH_WAIT": "1", "SBATCH_ARRAY_INX": "1-2", "SBATCH_PARTITION": "other", "BT_KEEP_ENV": "S*"}
+    bt.env |= {"SQUEUE_PARTITION": "main", "SQUEUE_NAMES": "none", "SCANCEL_STATE": "PENDING"}
+    process = bt.start("install", bt.recipe(postinstallcmds=[gate(bt.top / "g")]), "--job", "--detach")
+    assert process.wait(timeout=60) == 0
+    reached(bt.top / "g")
+    assert slurm("squeue", "--noheader", "--partition=other", "--format=%j %K") == "demo/1.0 N/A\n"
+    assert [each["state"] for each in bt.json("jobs")["jobs"]] == ["running"]
+    bt("jobs", "cancel")
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+
+
+@pytest.mark.parametrize("found_by", ["PYTHONPATH", "the current directory"])
+def test_jobs_find_a_bt_that_is_not_installed_in_its_python(bt, slurm, found_by):
+    (bt.cwd / "libraries").symlink_to(sysconfig.get_path("purelib"))
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", bt.top / "bare"], check=True)
+    path, cwd = f"libraries:{ROOT}", bt.cwd
+    if found_by == "the current directory":
+        path, cwd = str(bt.cwd / "libraries"), ROOT
+    command = [bt.top / "bare/bin/python", "-m", "buildtool", "install", bt.recipe(), "--job"]
+    env = {name: value for name, value in bt.env.items() if value} | {"PYTHONPATH": path}
+    done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True)
+    assert (done.returncode, "1 built" in done.stdout) == (0, True), done.stderr
+
+
+def limit_submitted_jobs(bt, most):
+    """As slurmdbd's MaxSubmitJobs would."""
+    refusal = (
+        "sbatch: error: AssocMaxSubmitJobLimit\nsbatch: error: Batch job submission failed: Job violates "
+        "accounting/QOS policy (job submit limit, user's size and/or time limits)"
+    )
+    spying(bt, "sbatch", f'[ $({BIN}/squeue --noheader | wc -l) -lt {most} ] || {{ echo "{refusal}" >&2; exit 1; }}')
+
+
+def test_a_plan_over_the_submit_limit_is_submitted_as_its_jobs_end(bt, slurm):
+    limit_submitted_jobs(bt, 2)
+    bt.recipe("a"), bt.recipe("bad", postinstallcmds=["false"]), bt.recipe("b", dependencies=[("a", "1.0")])
+    bt.recipe("c", dependencies=[("a", "1.0"), ("b", "1.0")]), bt.recipe("d", dependencies=[("bad", "1.0")])
+    assert bt.results("install", "a", "bad", "c", "d", "--job", status=1) == {
+        **dict.fromkeys(["a/1.0", "b/1.0", "c/1.0"], "built"),
+        "bad/1.0": "failed",
+        "d/1.0": "skipped",
+    }
+
+
+def detached_over_the_limit(bt, slurm, *options, env=()):
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+    limit_submitted_jobs(bt, 1)
+    bt.recipe("lib", postinstallcmds=[gate(bt.top / "g")])
+    done = bt("install", bt.recipe(dependencies=[("lib", "1.0")]), "--job", "--detach", *options, env=env)
+    assert f"only while you run: bt jobs follow {done.stdout.strip()}" in done.stderr
+    reached(bt.top / "g")
+    assert [each["state"] for each in bt.json("jobs")["jobs"]] == ["running", "unsubmitted"]
+
+
+def test_following_submits_the_rest_once_and_as_the_run_asked(bt, slurm):
+    detached_over_the_limit(bt, slurm, "--job-cores=2", env={"SBATCH_PARTITION": "other"})
+    limit_submitted_jobs(bt, 9)
+    followers = [bt.start("jobs", "follow") for _ in range(2)]
+    wait_for(lambda: "demo" in slurm("squeue", "--noheader", "--format=%j"))
+    let_through(bt.top / "g")
+    assert [("2 built" in each.communicate(timeout=90)[0], each.returncode) for each in followers] == [(True, 0)] * 2
+    jobs = slurm("squeue", "--noheader", "--states=all", "--format=%k|%j %P %c").splitlines()
+    run = f"bt {bt.json('jobs')['run']}|"
+    assert sorted(each.removeprefix(run) for each in jobs if run in each) == ["demo/1.0 other 2", "lib/1.0 other 2"]
+
+
+def test_cancelling_drops_what_is_not_yet_submitted(bt, slurm):
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+    limit_submitted_jobs(bt, 1)
+    paths = [bt.recipe("first", postinstallcmds=[gate(bt.top / "g")]), bt.recipe("second")]
+    process = bt.start("install", *paths, "--job")
+    reached(bt.top / "g")
+    assert bt("jobs", "cancel").stdout == "cancelled 1 job\nthe rest will not be submitted\n"
+    assert "cancelled before it was submitted" in process.communicate(timeout=90)[1]
+    assert (process.returncode, bt.software("second").exists()) == (3, False)
+
+
+def test_a_limit_that_no_job_of_ones_own_will_lift_is_an_error(bt, slurm):
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+    limit_submitted_jobs(bt, 0)
+    assert "AssocMaxSubmitJobLimit" in bt("install", bt.recipe(), "--job", status=3).stderr

@@ -92,3 +92,32 @@ class Cluster:
             daemon.kill()
             daemon.wait()
         self._folder.cleanup()
+
+
+_ROUTER = """#!/bin/bash
+wanted=$SLURM_CLUSTERS arguments=()
+[ {program} != sbatch ] || wanted=${{wanted:-$SBATCH_CLUSTERS}}
+unset SLURM_CLUSTERS SBATCH_CLUSTERS
+for each; do
+    case $each in --clusters=*) wanted=${{each#*=}} ;; *) arguments+=("$each") ;; esac
+done
+[ "$wanted" ] || exec {real} "${{arguments[@]}}"
+echo {program} "$wanted" >> {folder}/asked
+export SLURM_CONF={folder}/${{wanted%%,*}}.conf
+[ -e "$SLURM_CONF" ] || {{ echo "error: No cluster '$wanted' known by database." >&2; exit 1; }}
+said=$({real} "${{arguments[@]}}") || exit
+case {program} in
+    sbatch) echo "$said;${{wanted%%,*}}" ;;
+    squeue | sinfo) printf 'CLUSTER: %s\\n%s\\n' "$wanted" "$said" ;;
+esac
+"""
+
+
+def link_clusters(folder, **clusters):
+    """Programs in `folder` that do slurmdbd's part in `--clusters`: they send the real ones to the named controller."""
+    folder.mkdir()
+    for name, cluster in clusters.items():
+        (folder / f"{name}.conf").write_text(Path(cluster.env["SLURM_CONF"]).read_text())
+    for program in ("sbatch", "squeue", "scancel", "sinfo"):
+        (folder / program).write_text(_ROUTER.format(program=program, real=BIN / program, folder=folder))
+        (folder / program).chmod(0o755)

@@ -6,7 +6,7 @@ from buildtool.scheduler.slurm import Slurm
 
 def run(context: Context) -> int:
     folder, batch = read_batch(context)
-    follower, queue = Follower(folder, batch), Slurm(context.settings).queue()
+    follower, queue = Follower(folder, batch), Slurm(context.settings, batch.destination).queue()
     follower.look(queue)
     rows = []
     for job in batch.jobs:
@@ -16,6 +16,11 @@ def run(context: Context) -> int:
                 "failed" if failures else ",".join({entry.outcome.result: 0 for entry in result.entries}) or "present"
             )
             detail = failures[0].message.partition("\n")[0] if failures else ""
+        elif not job.id:
+            state, detail = (
+                "unsubmitted",
+                f"over Slurm's submit limit; it is submitted by: bt jobs follow {folder.name}",
+            )
         else:
             state, detail = queue[job.id].state.lower(), queue[job.id].node or queue[job.id].reason
         rows.append({"job": job.id, "label": job.label, "state": state, "detail": detail})

@@ -1,13 +1,18 @@
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
 from buildtool.cli.slurm.following import read_batch
+from buildtool.cli.slurm.handing_in import sole_submitter
+from buildtool.reports.batch import CANCELLED, Batch
 from buildtool.reports.wording import counted
 from buildtool.scheduler.slurm import ENDINGS, Slurm
 
 
 def run(context: Context) -> int:
     folder, _ = read_batch(context)
-    slurm = Slurm(context.settings)
+    with sole_submitter(folder):
+        (folder / CANCELLED).touch()
+    batch = Batch.read(folder / "batch.json")  # Only now is it final.
+    slurm = Slurm(context.settings, batch.destination)
     # By their comment, since Slurm gives an old job's number to a new one.
     ids = [
         id for id, each in slurm.queue().items() if each.comment == f"bt {folder.name}" and each.state not in ENDINGS
@@ -17,4 +22,6 @@ def run(context: Context) -> int:
         print_json({"run": folder.name, "cancelled": ids})
     else:
         print(f"cancelled {counted(len(ids), 'job')}")
+        if not all(job.id for job in batch.jobs):
+            print("the rest will not be submitted")
     return 0

@@ -12,11 +12,13 @@ from buildtool.cli.display.summary import print_failures, print_summary
 from buildtool.cli.forge.reporting import Reporting
 from buildtool.cli.output import print_columns, print_json, say
 from buildtool.cli.running import progress_for, save
+from buildtool.cli.slurm.handing_in import hand_in_more
 from buildtool.errors import Interrupted, SurroundingsError, UsageError
 from buildtool.frozen import as_plain
-from buildtool.reports.batch import Batch, BatchJob, job_file, joined, lost, not_run
+from buildtool.reports.batch import CANCELLED, Batch, BatchJob, failed, job_file, joined, lost, not_run
 from buildtool.reports.record import Record
 from buildtool.scheduler.slurm import ENDINGS, Queued, Slurm
+from buildtool.settings import Settings
 
 _TICK_SECONDS = 0.5
 _QUERY_SECONDS = (2, 30)
@@ -41,6 +43,16 @@ class Follower:
         self._ended_at: dict[str, float] = {}
         self.results: dict[str, Record] = {}
 
+    @property
+    def has_unsubmitted(self) -> bool:
+        return any(not job.id and job.label not in self.results for job in self._batch.jobs)
+
+    def ask(self, settings: Settings) -> dict[str, Queued]:
+        """Slurm's queue. The ids are read first: a job that is submitted after the query must not count as lost."""
+        if self.has_unsubmitted:
+            self._batch = Batch.read(self._folder / "batch.json")
+        return Slurm(settings, self._batch.destination).queue()
+
     def look(self, queue: dict[str, Queued] | None, progress: PlainProgress | None = None) -> None:
         """`queue` is what Slurm has just said, if it was asked."""
         there = set(os.listdir(self._folder))
@@ -64,6 +76,9 @@ class Follower:
         unbuilt = [label for label in job.after if label in self.results and not _succeeded(self.results[label])]
         if unbuilt:
             return self._batch.submitted.replace(entries=not_run(job, f"it needs {unbuilt[0]}, which was not built"))
+        if not job.id:
+            entries = failed(job, "its job was cancelled before it was submitted")
+            return self._batch.submitted.replace(entries=entries) if CANCELLED in there else None
         if queue is None or ((queued := queue.get(job.id)) and queued.state not in ENDINGS):
             return None
         if queued and queued.reason.startswith("Dependency") and any(label not in self.results for label in job.after):
@@ -90,9 +105,11 @@ def follow(context: Context, folder: Path, batch: Batch, reporting: Reporting | 
     follower = Follower(folder, batch)
     try:
         with progress_for(context, len(batch.jobs)) as progress:
-            _wait(Slurm(context.settings), follower, len(batch.jobs), progress)
+            _wait(context.settings, folder, follower, len(batch.jobs), progress)
     except Interrupted:
         say(f"The jobs go on. Cancel them with: bt jobs cancel {folder.name}")
+        if follower.has_unsubmitted:
+            say(f"Those that Slurm has not yet taken are submitted only by: bt jobs follow {folder.name}")
         raise
     results = [follower.results[job.label] for job in batch.jobs]
     if batch.apart:
@@ -117,20 +134,26 @@ def follow(context: Context, folder: Path, batch: Batch, reporting: Reporting | 
     return min(filter(None, statuses), default=0)
 
 
-def _wait(slurm: Slurm, follower: Follower, total: int, progress: PlainProgress) -> None:
+def _wait(settings: Settings, folder: Path, follower: Follower, total: int, progress: PlainProgress) -> None:
     began = answered = next_query = time.monotonic()
     while True:
         queue, now = None, time.monotonic()
         if now >= next_query:
             next_query = now + min(max(_QUERY_SECONDS[0], (now - began) / 10), _QUERY_SECONDS[1])
             try:
-                queue, answered = slurm.queue(), now
+                queue, answered = follower.ask(settings), now
             except SurroundingsError as error:
                 if now - answered > _PATIENCE_SECONDS:
                     raise SurroundingsError(f"{error}\nThe jobs may be going on; see: bt jobs") from None
         follower.look(queue, progress)
         if len(follower.results) == total:
             return
+        if queue is not None and follower.has_unsubmitted:
+            try:
+                hand_in_more(settings, folder, follower.results)
+            except SurroundingsError as error:
+                advice = f"The jobs that were submitted go on. Submit the rest with: bt jobs follow {folder.name}"
+                raise SurroundingsError(f"{error}\n{advice}") from None
         progress.tick()
         time.sleep(_TICK_SECONDS)
 

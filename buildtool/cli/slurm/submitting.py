@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import buildtool
 from buildtool.build.events import Outcome
 from buildtool.cli.context import Context
 from buildtool.cli.display.summary import print_summary
@@ -17,6 +18,7 @@ from buildtool.cli.output import print_json, say
 from buildtool.cli.planning import Stage, keep_named, mention_outdated, refuse, stages_of
 from buildtool.cli.running import execute, new_id, new_run
 from buildtool.cli.slurm.following import follow
+from buildtool.cli.slurm.handing_in import hand_in
 from buildtool.cli.table import REPORTING
 from buildtool.errors import Error, UsageError
 from buildtool.files import remove_tree
@@ -91,12 +93,19 @@ def submit(context: Context) -> int:
     run = new_run(stage.context, next(iter(plans.values())), "install", folder.name)
     submitted = record_run(run, {}, datetime.now(UTC), stage.context.tested).replace(entries=())
     (folder / "job.sh").write_text(_script(stage))
-    batch = _hand_in(slurm, folder, parts, Batch((), bool(places), submitted))
-    say(f"Submitted {counted(len(parts), 'job')}. Follow or cancel them with: bt jobs follow|cancel {folder.name}")
+    batch = _start(slurm, folder, parts, Batch((), bool(places), submitted))
+    ids = {job.label: job.id for job in batch.jobs if job.id}
+    waiting = [job.label for job in batch.jobs if not job.id]
+    say(f"Submitted {counted(len(ids), 'job')}. Follow or cancel them with: bt jobs follow|cancel {folder.name}")
+    if waiting:
+        say(
+            f"Slurm's submit limit leaves no room for {len(waiting)} more. They are submitted as jobs end, "
+            f"but only while {f'you run: bt jobs follow {folder.name}' if 'detach' in options else 'bt follows.'}"
+        )
     if "detach" not in options:
         return follow(context, folder, batch, reporting)
     if context.json:
-        print_json({"run": folder.name, "jobs": {job.label: job.id for job in batch.jobs}})
+        print_json({"run": folder.name, "jobs": ids, "unsubmitted": waiting})
     else:
         print(folder.name)
     return 0
@@ -146,22 +155,36 @@ def _script(stage: Stage) -> str:
     words += [f"--{name}={value}" for name, value in context.options.items() if name.startswith("try-")]
     recipes = [os.path.abspath(recipe.path) for recipe in stage.recipes]
     command = shlex.join([sys.executable, "-P", "-m", "buildtool", "install", *recipes, *words])
-    return f'#!/bin/sh\nexec {command} "$@"\n'
+    exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in _python_variables(context).items())
+    return f'#!/bin/sh\n{exports}exec {command} "$@"\n'
 
 
-def _hand_in(slurm: Slurm, folder: Path, parts: Sequence[_Part], batch: Batch) -> Batch:
+def _python_variables(context: Context) -> dict[str, str]:
+    """Those with which a job's Python finds this bt and its libraries."""
+    environ = context.settings.environ
+    variables = {name: environ[name] for name in ("PYTHONHOME", "PYTHONUSERBASE") if environ.get(name)}
+    folders = environ["PYTHONPATH"].split(":") if environ.get("PYTHONPATH") else []
+    if os.path.abspath(sys.path[0]) == os.path.dirname(buildtool.__path__[0]):  # `python -m buildtool` in a checkout.
+        folders.insert(0, sys.path[0])
+    if folders:
+        variables["PYTHONPATH"] = ":".join(dict.fromkeys(map(os.path.abspath, folders)))
+    return variables
+
+
+def _start(slurm: Slurm, folder: Path, parts: Sequence[_Part], batch: Batch) -> Batch:
     comment, jobs = f"bt {folder.name}", dict[str, BatchJob]()
+    for part in parts:
+        command = [str(folder / "job.sh"), f"--job-result={job_file(folder, part.label, 'json')}", *part.options]
+        arguments = slurm.arguments(part.label, comment, str(job_file(folder, part.label, "out")), command, part.where)
+        entries = (make_entry(each.path, each.named, Outcome(each.module, "skipped")) for each in part.packages)
+        jobs[part.label] = BatchJob("", part.label, tuple(part.after), tuple(entries), arguments)
     try:
-        for part in parts:
-            command = [str(folder / "job.sh"), f"--job-result={job_file(folder, part.label, 'json')}", *part.options]
-            after = [jobs[label].id for label in part.after]
-            id = slurm.submit(part.label, comment, str(job_file(folder, part.label, "out")), command, after, part.where)
-            entries = (make_entry(each.path, each.named, Outcome(each.module, "skipped")) for each in part.packages)
-            jobs[part.label] = BatchJob(id, part.label, tuple(part.after), tuple(entries))
-        (batch := batch.replace(jobs=tuple(jobs.values()))).write(folder / "batch.json")
+        hand_in(slurm, jobs)
+        batch = batch.replace(jobs=tuple(jobs.values()), destination=slurm.destination)
+        batch.write(folder / "batch.json")
     except BaseException:
         with uninterrupted():
-            ids = {job.id for job in jobs.values()}
+            ids = {job.id for job in jobs.values() if job.id}
             try:  # One that sbatch did not get to name may be there all the same.
                 slurm.cancel(ids | {id for id, each in slurm.queue().items() if each.comment == comment})
                 say(f"Cancelled the {counted(len(ids), 'job')} that had been submitted.")
