@@ -13,6 +13,7 @@ from buildtool.build.pipeline import Built
 from buildtool.node.system import os_name
 from buildtool.recipes.parameters import OF_THE_MODULE
 from buildtool.recipes.parts import extensions_of, files_of, patches_of
+from buildtool.recipes.trying import as_built
 from buildtool.sources.fetch import Fetched
 from buildtool.store.layout import OWN
 from buildtool.store.manifest import write_manifest
@@ -65,7 +66,8 @@ def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched], other
     """`others` are the files that were there before, and are not as bt installed them."""
     own, log = tree / OWN, job.channels.log
     own.mkdir(exist_ok=True)
-    (own / f"{job.module.replace('/', '-')}.eb").write_text(log.secrets.mask(job.recipe.file.text), encoding="utf-8")
+    text = as_built(job.recipe, {source.filename: source.sha256 for source in sources})
+    (own / f"{job.module.replace('/', '-')}.eb").write_text(log.secrets.mask(text), encoding="utf-8")
     patches = {patch.filename for patch in patches_of(job.recipe)}
     for source in (each for each in sources if each.filename in patches):
         shutil.copyfile(source.path, own / Path(source.filename).name)
