@@ -63,6 +63,14 @@ class Settings(Frozen):
         return ":".join(dict.fromkeys(each for each in entries if each.startswith("/") and not each.startswith(own)))
 
     @property
+    def kept_env(self) -> dict[str, str]:
+        """The variables that keep-env lets into builds."""
+        from fnmatch import fnmatchcase
+
+        names = (name for pattern in self.keep_env for name in self.environ if fnmatchcase(name, pattern))
+        return {name: self.environ[name] for name in names}
+
+    @property
     def logs(self) -> Path:
         return self.prefix / "logs"
 

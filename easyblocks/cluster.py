@@ -25,6 +25,7 @@ class Cluster(EasyBlock):
     }
     interpreter = "Python"
     prebuilt = True
+    uses_resources = True
 
     def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         yield from super().problems(recipe)

@@ -164,6 +164,12 @@ class EasyBlock:
     parameters: ClassVar[Mapping[str, Parameter]] = {}
     """Those it adds to its base classes' and the common ones."""
 
+    revision: ClassVar[int] = 0
+    """Raise it in an easyblock that ships when its installs must be built again. A site's counts by its content."""
+
+    uses_resources: ClassVar[bool] = False
+    """Whether the setting `resources` shapes what it installs."""
+
     tests_by_default: ClassVar[bool] = False
     """Whether `test` is called for a recipe that sets neither `runtest` nor `test_cmd`."""
 

@@ -17,13 +17,14 @@ from buildtool.sources.download import Missing, Progress, Unavailable, download
 from buildtool.store.layout import OWN
 from buildtool.store.manifest import differences, read_manifest
 from buildtool.store.receipt import Receipt
+from buildtool.store.replaced import REPLACED
 from buildtool.stored import Damaged, Stored
 
 _NAMESPACE = "bt-binary-cache"
 
 
 class CacheEntry(Stored):
-    FORMAT = 1
+    FORMAT = 2
 
     sha256: str
     size: int
@@ -36,13 +37,35 @@ class Cached(NamedTuple):
     is_download: bool
 
 
-def push(prefix: Path, receipt: Receipt, cache: Path, signing_key: Path | None) -> bool:
-    """False if it was there already. The entry is written last, so a reader never meets half of one."""
-    path = cache / receipt.module / f"{receipt.key}.json"
-    if _is_whole(path) and (not signing_key or path.with_suffix(".sig").exists()):
-        return False
+def check_pushable(prefix: Path, receipt: Receipt) -> None:
     if harmed := [name for name, how in differences(prefix) if how != "added"]:
         raise UsageError(f"{receipt.module} is not as it was installed ({harmed[0]}); see: bt verify {receipt.module}")
+
+
+def is_wanted(receipt: Receipt, cache: Path, signing_key: Path | None, *, force: bool) -> bool:
+    """Whether the cache lacks this build. A later one with the same key was made to repair the earlier, and wins."""
+    path = _entry_path(cache, receipt)
+    if not (there := _whole_entry(path)):
+        return True
+    is_signed = path.with_suffix(".sig").exists()
+    is_later = receipt.build_id != there.receipt.build_id and _built_at(receipt) > _built_at(there.receipt)
+    if is_signed and not signing_key and (force or is_later):
+        raise UsageError(f"{path} is signed, so its successor must be too: set cache-signing-key")
+    return force or is_later or bool(signing_key and not is_signed)
+
+
+def _built_at(receipt: Receipt) -> str:
+    return receipt.built_at or receipt.installed_at
+
+
+def _entry_path(cache: Path, receipt: Receipt) -> Path:
+    return cache / receipt.module / f"{receipt.key}.json"
+
+
+def push(prefix: Path, receipt: Receipt, cache: Path, signing_key: Path | None) -> None:
+    """The entry is written last, so a reader never meets half of one."""
+    path = _entry_path(cache, receipt)
+    replaced = _whole_entry(path)
     with draft_of(unnamed := path.with_name(f".{os.urandom(6).hex()}.tar.gz")) as draft:
         options = ["--no-recursion", "--null", "--files-from=-", "--owner=0", "--group=0", "--mode=u+w"]
         names = b"".join(os.fsencode(f"./{name}\0") for name in _own_paths(prefix))
@@ -55,22 +78,24 @@ def push(prefix: Path, receipt: Receipt, cache: Path, signing_key: Path | None) 
             signature = _run(["ssh-keygen", "-Y", "sign", "-f", str(signing_key), "-n", _NAMESPACE], draft.read_bytes())
             with draft_of(path.with_suffix(".sig")) as signed:
                 signed.write_bytes(signature)
-    return True
+    if replaced and replaced.sha256 != entry.sha256:
+        path.with_name(f"{replaced.sha256}.tar.gz").unlink(missing_ok=True)
 
 
 def _own_paths(prefix: Path) -> Iterator[str]:
     """What was installed, with its empty directories, and none of what others have added."""
-    yield from (name for name in read_manifest(prefix) if os.path.lexists(prefix / name))
-    yield from (f"{OWN}/{name}" for name in os.listdir(prefix / OWN) if name != "receipt.json")
+    yield from (name for name in read_manifest(prefix).files if os.path.lexists(prefix / name))
+    own = (f"{OWN}/{name}" for name in os.listdir(prefix / OWN))
+    yield from (name for name in own if name not in (f"{OWN}/receipt.json", REPLACED))
     yield from (os.path.relpath(folder, prefix) for folder, below, files in os.walk(prefix) if not (below or files))
 
 
-def _is_whole(path: Path) -> bool:
+def _whole_entry(path: Path) -> CacheEntry | None:
     try:
         entry = CacheEntry.read(path)
-        return sha256(path.with_name(f"{entry.sha256}.tar.gz")) == entry.sha256
+        return entry if sha256(path.with_name(f"{entry.sha256}.tar.gz")) == entry.sha256 else None
     except (OSError, Damaged):
-        return False
+        return None
 
 
 def look_up(

@@ -1,10 +1,12 @@
 """What installed packages bring: their environments, and what they took from the host."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from buildtool.errors import SurroundingsError
+from buildtool.errors import SurroundingsError, UsageError
 from buildtool.node.host import HostPackage
+from buildtool.plan.graph import closure
 from buildtool.plan.plan import Package
 from buildtool.store.aliases import alias_target
 from buildtool.store.environment import Environment, describe_environment
@@ -21,16 +23,8 @@ class Loaded(NamedTuple):
 
 def load_order(modules: Iterable[str], layout: Layout, packages: Mapping[str, Package]) -> dict[str, Loaded]:
     """Installed modules and all they need to run."""
-    done: dict[str, Loaded] = {}
-    opened: dict[str, Loaded] = {}
-    pending = list(modules)[::-1]
-    while pending:
-        if (module := pending[-1]) in opened:
-            done.setdefault(module, opened[pending.pop()])
-        else:
-            opened[module] = _describe(module, layout, packages)
-            pending += [each for each in reversed(opened[module].dependencies) if each not in opened]
-    return done
+    describe = functools.cache(lambda module: _describe(module, layout, packages))
+    return {module: describe(module) for module in closure(modules, lambda each: describe(each).dependencies)}
 
 
 def _describe(module: str, layout: Layout, packages: Mapping[str, Package]) -> Loaded:
@@ -38,6 +32,8 @@ def _describe(module: str, layout: Layout, packages: Mapping[str, Package]) -> L
         raise SurroundingsError(f"{module} is needed, and is no longer installed: bt install {module}")
     if install.unreadable:
         raise install.unreadable
+    if install.moved_from:
+        raise UsageError(install.move_explained)
     if receipt := install.receipt:
         return Loaded(receipt.environment, receipt.dependencies, receipt.host)
     package = packages.get(module)

@@ -1,8 +1,6 @@
 """The environment of a build: an allow-list of the user's variables, what its dependencies set, and its toolchain."""
 
-import fnmatch
 import os
-import re
 import shutil
 from collections.abc import Iterable
 from functools import cached_property
@@ -16,6 +14,7 @@ from buildtool.files import draft_of
 from buildtool.node.description import cpu_target
 from buildtool.node.host import HostPackage, find_on_host
 from buildtool.plan.compilers import BUILDABLE, cpu_flags, toolchain_variables
+from buildtool.plan.graph import InstallGraph, closure
 from buildtool.plan.site import site_templates
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, cuda_templates, dependency_templates
 from buildtool.settings import Settings
@@ -26,8 +25,7 @@ _HOMES = {"cuda": ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"), "java": ("JAVA_HOME",
 
 
 def kept_variables(settings: Settings) -> dict[str, str]:
-    pattern = re.compile("|".join(map(fnmatch.translate, (*_ALLOWED, *settings.keep_env))))
-    return {name: value for name, value in settings.environ.items() if pattern.match(name)}
+    return {name: settings.environ[name] for name in _ALLOWED if name in settings.environ} | settings.kept_env
 
 
 class Surroundings:
@@ -56,6 +54,13 @@ class Surroundings:
                     raise SurroundingsError(f"it takes {name} from the host, which has none on PATH")
                 found[name] = host
         return tuple(found.values())
+
+    @cached_property
+    def stood_on(self) -> dict[str, str]:
+        """The id of each build that this one has loaded, or reaches through their links."""
+        installs = InstallGraph(self._assignment.layout)
+        modules = closure(self._to_build, installs.runs_with)
+        return {module: install.build_id for module in modules if (install := installs.find(module))}
 
     @property
     def build_host(self) -> tuple[HostPackage, ...]:

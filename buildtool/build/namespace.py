@@ -2,14 +2,15 @@
 
 import ctypes
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 _MS_BIND, _MS_REC, _MS_SLAVE = 0x1000, 0x4000, 0x80000
 
 
-def mount_privately(stage: Path, prefix: Path) -> bool:
-    """False where the kernel, or the site's policy, does not allow it."""
+def mount_privately(mounts: Iterable[tuple[Path, Path]]) -> bool:
+    """Each pair is a stage and its prefix. False where the kernel, or the site's policy, does not allow it."""
     libc = ctypes.CDLL(None)
     user, group = os.geteuid(), os.getegid()
     if libc.unshare(_CLONE_NEWNS):
@@ -26,7 +27,7 @@ def mount_privately(stage: Path, prefix: Path) -> bool:
         except OSError:
             return False
     # As a slave it still gets what an automounter mounts later, and its own mounts reach no one.
-    return not (
-        libc.mount(None, b"/", None, ctypes.c_ulong(_MS_REC | _MS_SLAVE), None)
-        or libc.mount(bytes(stage), bytes(prefix), None, ctypes.c_ulong(_MS_BIND), None)
-    )
+    if libc.mount(None, b"/", None, ctypes.c_ulong(_MS_REC | _MS_SLAVE), None):
+        return False
+    bind = ctypes.c_ulong(_MS_BIND)
+    return not any(libc.mount(bytes(stage), bytes(prefix), None, bind, None) for stage, prefix in mounts)

@@ -42,6 +42,7 @@ class Built(NamedTuple):
     host: tuple[HostPackage, ...]
     build_host: tuple[HostPackage, ...]
     cpu_target: str
+    stood_on: dict[str, str]
 
 
 class Pipeline:
@@ -81,7 +82,8 @@ class Pipeline:
         environment = self._describe(build)
         env = self._surroundings.for_checking(environment)
         self._step("sanitycheck", build, partial(self._check, env, build))
-        return Built(environment, self._surroundings.host, self._surroundings.build_host, self._surroundings.cpu_target)
+        around = self._surroundings
+        return Built(environment, around.host, around.build_host, around.cpu_target, around.stood_on)
 
     def restore(self, transaction: Transaction, cached: Cached, *, mounted: bool = False) -> Built:
         self._announce("restore")
@@ -92,7 +94,7 @@ class Pipeline:
         self._step(
             "sanitycheck", build, partial(self._check, self._surroundings.for_checking(receipt.environment), build)
         )
-        return Built(receipt.environment, receipt.host, receipt.build_host, receipt.cpu_target)
+        return Built(receipt.environment, receipt.host, receipt.build_host, receipt.cpu_target, {})
 
     def test(self) -> None:
         """Check the installed package."""
@@ -183,7 +185,7 @@ class Pipeline:
         tested = recipe["runtest"] or recipe.values.get("test_cmd") or block.tests_by_default
         self._step("test", build, partial(self._test, build, block, tested), tested or recipe["googletest"])
         self._free_prefix()
-        if fresh and recipe["dontcreateinstalldir"] and not os.listdir(self._prefix):
+        if fresh and recipe["dontcreateinstalldir"] and not (os.listdir(self._prefix) or self._prefix.is_symlink()):
             self._prefix.rmdir()
         self._step("install", build, partial(block.install, build))
         self._prefix.mkdir(exist_ok=True)

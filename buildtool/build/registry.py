@@ -5,6 +5,7 @@ import glob
 import importlib
 import os
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from types import ModuleType
 
@@ -31,9 +32,9 @@ class Registry:
         self._accepted = settings.accept_eula_for
         self._on_host = functools.cache(lambda tool: on_path(tool, settings.host_path))
         self._asked_of_easyblocks = derived(self._ask_easyblocks)
-        self._included = {
-            block.__name__: block for pattern in settings.include_easyblocks for block in _from_files(pattern)
-        }
+        self._hooks = settings.hooks
+        self._included = {block.__name__: block for block in included_blocks(settings.include_easyblocks)}
+        self._code_of_block: dict[type[EasyBlock], str] = {}
         self.find = functools.cache(self._find)
         self.parameters = functools.cache(self._parameters)
 
@@ -47,12 +48,49 @@ class Registry:
 
     def from_host(self, recipe: Recipe) -> list[str]:
         """The packages that it takes from the host where no dependency brings them."""
-        blocks = (self.find(part.easyblock) for part in parts_of(recipe) if part.version)
-        names = (*(block.interpreter for block in blocks if block), *(each[0] for each in recipe["allow_system_deps"]))
+        interpreters = (block.interpreter for block in self._blocks_of(recipe))
+        names = (*interpreters, *(each[0] for each in recipe["allow_system_deps"]))
         return [name for name in dict.fromkeys(names) if name and name != recipe.name]
 
     def compiles(self, recipe: Recipe) -> bool:
         return bool(recipe.sources and (block := self.find(recipe.easyblock)) and not block.prebuilt)
+
+    def uses_resources(self, recipe: Recipe) -> bool:
+        return any(block.uses_resources for block in self._blocks_of(recipe))
+
+    def code_of(self, recipe: Recipe) -> dict[str, str]:
+        """What identifies the code that builds it, under the words that a message has for each piece."""
+        code = {"the hooks": self._code_of_hooks}
+        for block in self._blocks_of(recipe):
+            if block not in self._code_of_block:
+                self._code_of_block[block] = self._identify(block)
+            code[f"the easyblock {block.__name__}"] = self._code_of_block[block]
+        return code
+
+    def _blocks_of(self, recipe: Recipe) -> list[type[EasyBlock]]:
+        return [block for name in _easyblocks_named(recipe) if (block := self.find(name))]
+
+    def _identify(self, block: type[EasyBlock]) -> str:
+        """The revisions of its classes that ship, and the content of the others."""
+        classes = [each for each in block.__mro__ if each.__module__.partition(".")[0] not in sys.stdlib_module_names]
+        shipped = [each for each in classes if each.__module__.partition(".")[0] in ("easyblocks", "buildtool")]
+        revision = str(sum(vars(each).get("revision", 0) for each in shipped))
+        if shipped == classes:
+            return revision
+        from buildtool.build.site_code import digest_of_code
+
+        files = (sys.modules[each.__module__].__file__ for each in classes if each not in shipped)
+        return f"{revision} {digest_of_code(filter(None, files))}"
+
+    @functools.cached_property
+    def _code_of_hooks(self) -> str:
+        """What `on_parse` does shows in the parameters."""
+        if not self._hooks:
+            return ""
+        from buildtool.build.hooks import load_hooks
+        from buildtool.build.site_code import digest_of_code
+
+        return digest_of_code([str(self._hooks)]) if load_hooks(self._hooks).keys() - {"on_parse"} else ""
 
     def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
         """Those of the recipe and its parts. `planned` names the packages that may bring a tool."""
@@ -118,6 +156,11 @@ class Registry:
         }
 
 
+@derived
+def _easyblocks_named(recipe: Recipe) -> list[str]:
+    return list(dict.fromkeys(part.easyblock for part in parts_of(recipe) if part.version))
+
+
 @functools.cache
 def _shipped() -> list[str]:
     return [name[:-3] for name in os.listdir(easyblocks.__path__[0]) if name.endswith(".py") and name[0] != "_"]
@@ -136,6 +179,13 @@ def included_files(pattern: str) -> list[str]:
     return sorted(glob.glob(os.path.join(pattern, "*.py") if os.path.isdir(pattern) else pattern))
 
 
+@functools.cache
+def included_blocks(patterns: tuple[str, ...]) -> list[type[EasyBlock]]:
+    if patterns:  # Python tells stale bytecode by size and by whole seconds, and so misses a quick edit.
+        sys.dont_write_bytecode = True
+    return [block for pattern in patterns for block in _from_files(pattern)]
+
+
 def _from_files(pattern: str) -> Iterable[type[EasyBlock]]:
     import importlib.util
 
@@ -145,7 +195,7 @@ def _from_files(pattern: str) -> Iterable[type[EasyBlock]]:
         spec = importlib.util.spec_from_file_location(f"included easyblock {path}", path)
         if not (spec and spec.loader):
             raise UsageError(f"include-easyblocks: {path} is not a Python file")
-        module = importlib.util.module_from_spec(spec)
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         try:
             spec.loader.exec_module(module)
         except Exception as error:

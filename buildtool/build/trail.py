@@ -12,7 +12,7 @@ from buildtool.build.running import RunningBuild
 from buildtool.build.workplace import RESUMABLE, Point, Progress, inputs_before, write_progress
 from buildtool.recipes.parts import parts_of
 from buildtool.sources.fetch import Fetched
-from buildtool.store.receipt import digest, inputs_of, read_receipt
+from buildtool.store.fingerprint import Fingerprint, digest
 from buildtool.store.transaction import Transaction
 
 
@@ -26,7 +26,8 @@ class Trail:
         """Set while the steps are ones to go on from. They are that only until its tree is written to."""
 
     def inputs_before(self, step: str) -> str:
-        return digest([inputs_before(step, inputs_of(self._assignment.recipe)), *self._inputs_of_every_step])
+        """A digest of the part of the fingerprint that the steps before this one were made from."""
+        return digest([inputs_before(step, self._fingerprint.parameters), self._inputs_of_every_step])
 
     def begin(self, step: str, build: RunningBuild) -> None:
         if step in RESUMABLE and self.transaction and not self._prefix_is_used():
@@ -40,16 +41,18 @@ class Trail:
         if step in RESUMABLE[:-1] and self._progress.resume and self._prefix_is_used():
             self._remember(resume=None)  # A later failure will take away what it wrote there.
 
+    @property
+    def _fingerprint(self) -> Fingerprint:
+        assert self._assignment.fingerprint
+        return self._assignment.fingerprint
+
     @cached_property
-    def _inputs_of_every_step(self) -> list[object]:
-        assignment = self._assignment
-        receipts = [
-            read_receipt(assignment.layout.prefix(each)) for each in assignment.modules(assignment.package.needs)
-        ]
-        own = {file.filename for file in parts_of(assignment.recipe)[0].files}
-        sources = [source.sha256 for source in self._sources if source.filename in own]
+    def _inputs_of_every_step(self) -> str:
+        own = {file.filename for file in parts_of(self._assignment.recipe)[0].files}
+        sources = {source.filename: source.sha256 for source in self._sources if source.filename in own}
+        shared = self._fingerprint.replace(parameters={}, sources=sources)
         env = self._surroundings.without_kept(self._surroundings.for_building())
-        return [sources, [each and each.id for each in receipts], env]
+        return digest([shared.key, self._surroundings.stood_on, env])
 
     def _prefix_is_used(self) -> bool:
         return bool(self.transaction and self.transaction.tree.exists() and os.listdir(self.transaction.tree))

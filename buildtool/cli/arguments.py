@@ -105,6 +105,8 @@ def _command(arguments: list[str], spelled: dict[str, str], options: dict[str, s
     if arguments[:1] == ["help"]:
         options["help"] = arguments.pop(0)
     written = next((name for name in COMMANDS if arguments[: len(name.split())] == name.split()), "")
+    if written not in ("", "install", "plan") and spelled.get("plan") in ("-D", "--dry-run"):
+        options["dry-run"] = spelled.pop("plan")  # Only by itself, or with install, is it EasyBuild's word for a plan.
     if written and spelled.keys() <= {written, *(["plan", "fetch", "test"] if written == "install" else [])}:
         del arguments[: len(written.split())]
         return next(iter(spelled), written)

@@ -41,7 +41,7 @@ class Context:
         self.tested: Tested | None = None
         """The pull request that the recipes come from."""
         if os.access(self.layout.journals, os.W_OK) and os.listdir(self.layout.journals):
-            from buildtool.store.transaction import recover_all
+            from buildtool.store.recovery import recover_all
 
             for message in recover_all(self.layout):
                 say(message)
@@ -56,10 +56,12 @@ class Context:
         if self.command not in ("install", "plan", "fetch", "search") or "from-pr" in self.options:
             return Cache()
         watched = []
-        for pattern in self.settings.include_easyblocks:
-            from buildtool.build.registry import included_files
+        if patterns := self.settings.include_easyblocks:
+            from buildtool.build.registry import included_blocks, included_files
+            from buildtool.build.site_code import files_behind
 
-            watched += included_files(pattern)
+            included_blocks(patterns)  # They may add to the places that Python imports from.
+            watched = files_behind(path for pattern in patterns for path in included_files(pattern))
         home = Path(self.settings.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
         name = "search" if self.command == "search" else ascii((os.getcwd(), self.arguments))
         cache = Cache(home / "buildtool" / "answers", name, watched)

@@ -10,7 +10,7 @@ from buildtool.cli.table import COMMANDS
 from buildtool.errors import UsageError, did_you_mean, nearest
 from buildtool.recipes.names import Candidate, best_match
 from buildtool.recipes.recipe import Recipe
-from buildtool.store.installs import candidates, list_installs
+from buildtool.store.installs import candidates, list_installs, modules_meant_by
 
 
 def queries_of(context: Context) -> list[str]:
@@ -86,6 +86,20 @@ def named_installs(context: Context) -> list[str]:
     return list(dict.fromkeys(map(chosen, context.arguments))) or [
         each.module for each in list_installs(context.layout)
     ]
+
+
+def exactly_named(context: Context, query: str) -> str:
+    """An install to change. A name does not mean the nearest or the newest, as it is where nothing is lost."""
+    layout, wanted = context.layout, as_name(context, query)
+    installed = [each.module for each in list_installs(layout, modules_meant_by(layout.software, wanted))]
+    word = wanted.lower().removesuffix(".eb").replace("/", "-")
+    fitting = [each for each in installed if word in (each.lower().replace("/", "-"), each.lower().partition("/")[0])]
+    if not fitting:
+        hint = did_you_mean(wanted, (each.module for each in list_installs(layout)), otherwise="see 'bt list'")
+        raise UsageError(f"{wanted} is not installed in {layout.root}; {hint}")
+    if len(fitting) > 1 and wanted not in fitting:
+        raise UsageError(f"'{query}' may mean {' or '.join(fitting)}; name one")
+    return wanted if wanted in fitting else fitting[0]
 
 
 def as_name(context: Context, query: str) -> str:

@@ -1,6 +1,6 @@
 """The part of `install`, `plan`, `fetch` and `test` that comes before anything is done."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,8 +8,10 @@ from buildtool.cli.context import Context
 from buildtool.cli.naming import named_recipes
 from buildtool.cli.output import say
 from buildtool.errors import UsageError
-from buildtool.plan.plan import Plan, Problem
-from buildtool.plan.planner import Planner, Request
+from buildtool.plan.decide import Request
+from buildtool.plan.graph import InstallGraph
+from buildtool.plan.plan import Plan, Problem, in_words
+from buildtool.plan.planner import Planner
 from buildtool.recipes.locations import collections_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.wording import counted
@@ -23,11 +25,14 @@ def make_plan(
     options = context.options
     if len(options.keys() & {"module-only", "skip", "resume"}) + report > 1:
         raise UsageError("--module-only, --skip, --resume and a report, which needs a whole build, exclude each other")
+    if "rebuild-dependents" in options and (other := options.keys() & {"module-only", "skip", "only-deps"}):
+        raise UsageError(f"--rebuild-dependents follows a whole rebuild of what is named, so not --{other.pop()}")
     request = Request(
         recipes,
         known,
         rebuild="rebuild" in options,
         rebuild_outdated="rebuild-outdated" in options,
+        rebuild_dependents="rebuild-dependents" in options,
         keep_outdated=bool(context.places),
         report=report,
         can_resume=lambda module: "resume" in options and _has_failed_build(context, module),
@@ -99,8 +104,24 @@ def refuse(problems: Sequence[Problem], consequence: str) -> None:
 
 def mention_outdated(plan: Plan) -> None:
     for package in plan.packages.values():
-        outdated = f"{package.module} is outdated ({', '.join(package.changes)} changed)"
+        outdated = f"{package.module} is outdated ({in_words(package.changes)})"
         if package.changes and package.action == "build":
             say(f"{outdated}, and is built again")
         elif package.changes:
             say(f"{outdated}; --rebuild-outdated builds it again")
+
+
+def mention_left_behind(plan: Plan, built: Collection[str]) -> None:
+    """After a run: the installs that stand on a build that it has replaced."""
+    if not (replaced := [module for module in built if plan.packages[module].replaces]):
+        return
+    from buildtool.plan.outdated import changes_below
+    from buildtool.store.ownership import some_of
+
+    installs = InstallGraph(plan.layout)
+    dependents = [installs.all[module] for module in installs.dependents_of(replaced)]
+    if outdated := [each.module for each in dependents if any(changes_below(each, installs))]:
+        command = f"bt install --rebuild-dependents {' '.join(replaced)}"
+        say(f"Built on what was replaced, and now outdated: {some_of(outdated)}. Build them again with: {command}")
+    if foreign := [each.module for each in dependents if not each.receipt]:
+        say(f"Built on what was replaced, and not by bt, which cannot keep track of them: {some_of(foreign)}")

@@ -22,8 +22,9 @@ class Command:
 
 
 OPTIONS = {
-    "rebuild": Option("Rebuild the named recipes, or replace checksums.", aliases=("-f", "--force")),
-    "rebuild-outdated": Option("Also rebuild dependencies whose recipes have changed."),
+    "rebuild": Option("Rebuild what is named; replace checksums or entries.", aliases=("-f", "--force")),
+    "rebuild-outdated": Option("Also rebuild the dependencies that are outdated."),
+    "rebuild-dependents": Option("Also rebuild all that stands on them: all, or none."),
     "keep-going": Option("After a failure, build all that does not depend on it.", aliases=("-k",)),
     "only-deps": Option("Build the dependencies of the named recipes, but not those."),
     "module-only": Option("Check what is in the prefix, and write its module file."),
@@ -37,7 +38,12 @@ OPTIONS = {
     "job-result": Option("Where a Slurm job writes its progress and its record.", "PATH"),
     "job-package": Option("The one package of the plan that a Slurm job builds; by default, all.", "MODULE"),
     "unused": Option("Also remove what was installed only as a dependency, and is no longer needed."),
-    "outdated": Option("Only those whose recipes have changed."),
+    "dependents": Option("Also remove all that needs them to run."),
+    "dry-run": Option("Say what would be done, and do nothing."),
+    "older-than": Option("Only what is older, and logs and records of runs too.", "DAYS"),
+    "outdated": Option("Only those that a build would now make otherwise, and why."),
+    "needs": Option("All that stands on it, or has it as a part or from the host.", "NAME"),
+    "all": Option("Every install."),
     "sbom": Option("As a CycloneDX bill of materials."),
     "easystack": Option("Take the recipes from an easystack; so does naming FILE.yml.", "FILE"),
     "try-software-version": Option("Build another version. Its checksum is printed and recorded.", "VERSION"),
@@ -79,7 +85,16 @@ EVERYWHERE = (
 _FROM_PR = ("from-pr", "include-easyblocks-from-pr")
 _TRYING = ("try-software-version", "try-toolchain", "try-toolchain-version")
 _PLANNING = (
-    *("rebuild", "rebuild-outdated", "keep-going", "only-deps", "module-only", "skip", "easystack"),
+    *(
+        "rebuild",
+        "rebuild-outdated",
+        "rebuild-dependents",
+        "keep-going",
+        "only-deps",
+        "module-only",
+        "skip",
+        "easystack",
+    ),
     *_TRYING,
     *_FROM_PR,
 )
@@ -111,10 +126,10 @@ COMMANDS = {
         "RECIPE...", "Sources only, for a later offline build.", "spark --origins pip,conda", _PLANNING, ("--fetch",)
     ),
     "test": Command(
-        "RECIPE...",
+        "[RECIPE...]",
         "Run an installed package's checks on this node.",
         "ucx --dump-test-report ucx.md",
-        ("keep-going", *_FROM_PR, *REPORTING),
+        ("all", "needs", "keep-going", *_FROM_PR, *REPORTING),
         ("--sanity-check-only",),
     ),
     "check": Command("RECIPE...", "Lint recipes.", "UCX-1.18.1.eb", _FROM_PR, ("--check-contrib", "--check-style")),
@@ -151,13 +166,26 @@ COMMANDS = {
     "jobs cancel": Command("[RUN]", "Cancel what is left of them.", ""),
     "jobs": Command("[RUN]", "How they stand; by default, those of the last run.", "--json"),
     "cache push": Command(
-        "[PACKAGE...]", "Store installs, and all they need, in a binary cache.", "ucx --to /shared/bt-cache", ("to",)
+        "[PACKAGE...]",
+        "Store installs, and all they need, in a binary cache.",
+        "ucx --to /shared/bt-cache",
+        ("to", "rebuild"),
     ),
     "cache list": Command("", "What the directories of the binary cache hold.", "--to /shared/bt-cache", ("to",)),
-    "list": Command("[TEXT]", "What is installed.", "--outdated", ("outdated", "sbom")),
-    "uninstall": Command("[PACKAGE...]", "Remove packages that no other needs.", "UCX/1.18.1 --unused", ("unused",)),
+    "list": Command("[TEXT]", "What is installed.", "--outdated", ("outdated", "needs", "sbom")),
+    "uninstall": Command(
+        "[PACKAGE...]",
+        "Remove packages that no other needs.",
+        "UCX/1.18.1 --unused",
+        ("dependents", "unused", "dry-run"),
+    ),
+    "rollback": Command(
+        "PACKAGE...", "Bring back the install that the last rebuild replaced.", "UCX/1.18.1", ("dry-run",)
+    ),
     "verify": Command("[PACKAGE...]", "Compare installed files with what was installed.", "ucx"),
-    "clean": Command("", "Remove replaced installs, and the directories of failed builds.", ""),
+    "clean": Command(
+        "", "Remove replaced installs, and the directories of failed builds.", "--older-than 30", ("older-than",)
+    ),
     "shell": Command("[PACKAGE]", "Open a shell in a failed build's directory and environment.", "ucx"),
     "log": Command("[PACKAGE]", "The log of a package's last build or test.", "ucx --path", ("path",)),
     "env": Command("PACKAGE...", 'Shell code that loads packages: eval "$(bt env ucx)".', "ucx spark"),

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Mapping
 
+from buildtool.cache import Cache, state_of
 from buildtool.frozen import Frozen
+from buildtool.node.system import package_states, program_on
 
 _PYTHON = "import platform, sys; print(platform.python_version(), sys.base_prefix, sys._base_executable, sep='\\n')"
 _QUESTIONS = {
@@ -41,13 +43,48 @@ class HostPackage(Frozen):
     program: str = ""
 
 
+def version_on_host(name: str, environ: Mapping[str, str], path: str, cache: Cache) -> str:
+    """Empty if the host has none. The answer is kept while the program that gave it is the same."""
+
+    def ask() -> str:
+        found = find_on_host(name, environ, path)
+        return found.version if found else ""
+
+    key = name.lower()
+    programs = [_QUESTIONS[key][0]] if key in _QUESTIONS else ["pkg-config", key]
+    files = [program_on(each, _search_path(key, environ, path)) for each in programs]
+    # A script, such as pyenv's, may run another program each time; and only the system's .pc files are watched.
+    if any(_is_script(each) for each in files if each) or (
+        key not in _QUESTIONS and not _has_plain_pkg_config(environ)
+    ):
+        return ask()
+    return cache.get(("host", name), (*files, *map(state_of, files), *package_states()), ask)
+
+
+def _is_script(path: str) -> bool:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read(2) == b"#!"
+    except PermissionError:
+        return False
+
+
+def _has_plain_pkg_config(environ: Mapping[str, str]) -> bool:
+    own = ("/usr/local/lib/pkgconfig", "/usr/local/lib64/pkgconfig", "/usr/local/share/pkgconfig")
+    return not (any(name.startswith("PKG_CONFIG") for name in environ) or any(map(os.path.isdir, own)))
+
+
+def _search_path(key: str, environ: Mapping[str, str], path: str) -> str:
+    """CUDA's installers leave it off PATH."""
+    return f"{path}:{environ.get('CUDA_HOME') or '/usr/local/cuda'}/bin" if key == "cuda" else path
+
+
 def find_on_host(name: str, environ: Mapping[str, str], path: str) -> HostPackage | None:
     import shutil
     import subprocess
 
     key = name.lower()
-    if key == "cuda":  # Its installers leave it off PATH.
-        path = f"{path}:{environ.get('CUDA_HOME') or '/usr/local/cuda'}/bin"
+    path = _search_path(key, environ, path)
 
     def ask(program: str, *arguments: str) -> str:
         if not (found := shutil.which(program, path=path)):

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 from buildtool.cache import Cache, state_of
 
@@ -37,9 +37,19 @@ def os_name() -> str:
     return " ".join(filter(None, (os.uname().sysname, name, release.get("VERSION_ID"))))
 
 
+def program_on(program: str, path: str) -> str:
+    """Its file, or nothing. `shutil.which` takes longer to load than a plan may."""
+    files = (f"{folder}/{program}" for folder in path.split(":"))
+    return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), "")
+
+
 def on_path(program: str, path: str) -> bool:
-    """`shutil.which` takes longer to load than a plan may."""
-    return any(os.path.isfile(file := f"{folder}/{program}") and os.access(file, os.X_OK) for folder in path.split(":"))
+    return bool(program_on(program, path))
+
+
+def package_states() -> tuple[Hashable, ...]:
+    """They change whenever the OS installs or removes a package."""
+    return tuple(map(state_of, _DATABASES))
 
 
 def has_any_package(names: Iterable[str], path: str, cache: Cache) -> bool | None:
@@ -49,7 +59,7 @@ def has_any_package(names: Iterable[str], path: str, cache: Cache) -> bool | Non
         return True
     if not (managers := tuple(tool for tool in _QUERIES if on_path(tool, path))):
         return None
-    state = path, managers, *map(state_of, _DATABASES)
+    state = path, managers, *package_states()
     return cache.get(("packages", names), state, lambda: _ask(managers, names, path))
 
 

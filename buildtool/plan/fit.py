@@ -1,6 +1,6 @@
 """Whether a build fits this node, and which GPUs it is for."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -79,6 +79,10 @@ class Fit:
             found.append((message, "choose a newer CUDA, or put an older gcc on PATH"))
         parameter = "dependencies" if "dependencies" in recipe.values else "builddependencies"
         yield from (Problem("cuda", recipe.describe(parameter, *each, near="CUDA")) for each in found)
+
+
+def is_built_for_gpus(recipe: Recipe, needs: Iterable[str]) -> bool:
+    return any(each.startswith("CUDA/") for each in needs) or bool(_cuda_templates(recipe))
 
 
 def asked_capabilities(package: Package, settings: Settings) -> tuple[str, ...]:

@@ -1,10 +1,12 @@
 """A plan: every package that a request needs, its state, and all that stands in the way."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from buildtool.frozen import Frozen
 from buildtool.node.host import HostPackage
+from buildtool.plan.graph import InstallGraph
 from buildtool.recipes.parts import Part, extensions_of, parts_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.installs import Install
@@ -14,11 +16,29 @@ from buildtool.store.receipt import extension_entry
 State = Literal["missing", "installed", "outdated", "host"]
 Action = Literal["none", "build", "republish"]
 Extent = Literal["whole", "extensions", "module"]
+_MOST_REASONS = 3
 
 
 class Problem(NamedTuple):
     kind: str
     message: str
+
+
+class Change(NamedTuple):
+    """One way in which an install is not what a build would make now."""
+
+    what: str
+    """A parameter, a file, a setting or a package."""
+    words: str = ""
+    """The reason as a clause, where it is more than that `what` changed."""
+
+
+def in_words(changes: Sequence[Change]) -> str:
+    plain = [change.what for change in changes if not change.words]
+    clauses = [change.words for change in changes if change.words]
+    if len(clauses) > _MOST_REASONS + 1:
+        clauses[_MOST_REASONS:] = [f"and {len(clauses) - _MOST_REASONS} more"]
+    return "; ".join([f"{', '.join(plain)} changed", *clauses] if plain else clauses)
 
 
 class Package(Frozen):
@@ -32,7 +52,9 @@ class Package(Frozen):
     install: Install | None
     dependencies: tuple[str, ...] = ()
     builddependencies: tuple[str, ...] = ()
-    changes: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """The dependencies that filter-deps took out."""
+    changes: tuple[Change, ...] = ()
     """What makes it outdated."""
     problems: tuple[Problem, ...] = ()
     reported: bool = False
@@ -56,6 +78,15 @@ class Package(Frozen):
         return self.dependencies + self.builddependencies
 
     @property
+    def is_built_whole(self) -> bool:
+        return self.action == "build" and self.extent == "whole"
+
+    @property
+    def replaces(self) -> bool:
+        """Whether a new build takes the place of its install."""
+        return self.is_built_whole and bool(self.install) and not self.throwaway
+
+    @property
     def parts(self) -> list[Part]:
         """Those that a build makes."""
         if not self.recipe or self.extent == "module":
@@ -70,7 +101,25 @@ class Plan(NamedTuple):
     packages: dict[str, Package]
     """By module, dependencies first."""
     layout: Layout
+    installs: InstallGraph
+    together: frozenset[str] = frozenset()
+    """The packages that are installed in one transaction, all or none."""
 
     @property
     def problems(self) -> list[Problem]:
         return [problem for package in self.packages.values() for problem in package.problems]
+
+    def runs_with(self, module: str) -> Sequence[str]:
+        """What a package needs to run once the plan is carried out. For one that stays, its install tells."""
+        if not (package := self.packages.get(module)):
+            return self.installs.runs_with(module)
+        if package.action == "build" or not package.install:
+            return package.dependencies
+        if package.install.receipt:
+            return self.installs.runs_with(module)
+        return (*self.installs.runs_with(module), *package.dependencies)  # A module of a hierarchy has short names.
+
+    def built_on(self, module: str) -> Sequence[str]:
+        """The same, with what its build needs if it is built."""
+        package = self.packages.get(module)
+        return package.needs if package and package.action == "build" else self.runs_with(module)

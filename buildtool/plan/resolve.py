@@ -22,7 +22,13 @@ class Resolved:
         self.module, self.path, self.recipe, self.host = module, path, recipe, host
         self.dependencies: list[str] = []
         self.builddependencies: list[str] = []
+        self.left_out: list[str] = []
+        """The dependencies that a filter took out, as NAME/VERSION."""
         self.problems: list[Problem] = []
+
+    @property
+    def needs(self) -> list[str]:
+        return self.dependencies + self.builddependencies
 
 
 class Resolver:
@@ -146,9 +152,9 @@ class Resolver:
         try:
             for parameter, dependencies in wanted.items():
                 for dependency in dependencies:
-                    if dependency.external or any(_matches(dependency, each) for each in self._filters):
-                        continue
-                    if (module := self.module_of(dependency, recipe)) not in seen:
+                    if any(_matches(dependency, each) for each in self._filters):
+                        resolved.left_out.append(f"{dependency.name}/{dependency.version}")
+                    elif not dependency.external and (module := self.module_of(dependency, recipe)) not in seen:
                         seen.add(module)
                         yield parameter, dependency, module
         except RecipeError as error:  # In the recipe of a toolchain.

@@ -86,6 +86,14 @@ def extensions_of(recipe: Recipe) -> list[Part]:
     return [part for part in parts_of(recipe) if part.parameter == "exts_list"]
 
 
+def parts_in_words(recipe: Recipe) -> tuple[str, ...]:
+    """Each component and extension, as in 'extension numpy/2.3.1'."""
+    kinds = {"components": "component", "exts_list": "extension"}
+    return tuple(
+        f"{kinds[part.parameter]} {part.name}/{part.version}".removesuffix("/") for part in parts_of(recipe)[1:]
+    )
+
+
 def as_recipe(recipe: Recipe, part: Part, parameters: Mapping[str, Parameter]) -> Recipe:
     """A part as a recipe for its easyblock, which has the `parameters`. It inherits what the whole sets."""
     values = {

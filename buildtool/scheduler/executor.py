@@ -31,8 +31,11 @@ from buildtool.build.worker import Ended, Send, Worker
 from buildtool.build.workplace import build_directory, occupied
 from buildtool.errors import Error
 from buildtool.files import remove_tree
+from buildtool.plan.graph import nearest_among
 from buildtool.plan.plan import Package
+from buildtool.scheduler.aftermath import previous_install_now
 from buildtool.scheduler.gathering import fetch_sources, gather
+from buildtool.scheduler.group import Group
 from buildtool.scheduler.pool import GLANCE_SECONDS, Pool
 from buildtool.scheduler.run import Run
 from buildtool.scheduler.schedule import Schedule
@@ -69,10 +72,12 @@ class Executor:
         self._run = run
         self._watcher = watcher
         self._tasks = {package.module: _Task(package) for package in run.todo}
+        edges = run.plan.built_on if run.goal == "install" else lambda module: ()
         self._schedule = Schedule(
-            {module: task.package.needs if run.goal == "install" else () for module, task in self._tasks.items()},
+            nearest_among(list(self._tasks), edges),
             {module: _expected_seconds(task.package) for module, task in self._tasks.items()},
         )
+        self._group = Group(run) if run.goal == "install" and run.plan.together else None
         self._to_fetch = deque(self._schedule.by_urgency())
         self._fetching: set[str] = set()
         self._stopping = False
@@ -85,6 +90,8 @@ class Executor:
     def execute(self) -> None:
         held = contextlib.ExitStack()
         try:
+            if self._group:
+                held.enter_context(self._group.lock(self._watcher.notify))
             if self._run.layout.throwaway:
                 self._run.layout.throwaway_root.mkdir(mode=0o700, parents=True)
                 held.enter_context(occupied(self._run.layout.throwaway_root))
@@ -102,7 +109,9 @@ class Executor:
                     worker.stop()
                 for worker in workers:
                     worker.wait()
-                held.close()
+                with held:
+                    if self._group:
+                        self.outcomes |= self._group.settle(self.outcomes, self._watcher.notify)
                 remove_tree(self._run.layout.throwaway_root)
             self._pool.close()
 
@@ -124,7 +133,7 @@ class Executor:
     def _start_fetch(self, module: str) -> None:
         package = self._tasks[module].package
         wanted = self._run.goal == "fetch" or (self._run.goal == "install" and package.action == "build")
-        if wanted and (self._run.may_restore(package) or any(part.files for part in package.parts)):
+        if wanted and (self._run.cache_keys(package) or any(part.files for part in package.parts)):
             self._fetching.add(module)
             self._fork(module, partial(gather, self._run, package))
         else:
@@ -134,18 +143,20 @@ class Executor:
         run, task = self._run, self._tasks[module]
         task.building = True
         self._pool.connect(module, self._schedule.urgency(module))
-        key = run.keys.get(module, "")
+        fingerprint = run.fingerprints.get(module)
+        group = self._group.id if self._group and module in run.plan.together else ""
 
         def work(send: Send) -> Result | None:
             log = Log(run.log(module), run.secrets)
             job = Job(
                 module,
-                run.plan.packages,
+                run.plan,
                 run.settings,
                 run.layout,
                 run.registry,
                 Channels(send, log, self._pool.jobserver(module)),
-                key,
+                fingerprint,
+                group,
             )
             try:
                 return (
@@ -221,8 +232,9 @@ class Executor:
     def _fail(self, module: str, step: str, error: Error) -> None:
         where = (error.offset, error.exit_code) if isinstance(error, LoggedError) else (-1, 0)
         failure = Failure(step, self._run.secrets.mask(str(error)), error.status, *where)
-        replacing = self._run.goal == "install" and self._tasks[module].package.install
-        self._finish(module, "failed", failure, "The previous install is untouched." if replacing else "")
+        package = self._tasks[module].package
+        replacing = self._run.goal == "install" and not self._group
+        self._finish(module, "failed", failure, previous_install_now(self._run.layout, package) if replacing else "")
         for dependent in self._schedule.fail(module):
             if dependent not in self.outcomes:
                 self._finish(dependent, "skipped", note=f"it needs {module}, which failed")

@@ -15,8 +15,7 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 
 def gather(run: Run, package: Package, send: Send) -> Cached | list[Fetched]:
     send(StepStarted("fetch"))
-    if run.may_restore(package):
-        key = run.keys[package.module]
+    for key in run.cache_keys(package):
         if cached := look_up(
             package.module, key, run.settings, lambda text: send(Notice(run.secrets.mask(text))), _progress(send)
         ):

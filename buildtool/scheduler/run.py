@@ -4,12 +4,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from buildtool.build.bincache_keys import cache_keys
+from buildtool.build.format_1_keys import format_1_keys
 from buildtool.build.registry import Registry
+from buildtool.cache import Cache
 from buildtool.frozen import Frozen
+from buildtool.plan.fingerprint import Fingerprints, key_of
 from buildtool.plan.plan import Package, Plan
 from buildtool.secrets import Secrets
 from buildtool.settings import Settings
+from buildtool.store.fingerprint import Fingerprint
 from buildtool.store.layout import Layout
 
 Goal = Literal["install", "fetch", "test"]
@@ -39,12 +42,22 @@ class Run(Frozen):
         return self.plan.layout._replace(throwaway=throwaway, throwaway_root=root)
 
     @cached_property
-    def keys(self) -> dict[str, str]:
-        plan = self.plan._replace(layout=self.layout)
-        return cache_keys(plan, self.settings, self.collections) if self.goal == "install" else {}
+    def fingerprints(self) -> dict[str, Fingerprint]:
+        if self.goal != "install":
+            return {}
+        fingerprints = Fingerprints(self.settings, self.registry, self.collections, Cache())
+        return fingerprints.of_plan(self.plan._replace(layout=self.layout))
 
-    def may_restore(self, package: Package) -> bool:
-        return bool(self.settings.binary_cache and package.module in self.keys and not package.anew)
+    def cache_keys(self, package: Package) -> list[str]:
+        """Those under which a binary cache may have what its build would give."""
+        fingerprint = self.fingerprints.get(package.module)
+        if not (self.settings.binary_cache and fingerprint) or package.anew:
+            return []
+        return list(filter(None, (key_of(package, fingerprint), self._format_1_keys.get(package.module))))
+
+    @cached_property
+    def _format_1_keys(self) -> dict[str, str]:
+        return format_1_keys(self.plan._replace(layout=self.layout), self.settings, self.collections)
 
     def log(self, module: str) -> Path:
         return self.settings.logs / module / f"{self.id}.log"

@@ -125,6 +125,10 @@ class Slurm:
         ).splitlines()
         return {id: Queued(*rest) for id, *rest in (line.split("|", 4) for line in lines) if len(rest) == 4}
 
+    def unfinished(self, run: str) -> list[str]:
+        """The ids of a run's jobs. Their comment tells them, since Slurm gives an old job's number to a new one."""
+        return [id for id, each in self.queue().items() if each.comment == f"bt {run}" and each.state not in ENDINGS]
+
     def cancel(self, ids: Iterable[str]) -> None:
         if ids := list(ids):
             self._run("scancel", "--quiet", *ids)

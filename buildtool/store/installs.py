@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +24,28 @@ class Install(NamedTuple):
     unreadable: UsageError | None = None
     """Why a receipt that is there cannot be used."""
 
+    @property
+    def build_id(self) -> str:
+        """Unique to the build that made its files. EasyBuild leaves a log with the time in its name."""
+        if self.receipt:
+            return self.receipt.build_id
+        return max((path.name for path in self.prefix.glob("easybuild/*.log*")), default="unknown").partition(".log")[0]
+
+    @property
+    def moved_from(self) -> str:
+        """The prefix that it was built for, if that is another place."""
+        made_for = self.receipt.made_for if self.receipt else ""
+        if made_for in ("", str(self.prefix)) or os.path.realpath(made_for) == os.path.realpath(self.prefix):
+            return ""
+        return made_for
+
+    @property
+    def move_explained(self) -> str:
+        return (
+            f"{self.module} was built for {self.moved_from}, and its files and module still name that place. "
+            f"Move it back, or build it here: bt install --rebuild-outdated {self.module}"
+        )
+
 
 def find_install(layout: Layout, module: str) -> Install | None:
     prefix = layout.prefix(module)
@@ -43,7 +64,16 @@ def find_install(layout: Layout, module: str) -> Install | None:
         # A prefix does not tell its module's place in a hierarchy. EasyBuild keeps the recipe there when it is done.
         or (layout.hierarchical and any(prefix.glob("easybuild/*.eb")))
     )
-    return Install(module, prefix, None) if published and any(prefix.iterdir()) else None
+    if not (published and any(prefix.iterdir())) or _is_being_built(layout, module):
+        return None
+    return Install(module, prefix, None)
+
+
+def _is_being_built(layout: Layout, module: str) -> bool:
+    """A first install fills its prefix while a module that someone wrote for another place may still be there."""
+    return layout.journal(module).exists() and not any(
+        layout.beside(module, each).exists() for each in ("stage", "aside")
+    )
 
 
 def read_module_file(layout: Layout, module: str, syntax: str) -> str:
@@ -68,20 +98,6 @@ def list_installs(layout: Layout, modules: Iterable[str] | None = None) -> Itera
     """All, or those among the modules."""
     modules = list_modules(layout.software) if modules is None else modules
     return filter(None, (find_install(layout, module) for module in modules))
-
-
-def dependents(layout: Layout, installs: Iterable[Install]) -> dict[str, list[str]]:
-    """For each module, the installs that need it to run."""
-    found: dict[str, list[str]] = {}
-    for install in installs:
-        if install.receipt:
-            needs: Iterable[str] = install.receipt.dependencies
-        else:  # What its module file or its alias names, in whatever statement.
-            texts = [read_module_file(layout, install.module, syntax) for syntax in MODULE_EXTENSIONS]
-            needs = {alias_target(layout, install.module), *re.split(r'[\s"]', " ".join(texts))} - {install.module}
-        for need in needs:
-            found.setdefault(need, []).append(install.module)
-    return found
 
 
 def mark_dependency(layout: Layout, module: str, only_a_dependency: bool) -> None:

@@ -1,6 +1,7 @@
 """Where things are in an install tree. It is EasyBuild's layout, so the two tools can share one."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
@@ -52,10 +53,21 @@ class Layout(NamedTuple):
     def prefix(self, module: str) -> Path:
         return self.of(module).root / f"software/{module}"
 
-    def beside(self, module: str, role: str) -> Path:
-        """A hidden neighbour of a prefix. Being in the same directory, the two can be renamed into each other."""
+    def modules_holding(self, paths: Iterable[str]) -> list[str]:
+        """The modules in whose prefixes these paths are."""
+        top = f"{self.software}/"
+        below = (path.removeprefix(top).split("/") for path in map(os.path.normpath, paths) if path.startswith(top))
+        return sorted({"/".join(parts[:2]) for parts in below if len(parts) > 1})
+
+    def directory(self, module: str) -> Path:
+        """Where an install's files are: its prefix, or what that links to, as to a larger disk."""
         prefix = self.prefix(module)
-        return prefix.with_name(f".{prefix.name}.{role}")
+        return Path(os.path.realpath(prefix)) if prefix.is_symlink() else prefix
+
+    def beside(self, module: str, role: str) -> Path:
+        """A hidden neighbour of an install. Being in the same directory, the two can be renamed into each other."""
+        directory = self.directory(module)
+        return directory.with_name(f".{directory.name}.{role}")
 
     def module_file(self, module: str, syntax: str, moduleclass: str = "all") -> Path:
         name = self.module_paths.get(module, module) + MODULE_EXTENSIONS[syntax]
@@ -66,6 +78,10 @@ class Layout(NamedTuple):
 
     def journal(self, module: str) -> Path:
         return self.of(module).journals / f"{module.replace('/', '@')}.json"
+
+    def commit_mark(self, group: str) -> Path:
+        """Its presence decides for all the transactions of a group."""
+        return self.journals / f"{group}.commit"
 
     def dependency_mark(self, module: str) -> Path:
         return self.of(module).software / OWN / "dependencies" / module.replace("/", "@")

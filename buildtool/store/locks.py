@@ -1,16 +1,19 @@
-"""Locks on packages. They are `fcntl.lockf` locks, which hold across NFS and end with their owner."""
+"""Locks on packages. They are `fcntl` locks, which hold across NFS and end with their owner."""
 
 import errno
 import fcntl
 import hashlib
 import os
+import struct
 import time
+from collections.abc import Callable, Collection
 from typing import Self
 
 from buildtool.errors import SurroundingsError
 from buildtool.store.layout import Layout
 
 _POLL_SECONDS = 0.2
+_FLOCK = "hhqqi4x"
 
 
 class Locks:
@@ -19,8 +22,10 @@ class Locks:
     A process must have one of these at a time: closing any descriptor of a file drops all its locks on it.
     """
 
-    def __init__(self, layout: Layout, *, writing: bool = True) -> None:
+    def __init__(self, layout: Layout, *, writing: bool = True, inherited: bool = False) -> None:
+        """Locks that are `inherited` are those of forked processes too, and end with the last of them."""
         self._layout = layout
+        self._inherited = inherited
         self._descriptor = None
         if writing:
             layout.journals.mkdir(parents=True, exist_ok=True)
@@ -32,6 +37,9 @@ class Locks:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._descriptor is not None:
             os.close(self._descriptor)
 
@@ -50,7 +58,9 @@ class Locks:
             return True
         position = int.from_bytes(hashlib.sha256(module.encode()).digest()[:7])
         try:
-            fcntl.lockf(self._descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB, 1, position)
+            kind = fcntl.F_WRLCK if exclusive else fcntl.F_RDLCK
+            command = fcntl.F_OFD_SETLK if self._inherited else fcntl.F_SETLK
+            fcntl.fcntl(self._descriptor, command, struct.pack(_FLOCK, kind, os.SEEK_SET, position, 1, 0))
         except OSError as error:
             if error.errno in (errno.EACCES, errno.EAGAIN):
                 return False
@@ -59,3 +69,16 @@ class Locks:
                 "Install onto a file system with POSIX locks (for Lustre, one mounted with 'flock')."
             ) from None
         return True
+
+
+def lock_all(layout: Layout, changed: Collection[str], used: Collection[str], waiting: Callable[[str], None]) -> Locks:
+    """All at once, for this process and those that it forks. It waits with no lock in hand, so none waits for it."""
+    wanted = dict.fromkeys(used, False) | dict.fromkeys(changed, True)
+    while True:
+        locks = Locks(layout, inherited=True)
+        if not (busy := next((each for each in sorted(wanted) if not locks.take(each, exclusive=wanted[each])), "")):
+            return locks
+        locks.close()
+        waiting(busy)
+        with Locks(layout) as probe:
+            probe.wait_for(busy, exclusive=wanted[busy])

@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from buildtool.cache import Cache
-from buildtool.files import write_whole
 from buildtool.recipes.parts import extensions_of
 from buildtool.recipes.recipe import Recipe
-from buildtool.store.aliases import alias_target, set_alias
+from buildtool.store.aliases import alias_target
+from buildtool.store.fingerprint import digest
 from buildtool.store.installs import SIGNATURE, read_module_file
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout, Placement
-from buildtool.store.receipt import Receipt, digest
+from buildtool.store.receipt import Receipt
 
 if TYPE_CHECKING:
     import jinja2
+
+    from buildtool.store.publication import Publication
 
 _SECTIONS = {"description": "Description", "usage": "Usage", "examples": "Examples", "citing": "Citing"}
 _POINTERS = {
@@ -62,9 +64,13 @@ class ModuleFile(NamedTuple):
         stamp = cache.get(("stamp", self.recipe.module), ascii(self._stamped), lambda: self._stamp)
         return stamp in read_module_file(self.layout, self.recipe.module, self.syntax)
 
-    def render(self) -> dict[str, str]:
+    def render(self) -> "Publication":
         """The text for the syntax in use, and for the other one if there is such a file, which would go stale."""
+        from buildtool.store.publication import Publication, sealed
+
         layout, recipe = self.layout, self.recipe
+        if recipe.is_alias:
+            return Publication({}, "".join(self._loads), self.syntax)
         prefix = layout.prefix(recipe.module)
         texts: dict[str, Any] = {name: recipe.get(name, {"installdir": str(prefix)}) for name in _TEXTS}
         texts["docpaths"] = [str(prefix / path) for path in _listed(texts["docpaths"])]
@@ -81,21 +87,22 @@ class ModuleFile(NamedTuple):
         ]
         opens = self.placement and self.placement.opens and str(layout.modules / self.placement.opens)
         values = {"name": recipe.name, "receipt": self.receipt, "loads": self._loads, "opens": opens}
-        return {
-            each: template(each).render(**texts, **values, stamp=self._stamp)
+        syntaxes = [
+            each
             for each in MODULE_EXTENSIONS
-            if not recipe.is_alias and (each == self.syntax or layout.module_file(recipe.module, each).exists())
-        }
+            if each == self.syntax or layout.module_file(recipe.module, each).exists()
+        ]
+        return Publication(
+            {each: sealed(template(each).render(**texts, **values, stamp=self._stamp)) for each in syntaxes}
+        )
 
-    def publish(self) -> None:
-        from buildtool.store.transaction import link_into_class
+    def publish(self) -> list[str]:
+        """Gives what the user must be told."""
+        from buildtool.store.publication import ModuleFiles
 
-        module = self.recipe.module
-        if self.recipe.is_alias:
-            set_alias(self.layout, module, "".join(self._loads), self.syntax)
-        for each, text in self.render().items():
-            link_into_class(self.layout, module, each, self.recipe["moduleclass"])
-            write_whole(self.layout.module_file(module, each), text)
+        files, publication = ModuleFiles(self.layout, self.recipe.module), self.render()
+        files.draft(publication)
+        return files.publish(publication, self.recipe["moduleclass"])
 
     @property
     def _loads(self) -> tuple[str, ...]:

@@ -3,14 +3,15 @@
 import grp
 import os
 import stat
+from collections.abc import Collection
 from pathlib import Path
 
 from buildtool.settings import Settings
 from buildtool.store.layout import OWN
 
 
-def apply_permissions(tree: Path, settings: Settings) -> None:
-    """All may read what the umask allows. bt's own directory stays writable, for the receipt."""
+def apply_permissions(tree: Path, settings: Settings, others: Collection[str] = ()) -> None:
+    """All may read what the umask allows, but for the files of `others`. bt's own directory stays writable."""
     os.umask(umask := os.umask(0o077))
     group = grp.getgrnam(settings.group).gr_gid if settings.group else -1
     allowed = 0o777 & ~umask & (0o770 if settings.group else 0o777)
@@ -29,7 +30,7 @@ def apply_permissions(tree: Path, settings: Settings) -> None:
         if mode != stat.S_IMODE(status.st_mode):
             os.chmod(path, mode)
         if stat.S_ISDIR(status.st_mode):
-            pending += [entry.path for entry in os.scandir(path)]
+            pending += [entry.path for entry in os.scandir(path) if entry.path[len(str(tree)) + 1 :] not in others]
 
 
 def make_writable(tree: Path) -> None:

@@ -1,29 +1,25 @@
 """The receipt in a prefix: the truth about what is installed there."""
 
 from pathlib import Path
-from typing import Any
 
 from buildtool.node.host import HostPackage
 from buildtool.recipes.parts import Part
-from buildtool.recipes.recipe import Recipe, derived
-from buildtool.store.environment import Environment
+from buildtool.store.environment import Environment, variable_name
+from buildtool.store.fingerprint import Fingerprint, digest
 from buildtool.store.layout import OWN
 from buildtool.stored import Stored
 
-_COMPARED_ELSEWHERE = ("checksums", "name", "version", "versionprefix", "versionsuffix", "toolchain")
-"""Checksums are compared with the files that were really used, so that accepting one more repack changes nothing."""
-
 
 class Receipt(Stored):
-    FORMAT = 1
+    """What format 1 lacks is None or empty here, and means that it is not known."""
+
+    FORMAT = 2
 
     id: str
-    """Unique to one build. A transaction knows its own work by it."""
+    """Unique to one transaction, which knows its own work by it."""
     module: str
     version: str
     versionsuffix: str
-    inputs: dict[str, str]
-    """A digest of each parameter that shapes the install."""
     sources: dict[str, str]
     """The SHA-256 of each source and patch that was used, by its name in the recipe."""
     dependencies: tuple[str, ...]
@@ -44,6 +40,44 @@ class Receipt(Stored):
     """Its key in a binary cache; empty if it was not built in one go."""
     extensions: tuple[str, ...] = ()
     """The name of each, then a digest of its version and options."""
+    inputs: dict[str, str] | None = None
+    """Format 1's digest of each parameter, in an install that has no fingerprint."""
+    fingerprint: Fingerprint | None = None
+    build: str = ""
+    """The id of the build that made the files, where that is not `id`: a restore and `--skip` keep it."""
+    built_at: str = ""
+    """When that was, where it is not `installed_at`."""
+    recipe: str = ""
+    """The path of the file that it was built from."""
+    parts: tuple[str, ...] | None = None
+    """Each component and extension, as in 'extension numpy/2.3.1'."""
+    left_out: tuple[str, ...] = ()
+    """The dependencies that filter-deps took out, as NAME/VERSION."""
+    links: tuple[str, ...] | None = None
+    """The installs whose libraries or programs its files name, whatever its recipe says of them."""
+    host_libraries: tuple[str, ...] = ()
+    """The libraries that its binaries find outside any install."""
+    adopted: bool = False
+    """Whether the prefix held a package before bt took it on, so that the files which bt did not list are that."""
+    replaced: str = ""
+    """The role in the name of the tree that this install replaced; empty for a first install."""
+    group: str = ""
+    """The id that it shares with the installs that were rebuilt in one transaction with it."""
+
+    @property
+    def build_id(self) -> str:
+        return self.build or self.id
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        return self.fingerprint.parameters if self.fingerprint else self.inputs or {}
+
+    @property
+    def made_for(self) -> str:
+        """The prefix that its files and its module name; empty for an alias of format 1, which names none."""
+        if self.fingerprint:
+            return self.fingerprint.prefix
+        return self.environment.variables.get(f"EBROOT{variable_name(self.module.partition('/')[0])}", "")
 
 
 def receipt_path(prefix: Path) -> Path:
@@ -57,25 +91,5 @@ def read_receipt(prefix: Path) -> Receipt | None:
         return None
 
 
-def digest(value: Any) -> str:
-    import hashlib
-
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
-
-
 def extension_entry(part: Part) -> str:
     return f"{part.name} {digest([part.version, part.easyblock, sorted(part.values.items())])}"
-
-
-@derived
-def inputs_of(recipe: Recipe) -> dict[str, str]:
-    """Comments, layout, variables and the order of parameters leave these as they are."""
-    return {
-        name: digest(value)
-        for name in sorted(recipe.values)
-        if name not in _COMPARED_ELSEWHERE
-        and (parameter := recipe.parameters.get(name))
-        and parameter.affects_install
-        and (value := recipe[name]) != parameter.default
-        and (value or parameter.default or value is False)
-    }

@@ -2,68 +2,98 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
-from buildtool.files import remove_tree
+from buildtool.errors import UsageError
 from buildtool.store.aliases import set_alias
-from buildtool.store.installs import SIGNATURE, mark_dependency
+from buildtool.store.installs import SIGNATURE, Install, mark_dependency
 from buildtool.store.layout import MODULE_EXTENSIONS, OWN, Layout
-from buildtool.store.manifest import is_bytecode, read_manifest, walk
-from buildtool.store.permissions import make_writable
-from buildtool.stored import Damaged, TooNew
+from buildtool.store.manifest import read_manifest
+from buildtool.store.ownership import contents_of, may_empty, removal_obstacle, remove_empty_folders, remove_own_files
+from buildtool.store.publication import ModuleFiles
+from buildtool.store.replaced import kept_trees
 
 
-def remove_install(layout: Layout, module: str) -> None:
-    """Its module goes first and its prefix in one step, so that nobody loads a part of it."""
-    prefix, gone = layout.prefix(module), layout.beside(module, "gone")
-    _remove_modules(layout, module)
-    if (prefix / OWN).exists():
-        remove_tree(gone)
-        prefix.rename(gone)
-    if gone.is_symlink():  # Someone moved the install, and it is not known what else uses it there.
-        gone.unlink()
+def check_removable(layout: Layout, install: Install) -> None:
+    """Raise whatever would stop the removal half-way."""
+    module = install.module
+    if install.unreadable:
+        raise install.unreadable
+    if not install.receipt:
+        raise UsageError(f"{module} was not installed by bt, which removes only what it installed")
+    if install.receipt.module != module:
+        raise UsageError(
+            f"{install.prefix} leads to the install of {install.receipt.module}; remove that link yourself"
+        )
+    directory = layout.directory(module)
+    if not (contents := contents_of(directory)):
+        read_manifest(directory)
+        return
+    modules = list(_module_files(layout, module))
+    links = [link for path in modules for link in layout.root.glob(f"modules/*/{path.parent.name}/{path.name}")]
+    closed = (path.parent for path in (directory, *modules, *links) if not os.access(path.parent, os.W_OK))
+    guarded = (path.parent for path in (directory, *modules) if not (may_empty(path.parent) or _is_mine(path)))
+    if folder := next(closed, None) or next(guarded, None) or removal_obstacle(directory, contents):
+        raise UsageError(
+            f"{module} is not removed, since you cannot write to {folder}. Its owner can remove it, or let you: "
+            f"chmod -R g+w {folder}"
+        )
+
+
+def _is_mine(path: Path) -> bool:
+    return path.lstat().st_uid == os.geteuid()
+
+
+def remove_install(layout: Layout, module: str, spare_role: str) -> list[str]:
+    """Its module goes first and its prefix in one step, so that nobody loads a part of it. Gives what to tell."""
+    directory, gone = layout.directory(module), layout.beside(module, "gone")
+    notes = _remove_modules(layout, module)
+    if (directory / OWN).exists() and not gone.exists():
+        directory.rename(gone)
+    if gone.exists() and (contents := contents_of(gone)):
+        remove_own_files(gone, contents)
+    remove_empty_folders(gone)
+    if gone.exists() and directory.exists():  # Someone has installed it again since the removal was cut short.
+        gone.rename(kept := layout.beside(module, spare_role))
+        notes.append(f"files that bt did not install are kept in {kept}")
     elif gone.exists():
-        _remove_own_files(gone)
-        if gone.exists():
-            gone.rename(prefix)
-    if (old := layout.beside(module, "old")).is_dir() and not old.is_symlink():
-        with contextlib.suppress(Damaged, TooNew):  # What is left of it is for `bt clean`.
-            _remove_own_files(old)
+        gone.rename(directory)
+    elif layout.prefix(module).is_symlink():  # The link is the user's, and the next install follows it again.
+        directory.mkdir(exist_ok=True)
+    for tree in kept_trees(layout, module):
+        with contextlib.suppress(OSError):  # What is left of one is for `bt clean`.
+            if contents := contents_of(tree):
+                remove_own_files(tree, contents)
     mark_dependency(layout, module, False)
     with contextlib.suppress(OSError):
-        prefix.parent.rmdir()
+        layout.prefix(module).parent.rmdir()
+    return notes
 
 
-def _remove_own_files(tree: Path) -> None:
-    make_writable(tree)
-    if (tree / OWN / "files.jsonl").exists():
-        listed = read_manifest(tree)
-        for path, entry in walk(tree):
-            if path in listed or (listed and is_bytecode(path)):
-                os.unlink(entry)
-    remove_tree(tree / OWN)
-    for folder, _, _ in os.walk(tree, topdown=False):
-        with contextlib.suppress(OSError):
-            os.rmdir(folder)
+def _module_folders(layout: Layout, module: str) -> list[Path]:
+    name = module.partition("/")[0]
+    places = (
+        each for place in ("Core", "Compiler/*/*", "MPI/*/*/*/*") for each in layout.modules.glob(f"{place}/{name}")
+    )
+    return [folder for folder in (layout.modules / name, *places) if folder.is_dir()]
 
 
-def _remove_modules(layout: Layout, module: str) -> None:
-    name, own = module.partition("/")[0], f'"{layout.prefix(module)}"'
-    folders = [
-        layout.modules / name,
-        *(each for place in ("Core", "Compiler/*/*", "MPI/*/*/*/*") for each in layout.modules.glob(f"{place}/{name}")),
-    ]
-    for folder in filter(Path.is_dir, folders):
+def _module_files(layout: Layout, module: str) -> Iterator[Path]:
+    """Those that bt wrote for it, wherever in a hierarchy they are."""
+    own = f'"{layout.prefix(module)}"'
+    usual = [layout.module_file(module, syntax) for syntax in MODULE_EXTENSIONS]
+    for folder in _module_folders(layout, module):
         for path in [each for each in folder.iterdir() if each.is_file() and not each.name.startswith(".")]:
             text = path.read_text(errors="replace")
-            usual = path in (layout.module_file(module, syntax) for syntax in MODULE_EXTENSIONS)
-            if (usual or own in text) and (SIGNATURE in text or not text):
-                for link in layout.root.glob(f"modules/*/{name}/{path.name}"):
-                    if link.is_symlink() and link.resolve() == path.resolve():
-                        link.unlink()
-                path.unlink()
-        placed = layout._replace(
-            module_paths={module: f"{folder.relative_to(layout.modules)}/{module.partition('/')[2]}"}
-        )
+            if (path in usual or own in text) and (SIGNATURE in text or not text):
+                yield path
+
+
+def _remove_modules(layout: Layout, module: str) -> list[str]:
+    notes = [note for path in _module_files(layout, module) for note in ModuleFiles(layout, module).remove(path)]
+    for folder in _module_folders(layout, module):
         if any(folder.glob(".modulerc*")):
-            set_alias(placed, module, "", "Lua")
+            path = f"{folder.relative_to(layout.modules)}/{module.partition('/')[2]}"
+            set_alias(layout._replace(module_paths={module: path}), module, "", "Lua")
+    return notes

@@ -1,29 +1,41 @@
 """An install appears whole, or what was there stays.
 
 A journal is written before anything changes. The new receipt is the commit point: `settle` finishes the install
-if it finds that receipt and undoes it otherwise. Success, failure and recovery after a crash all go through it,
-and it can itself be cut short and run again.
+if it finds that receipt and undoes it otherwise. The transactions of a group also wait for the group's mark, which
+commits them all at once. Success, failure and recovery after a crash all go through `settle`, and it can itself be cut
+short and run again.
 """
 
 import os
 import pwd
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from buildtool.files import draft_of, remove_tree, write_whole
+from buildtool.errors import describe_os_error
+from buildtool.files import remove_tree
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
-from buildtool.store.locks import Locks
+from buildtool.store.ownership import link_additions
+from buildtool.store.publication import ModuleFiles, Publication
 from buildtool.store.receipt import Receipt, read_receipt, receipt_path
 from buildtool.store.removal import remove_install
+from buildtool.store.replaced import (
+    FIRST_ROLE,
+    REPLACED,
+    Replaced,
+    kept_install,
+    own_role,
+    set_aside,
+    set_aside_unless_empty,
+)
 from buildtool.stored import Damaged, Stored, TooNew
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 
 class Journal(Stored):
-    FORMAT = 1
+    FORMAT = 2
 
     id: str
+    """That of the new receipt. In a rollback, that of the receipt that leaves."""
     module: str
     moduleclass: str
     replaces: bool
@@ -31,139 +43,196 @@ class Journal(Stored):
     module_path: str = ""
     """Its place in a hierarchy of modules."""
     removes: bool = False
+    keeps: str = ""
+    """The role that the replaced tree gets."""
+    restores: str = ""
+    """In a rollback, the role of the tree that comes back."""
+    group: str = ""
+    foreign_modules: tuple[str, ...] = ()
+    """Digests of the module files of others that were there at the start. Another one means another's install."""
+    publishes: Publication | None = None
+    """Without the texts, which are in drafts."""
 
 
 class Transaction:
-    """The caller holds the package's exclusive lock."""
+    """The caller holds the package's exclusive lock. Methods that change files give what the user must be told."""
 
     def __init__(self, layout: Layout, journal: Journal) -> None:
         self._layout = layout._replace(
             module_paths={journal.module: journal.module_path} if journal.module_path else {}
         )
         self.journal = journal
-        self.prefix = layout.prefix(journal.module)
+        self.directory = layout.directory(journal.module)
         self.stage = layout.beside(journal.module, "stage")
         self._aside = layout.beside(journal.module, "aside")
-        self._old = layout.beside(journal.module, "old")
+        self._modules = ModuleFiles(self._layout, journal.module)
 
     @classmethod
-    def describe(cls, layout: Layout, module: str, moduleclass: str) -> "Transaction":
+    def describe(cls, layout: Layout, module: str, moduleclass: str, group: str = "") -> "Transaction":
         """A transaction that has changed nothing yet."""
-        owner = f"{_user()} on {os.uname().nodename} (process {os.getppid()})"
-        replaces, path = os.path.lexists(layout.prefix(module)), layout.module_paths.get(module, "")
-        return cls(layout, Journal(os.urandom(16).hex(), module, moduleclass, replaces, owner, path))
+        id = os.urandom(16).hex()
+        journal = Journal(
+            id=id,
+            module=module,
+            moduleclass=moduleclass,
+            replaces=layout.directory(module).exists(),
+            owner=f"{_user()} on {os.uname().nodename} (process {os.getppid()})",
+            module_path=layout.module_paths.get(module, ""),
+            keeps=own_role(id) if os.path.lexists(layout.beside(module, FIRST_ROLE)) else FIRST_ROLE,
+            group=group,
+            foreign_modules=ModuleFiles(layout, module).digests_of_foreign(),
+        )
+        return cls(layout, journal)
 
     @property
     def tree(self) -> Path:
         """Where the new install's files are, seen from outside any private mount."""
-        return self.stage if self.stage.exists() else self.prefix
+        return self.stage if self.stage.exists() else self.directory
 
-    def begin(self) -> None:
-        self.journal.write(self._layout.journal(self.journal.module))
+    @property
+    def previous(self) -> Path:
+        """Where the old install's files are until it is settled."""
+        return self._aside if self._aside.exists() else self.directory
+
+    def begin(self) -> list[str]:
+        notes = self._clear_leftovers()
+        self._write_journal()
         if self.journal.replaces:
             self.stage.mkdir()
-            return
-        for syntax in MODULE_EXTENSIONS:  # One that outlived its prefix would load the half-made install.
-            self._layout.module_file(self.journal.module, syntax).unlink(missing_ok=True)
-        self.prefix.mkdir(parents=True)
+            return notes
+        notes += self._modules.withdraw_dead()
+        self.directory.mkdir(parents=True)
+        return notes
 
     def move_aside(self) -> None:
         """Free the prefix, where the stage cannot be mounted over it."""
         if self.stage.exists():
-            self.prefix.rename(self._aside)
-            self.stage.rename(self.prefix)
+            self.directory.rename(self._aside)
+            self.stage.rename(self.directory)
 
-    def commit(self, receipt: Receipt, module_files: Mapping[str, str]) -> None:
-        for syntax, text in module_files.items():
-            write_whole(self._module_draft(syntax), text)
-        receipt.write(receipt_path(self.tree))
+    def commit(self, receipt: Receipt, publication: Publication) -> None:
+        self._prepare_modules(publication)
+        replaced = self.journal.keeps if self.journal.replaces and os.listdir(self.previous) else ""
+        (self.tree / REPLACED).unlink(missing_ok=True)
+        if replaced:
+            build_id = kept_install(self.journal.module, self.previous).build_id
+            Replaced(build_id, self._modules.read(), self.journal.module_path).write(self.tree / REPLACED)
+        receipt.replace(replaced=replaced, group=self.journal.group).write(receipt_path(self.tree))
 
-    def remove(self) -> None:
-        self.journal = self.journal.replace(removes=True)
-        self.journal.write(self._layout.journal(self.journal.module))
-        self.settle()
+    def bring_back(self, leaving: Receipt, role: str, publication: Publication) -> None:
+        """Stage a kept tree. The group's mark then commits the rollback."""
+        self.journal = self.journal.replace(id=leaving.id, restores=role, keeps=own_role(self.journal.id))
+        self._clear_leftovers()
+        self._write_journal()
+        self._prepare_modules(publication)
+        self._layout.beside(self.journal.module, role).rename(self.stage)
 
-    def settle(self) -> None:
+    def remove(self) -> list[str]:
+        self._write_journal(removes=True)
+        return self.settle()
+
+    def settle(self, *, after_crash: bool = False) -> list[str]:
+        """`after_crash`, the prefix has been left alone for a while, and may hold what others have put there."""
         if self.journal.removes:
-            remove_install(self._layout, self.journal.module)
-            self._layout.journal(self.journal.module).unlink(missing_ok=True)
-            return
-        if self._is_new(self.stage) and not _exchange(self.stage, self.prefix):
-            if os.path.lexists(self.prefix):
-                self.prefix.rename(self._aside)
-            self.stage.rename(self.prefix)
-        if self._is_new(self.prefix):
-            self._finish()
+            notes = remove_install(self._layout, self.journal.module, own_role(self.journal.id))
+        elif not self._is_committed():
+            notes = self._undo(after_crash)
         else:
-            self._undo()
+            notes = self._put_in_place()
+            try:
+                notes += self._keep_replaced()
+            except OSError as error:  # The install is done. The journal stays, so the next command tries again.
+                return [*notes, f"the tree that it replaced could not be put away yet: {describe_os_error(error)}"]
         self._layout.journal(self.journal.module).unlink(missing_ok=True)
+        return notes
 
-    def _finish(self) -> None:
-        for syntax in MODULE_EXTENSIONS:
-            if (draft := self._module_draft(syntax)).exists():
-                link_into_class(self._layout, self.journal.module, syntax, self.journal.moduleclass)
-                draft.replace(self._layout.module_file(self.journal.module, syntax))
-        for replaced in (self.stage, self._aside):
-            if os.path.lexists(replaced):  # Running jobs may have it open, so it is kept until the next rebuild.
-                remove_tree(self._old)
-                replaced.rename(self._old)
+    def _write_journal(self, **changes: object) -> None:
+        self.journal = self.journal.replace(**changes)
+        self.journal.write(self._layout.journal(self.journal.module))
 
-    def _undo(self) -> None:
-        if os.path.lexists(self._aside):
-            remove_tree(self.prefix)
-            self._aside.rename(self.prefix)
-        elif not self.journal.replaces:
-            remove_tree(self.prefix)
-        remove_tree(self.stage)
-        for syntax in MODULE_EXTENSIONS:
-            self._module_draft(syntax).unlink(missing_ok=True)
+    def _clear_leftovers(self) -> list[str]:
+        """Without its journal, a stage or a tree that was moved aside would be taken for this transaction's."""
+        return [note for tree in (self.stage, self._aside) for note in set_aside_unless_empty(tree, self._new_name())]
+
+    def _prepare_modules(self, publication: Publication) -> None:
+        self._modules.draft(publication)
+        if publication.alias or self.journal.restores:
+            self._write_journal(publishes=publication.replace(files=dict.fromkeys(publication.files, "")))
+
+    def _is_committed(self) -> bool:
+        if self.journal.group and not self._layout.commit_mark(self.journal.group).exists():
+            return False
+        return self._is_new(self.stage) or self._is_new(self.directory)
+
+    def _put_in_place(self) -> list[str]:
+        if self._is_new(self.stage):
+            if self.directory.exists():
+                link_additions(self.directory, self.stage)
+            if not _exchange(self.stage, self.directory):
+                if self.directory.exists():
+                    self.directory.rename(self._aside)
+                self.stage.rename(self.directory)
+        publication = self.journal.publishes or Publication({})
+        notes = self._modules.publish(publication, self.journal.moduleclass)
+        for syntax in MODULE_EXTENSIONS.keys() - publication.files if self.journal.restores else ():
+            notes += self._modules.withdraw(syntax)
+        return notes
+
+    def _keep_replaced(self) -> list[str]:
+        notes = []
+        for tree in (self.stage, self._aside):
+            if tree.exists():
+                kept = self._layout.beside(self.journal.module, self.journal.keeps or FIRST_ROLE)
+                notes += set_aside(tree, self._new_name() if kept.exists() else kept, self.directory)
+        return notes
+
+    def _undo(self, after_crash: bool) -> list[str]:
+        self._modules.drop_drafts()
+        if self.journal.restores:
+            if self.stage.exists():
+                self.stage.rename(self._layout.beside(self.journal.module, self.journal.restores))
+            return []
+        notes = []
+        if self.directory.exists() and (self._aside.exists() or not self.journal.replaces):
+            notes = self._vacate(after_crash)
+        if self._aside.exists() and self.directory.exists():
+            notes += set_aside(self._aside, self._new_name())
+        elif self._aside.exists():
+            self._aside.rename(self.directory)
+        self._discard(self.stage)
+        return notes
+
+    def _vacate(self, after_crash: bool) -> list[str]:
+        """Take the new tree out of the prefix."""
+        if after_crash and self._was_installed_by_another():
+            return ["someone has installed it by other means since, and that install stays"]
+        if after_crash or self._is_new(self.directory):  # A whole one was in use while its group was being built.
+            successor = self._aside if self._aside.exists() else None
+            return set_aside_unless_empty(self.directory, self._new_name(), successor)
+        self._discard(self.directory)
+        return []
+
+    def _was_installed_by_another(self) -> bool:
+        has_new_module = set(self._modules.digests_of_foreign()) - set(self.journal.foreign_modules)
+        here, aside = ({path.name for path in tree.glob("easybuild/*")} for tree in (self.directory, self._aside))
+        return bool(has_new_module or here - aside)
+
+    def _discard(self, tree: Path) -> None:
+        try:
+            remove_tree(tree)
+        except OSError:  # On NFS, a file that is open cannot be removed.
+            tree.rename(self._new_name())
+
+    def _new_name(self) -> Path:
+        return self._layout.beside(self.journal.module, own_role(os.urandom(4).hex()))
 
     def _is_new(self, tree: Path) -> bool:
         try:
             receipt = read_receipt(tree)
         except (Damaged, TooNew):  # This transaction writes its receipt whole, so that one is another's.
             return False
-        return receipt is not None and receipt.id == self.journal.id
-
-    def _module_draft(self, syntax: str) -> Path:
-        path = self._layout.module_file(self.journal.module, syntax)
-        return path.with_name(f".{path.name}~")
-
-
-def link_into_class(layout: Layout, module: str, syntax: str, moduleclass: str) -> None:
-    link, target = layout.module_file(module, syntax, moduleclass), layout.module_file(module, syntax)
-    if link != target:
-        with draft_of(link) as draft:
-            draft.symlink_to(os.path.relpath(target, link.parent))
-
-
-def read_journal(layout: Layout, module: str) -> Journal | None:
-    try:
-        return Journal.read(layout.journal(module))
-    except FileNotFoundError:
-        return None
-
-
-def recover(layout: Layout, module: str) -> bool:
-    """Settle what a dead process left of a package, whose exclusive lock the caller holds."""
-    if journal := read_journal(layout, module):
-        Transaction(layout, journal).settle()
-    return journal is not None
-
-
-def recover_all(layout: Layout) -> Iterator[str]:
-    """Settle every transaction whose owner is gone, and say what was done."""
-    if not os.access(layout.journals, os.W_OK):
-        return
-    for name in os.listdir(layout.journals):
-        if name.endswith(".json"):
-            module = name.removesuffix(".json").replace("@", "/")
-            try:
-                with Locks(layout) as locks:
-                    if locks.take(module, exclusive=True) and recover(layout, module):
-                        yield f"{module}: cleaned up after a command that was cut short"
-            except (OSError, Damaged, TooNew) as error:
-                yield f"{module}: cannot clean up after a command that was cut short: {error}"
+        has_its_id = receipt is not None and receipt.id == self.journal.id
+        return tree.exists() and not has_its_id if self.journal.restores else has_its_id
 
 
 def _exchange(first: Path, second: Path) -> bool:

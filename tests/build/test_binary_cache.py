@@ -80,7 +80,7 @@ def test_an_entry_that_is_damaged_or_fails_its_check_is_named_and_the_package_is
         (bt.top / "needed").unlink()
     done = bt("install", path)
     assert ("is not used" in done.stderr, cause in done.stderr, done.stdout.split()[0]) == (True, True, "built")
-    assert bt.json("cache", "push")["packages"]["hello/1.0"] == ("pushed" if harm else "present")
+    assert bt.json("cache", "push")["packages"]["hello/1.0"] == "pushed"
 
 
 def test_an_entry_from_a_url_needs_a_trusted_signature(bt, cache, server):

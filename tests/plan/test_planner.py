@@ -124,4 +124,4 @@ def test_a_changed_recipe_that_others_use_waits_for_the_users_word(bt):
     bt.recipe("lib", modextravars={"NEW": "1"})
     assert "used by app/1.0. To replace it under them, add --rebuild" in bt("install", "lib", status=2).stderr
     assert "lib/1.0 is outdated (modextravars changed)" in bt("install", "app").stderr
-    assert bt.results("install", "app", "--rebuild-outdated") == {"lib/1.0": "built", "app/1.0": "present"}
+    assert bt.results("install", "app", "--rebuild-outdated") == {"lib/1.0": "built", "app/1.0": "built"}

@@ -4,14 +4,16 @@ import json
 import shutil
 
 import pytest
-from support.sandbox import ROOT
+from support.sandbox import ROOT, sha256
 
 from buildtool.build.bincache import CacheEntry
 from buildtool.forge.upload import Uploads
 from buildtool.frozen import as_plain
 from buildtool.reports.batch import Batch
 from buildtool.reports.record import Record
+from buildtool.store import manifest
 from buildtool.store.receipt import Receipt
+from buildtool.store.replaced import Replaced
 from buildtool.store.transaction import Journal
 
 SAMPLES = ROOT / "tests" / "formats"
@@ -22,6 +24,7 @@ KINDS = {
     "uploads": Uploads,
     "cache-entry": CacheEntry,
     "batch": Batch,
+    "replaced": Replaced,
 }
 
 
@@ -45,7 +48,7 @@ def test_there_is_a_sample_of_the_current_format_and_each_opens_whole(kind):
 def test_an_old_install_and_an_old_run_work_through_the_command(bt):
     own = bt.software("demo/1.0/.bt")
     own.mkdir(parents=True)
-    shutil.copy(SAMPLES / "receipt-1.json", own / "receipt.json")
+    (own / "receipt.json").write_text((SAMPLES / "receipt-1.json").read_text().replace("/site/prefix", str(bt.prefix)))
     shutil.copy(SAMPLES / "files-1.jsonl", own / "files.jsonl")
     (own.parent / "data").write_text("data\n")
     (own.parent / "data").chmod(0o644)
@@ -54,3 +57,10 @@ def test_an_old_install_and_an_old_run_work_through_the_command(bt):
     assert bt.results("install", "demo") == {"demo/1.0": "republished"}
     shutil.copy(SAMPLES / "record-1.json", bt.prefix / "runs/9.json")
     assert "Build succeeded for 1 out of 2" in bt("report", "show").stdout
+
+
+@pytest.mark.parametrize("sample", ["files-1.jsonl", f"files-{manifest.FORMAT}.jsonl"])
+def test_a_list_of_files_opens_whole(tmp_path, sample):
+    (tmp_path / ".bt").mkdir()
+    shutil.copy(SAMPLES / sample, tmp_path / ".bt/files.jsonl")
+    assert manifest.read_manifest(tmp_path).files == {"data": {"mode": 0o644, "size": 5, "sha256": sha256(b"data\n")}}

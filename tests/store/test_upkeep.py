@@ -68,7 +68,7 @@ def test_a_package_is_not_removed_under_a_build_that_uses_it(bt):
     reached(bt.top / "g")
     removing = bt.start("uninstall", "lib")
     assert "waiting" in removing.stderr.readline()
-    assert bt.json("clean") == {"removed": []}
+    assert bt.json("clean")["removed"] == []
     let_through(bt.top / "g")
     assert (building.wait(), removing.wait()) == (0, 2)
     assert installed(bt) == ["demo", "lib"]
@@ -182,7 +182,8 @@ def test_skip_does_not_make_the_files_of_others_its_own(bt):
     (bt.prefix / "modules/all/hello/1.0.lua").unlink()
     assert bt.results("install", path, "--skip") == {"hello/1.0": "republished"}
     bt("uninstall", "hello")
-    assert os.listdir(bt.software("hello/1.0")) == ["data"]
+    left = {path.name: path.read_text() for path in bt.software("hello").rglob("*") if path.is_file()}
+    assert left == {"data": "mine", "hello": "harmed"}
 
 
 def test_an_adopted_prefix_notices_a_new_source_and_keeps_its_files(bt):

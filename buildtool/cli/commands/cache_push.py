@@ -1,11 +1,12 @@
 from pathlib import Path
 
-from buildtool.build.bincache import push
+from buildtool.build.bincache import check_pushable, is_wanted, push
 from buildtool.cli.context import Context
 from buildtool.cli.naming import named_installs
-from buildtool.cli.output import print_json, say
+from buildtool.cli.output import print_columns, print_json, say
 from buildtool.errors import SurroundingsError, UsageError
-from buildtool.store.installs import find_install
+from buildtool.plan.graph import InstallGraph, closure
+from buildtool.store.installs import list_installs
 from buildtool.store.locks import Locks
 
 
@@ -17,23 +18,28 @@ def directories(context: Context) -> list[Path]:
 
 
 def run(context: Context) -> int:
-    cache, layout, modules, results = directories(context)[0], context.layout, named_installs(context), {}
-    seen = set(modules)
-    for module in modules:
-        with Locks(layout, writing=False) as locks:
-            if not locks.take(module, exclusive=False):
-                raise SurroundingsError(f"{module} is being changed; push it when that is done")
-            if not (install := find_install(layout, module)):
-                continue
+    cache, layout, key = directories(context)[0], context.layout, context.settings.cache_signing_key
+    installs, results = InstallGraph(layout), {}
+    modules = closure(named_installs(context), installs.built_with)[::-1]
+    with Locks(layout, writing=False) as locks:
+        if busy := [module for module in modules if not locks.take(module, exclusive=False)]:
+            raise SurroundingsError(f"{busy[0]} is being changed; push it when that is done")
+        wanted = []
+        for install in list_installs(layout, modules):
             if not ((receipt := install.receipt) and receipt.key):
-                say(f"{module} is left out: only what bt has built in one go has a key. --rebuild gives it one.")
-                continue
-            stored = push(install.prefix, receipt, cache, context.settings.cache_signing_key)
-        results[module] = "pushed" if stored else "present"
-        if not context.json:
-            print(f"{results[module]:8} {module}", flush=True)
-        modules += (fresh := [each for each in (*receipt.dependencies, *receipt.builddependencies) if each not in seen])
-        seen.update(fresh)
+                say(
+                    f"{install.module} is left out: only what bt has built in one go has a key. --rebuild gives it one."
+                )
+            elif is_wanted(receipt, cache, key, force="rebuild" in context.options):
+                check_pushable(install.prefix, receipt)  # All first: what stands on an altered install is in doubt too.
+                wanted.append((install.prefix, receipt))
+                results[install.module] = "pushed"
+            else:
+                results[install.module] = "present"
+        for prefix, receipt in wanted:
+            push(prefix, receipt, cache, key)
     if context.json:
         print_json({"cache": cache, "packages": results})
+    else:
+        print_columns((f"{result:7}", module) for module, result in results.items())
     return 0

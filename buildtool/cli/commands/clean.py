@@ -1,41 +1,27 @@
-import os
-from collections.abc import Iterator
-from pathlib import Path
+import re
 
-from buildtool.build.workplace import MARK, occupied
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
-from buildtool.files import remove_tree
-from buildtool.store.locks import Locks
+from buildtool.errors import UsageError
+from buildtool.operations.clean import clean
+from buildtool.reports.wording import size
 
 
 def run(context: Context) -> int:
-    removed = []
-    for path in (*_replaced_trees(context), *_build_directories(context)):
-        removed.append(path)
-        if not context.json:
-            print(f"removed {path}")
+    days = context.options.get("older-than")
+    if days is not None and not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", days):
+        raise UsageError(f"--older-than takes a number of days, such as 30, not '{days}'")
+    results = []
+    for each in clean(context.settings, context.layout, None if days is None else float(days)):
+        results.append(each)
+        if each.stays:
+            say(f"{each.path} stays, since {each.stays}")
+        elif not context.json:
+            print(f"removed {each.path} ({size(each.size)})")
+    freed = sum(each.size for each in results)
     if context.json:
-        print_json({"removed": removed})
-    elif not removed:
-        say("there is nothing to clean")
+        kept = [{"path": each.path, "reason": each.stays} for each in results if each.stays]
+        print_json({"removed": [each.path for each in results if not each.stays], "bytes": freed, "kept": kept})
+    else:
+        say(f"{size(freed)} freed" if results else "there is nothing to clean")
     return 0
-
-
-def _replaced_trees(context: Context) -> Iterator[Path]:
-    for path in sorted(context.layout.software.glob("[!.]*/.*.old")):
-        module = f"{path.parent.name}/{path.name[1:].removesuffix('.old')}"
-        with Locks(context.layout) as locks:
-            if locks.take(module, exclusive=True):
-                remove_tree(path)
-                yield path
-
-
-def _build_directories(context: Context) -> Iterator[Path]:
-    """The build path may be shared, as /tmp is: only what is this user's, has bt's mark and is idle goes."""
-    for path in sorted(context.settings.buildpath.glob("*")):
-        if not path.is_symlink() and path.lstat().st_uid == os.geteuid() and os.path.isfile(path / MARK):
-            with occupied(path) as idle:
-                if idle:
-                    remove_tree(path)
-                    yield path

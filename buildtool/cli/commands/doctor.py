@@ -123,7 +123,7 @@ def _gpu_driver(context: Context) -> Iterator[str]:
 
 def _live_rebuilds(context: Context) -> Iterator[str]:
     with _scratch(context.settings.installpath) as folder:
-        possible = in_child(lambda send: mount_privately(Path(folder), Path(folder)), lambda message: None)
+        possible = in_child(lambda send: mount_privately([(Path(folder), Path(folder))]), lambda message: None)
     if not (possible and context.settings.mount_namespace):
         yield "Without private mounts, a package is away while its rebuild installs. Rebuild when it is idle."
 

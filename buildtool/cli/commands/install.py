@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
-from buildtool.cli.planning import keep_named, mention_outdated, refuse, stages_of
+from buildtool.cli.planning import keep_named, mention_left_behind, mention_outdated, refuse, stages_of
 from buildtool.cli.table import REPORTING
 from buildtool.errors import UsageError
 from buildtool.plan.plan import Plan
@@ -49,6 +49,8 @@ def _install(context: Context, plan: Plan, reporting: "Reporting | None") -> int
         from buildtool.cli.running import carry_out
 
         record = carry_out(context, plan, "install")
+        built = [each.outcome.module for each in record.entries if each.outcome.result in ("built", "restored")]
+        mention_left_behind(plan, built)
         return reporting.deliver(record) if reporting else record.status
     named = [package for package in plan.packages.values() if package.named and package.install]
     if context.json:

@@ -4,7 +4,7 @@ from buildtool.cli.slurm.following import read_batch
 from buildtool.cli.slurm.handing_in import sole_submitter
 from buildtool.reports.batch import CANCELLED, Batch
 from buildtool.reports.wording import counted
-from buildtool.scheduler.slurm import ENDINGS, Slurm
+from buildtool.scheduler.slurm import Slurm
 
 
 def run(context: Context) -> int:
@@ -13,10 +13,7 @@ def run(context: Context) -> int:
         (folder / CANCELLED).touch()
     batch = Batch.read(folder / "batch.json")  # Only now is it final.
     slurm = Slurm(context.settings, batch.destination)
-    # By their comment, since Slurm gives an old job's number to a new one.
-    ids = [
-        id for id, each in slurm.queue().items() if each.comment == f"bt {folder.name}" and each.state not in ENDINGS
-    ]
+    ids = slurm.unfinished(folder.name)
     slurm.cancel(ids)
     if context.json:
         print_json({"run": folder.name, "cancelled": ids})

@@ -1,25 +1,49 @@
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json, say
 from buildtool.errors import UsageError
-from buildtool.store.installs import Install, list_installs, list_modules
+from buildtool.plan.graph import InstallGraph
+from buildtool.store.installs import Install, list_modules
+
+if TYPE_CHECKING:
+    from buildtool.recipes.recipe import Recipe
 
 
 def run(context: Context) -> int:
-    text = "".join(context.arguments).lower()
-    modules = [module for module in list_modules(context.layout.software) if text in module.lower()]
-    installs = list(list_installs(context.layout, modules))
-    for install in installs:
+    text, graph = "".join(context.arguments).lower(), InstallGraph(context.layout)
+    reasons = needing(context, graph) if "needs" in context.options else {}
+    modules = reasons if "needs" in context.options else list_modules(context.layout.software)
+    installs = [install for module in modules if text in module.lower() and (install := graph.find(module))]
+    for install in graph.all.values() if "needs" in context.options else installs:
         if install.unreadable:
             say(str(install.unreadable))
     if "sbom" in context.options:
         from buildtool.reports.sbom import bill_of_materials
 
         print_json(bill_of_materials(installs))
-        return 0
-    if "outdated" in context.options:
-        return _list_outdated(context, installs)
+    elif "outdated" in context.options:
+        _list_outdated(context, graph, installs)
+    elif "needs" in context.options:
+        _list_needing(context, installs, reasons)
+    else:
+        _list_all(context, installs, text)
+    return 0
+
+
+def needing(context: Context, graph: InstallGraph) -> dict[str, str]:
+    from buildtool.operations.needs import who_needs
+
+    def kept(install: Install) -> "Recipe":
+        from buildtool.plan.installed_recipes import kept_recipe
+
+        return kept_recipe(context.catalog, install)
+
+    return who_needs(graph, context.options["needs"], kept)
+
+
+def _list_all(context: Context, installs: Sequence[Install], text: str) -> None:
     rows = [_facts(install) for install in installs]
     if context.json:
         print_json({"packages": rows})
@@ -27,31 +51,54 @@ def run(context: Context) -> int:
         print_columns((row["module"], row["installed_at"][:10], row["installed_by"], row["prefix"]) for row in rows)
     else:
         say(f"nothing {f'matching {text!r} ' if text else ''}is installed in {context.layout.root}")
-    return 0
 
 
-def _list_outdated(context: Context, installs: list[Install]) -> int:
-    from buildtool.plan.changes import changes_of
-
-    catalog, outdated = context.catalog, {}
-    for install in installs:
-        if install.receipt and (path := catalog.find(install.module, Path.cwd() / "any.eb")):
-            try:
-                if changes := list(changes_of(catalog.read(path, keep=False), install.receipt, catalog.collections)):
-                    outdated[install.module] = path, changes
-            except UsageError as error:
-                say(str(error))
+def _list_needing(context: Context, installs: Sequence[Install], reasons: Mapping[str, str]) -> None:
     if context.json:
-        print_json(
-            {"packages": [{"module": name, "path": path, "changes": each} for name, (path, each) in outdated.items()]}
-        )
-    elif outdated:
-        print_columns(
-            (module, f"{', '.join(changes)} changed", str(path)) for module, (path, changes) in outdated.items()
-        )
+        print_json({"packages": [_facts(install) | {"reason": reasons[install.module]} for install in installs]})
+    elif installs:
+        print_columns((install.module, reasons[install.module]) for install in installs)
     else:
-        say("nothing is outdated")
-    return 0
+        say(f"no install in {context.layout.root} needs or holds {context.options['needs']}")
+
+
+def _list_outdated(context: Context, graph: InstallGraph, installs: Sequence[Install]) -> None:
+    from buildtool.plan.decide import Request
+    from buildtool.plan.installed_recipes import current_recipe
+    from buildtool.plan.outdated import changes_below
+    from buildtool.plan.plan import in_words
+    from buildtool.plan.planner import Planner
+
+    recipes, unknown = {}, {}
+    for install in (each for each in installs if each.receipt):
+        try:
+            if recipe := current_recipe(context.catalog, install):
+                recipes[install.module] = recipe
+            else:
+                unknown[install.module] = "its recipe was not found; name its folder with --robot-paths"
+        except UsageError as error:
+            unknown[install.module] = str(error)
+    packages = Planner(context.settings, context.catalog, context.registry, Request(list(recipes.values()))).survey()
+    unknown |= {
+        each: problem.message for each in recipes for problem in packages[each].problems if problem.kind == "recipe"
+    }
+    outdated = {}
+    for install in installs:
+        module = install.module
+        if changes := packages[module].changes if module in recipes else tuple(changes_below(install, graph)):
+            outdated[module] = changes, recipes[module].path if module in recipes else None
+    for module, why in unknown.items():
+        say(f"{module}: it cannot be known whether its recipe has changed: {why}")
+    if context.json:
+        rows = [
+            {"module": module, "path": path, "changes": [each.what for each in changes], "reason": in_words(changes)}
+            for module, (changes, path) in outdated.items()
+        ]
+        print_json({"packages": rows, "unknown": [{"module": each, "reason": why} for each, why in unknown.items()]})
+    elif outdated:
+        print_columns((module, in_words(changes), str(path or "")) for module, (changes, path) in outdated.items())
+    else:
+        say("nothing else is outdated" if unknown else "nothing is outdated")
 
 
 def _facts(install: Install) -> dict[str, str]:

@@ -1,7 +1,7 @@
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json
 from buildtool.cli.planning import refuse, stages_of
-from buildtool.plan.plan import Package
+from buildtool.plan.plan import Package, in_words
 from buildtool.reports.wording import counted
 
 
@@ -28,7 +28,7 @@ def run(context: Context) -> int:
 
 
 def _intention(package: Package) -> str:
-    changed = f" ({', '.join(package.changes)} changed)" if package.changes else ""
+    changed = f" ({in_words(package.changes)})" if package.changes else ""
     if package.state == "host":
         return (
             f"use the host's {package.host.version}"
@@ -54,6 +54,7 @@ def _as_json(package: Package) -> dict[str, object]:
         "path": package.path,
         "state": package.state,
         "action": package.action,
+        "outdated": in_words(package.changes),
         "host_version": package.host and package.host.version,
         "dependencies": package.dependencies,
         "builddependencies": package.builddependencies,

@@ -53,6 +53,6 @@ def _shield(prefix: Path, work: Path) -> str:
     if not prefix.exists():
         return f"When it is mended: bt install --resume {prefix.parent.name}/{prefix.name}"
     (work / "prefix").mkdir(exist_ok=True)
-    if mount_privately(work / "prefix", prefix):
+    if mount_privately([(work / "prefix", prefix)]):
         return "In this shell its prefix is a scratch directory, so the previous install is safe."
     return f"Do not install from this shell: that would change the previous install in {prefix}."

@@ -22,6 +22,7 @@ from buildtool.cli.slurm.handing_in import hand_in
 from buildtool.cli.table import REPORTING
 from buildtool.errors import Error, UsageError
 from buildtool.files import remove_tree
+from buildtool.plan.graph import nearest_among
 from buildtool.plan.plan import Package, Plan
 from buildtool.reports.batch import Batch, BatchJob, job_file
 from buildtool.reports.record import make_entry
@@ -32,7 +33,16 @@ from buildtool.signals import uninterrupted
 
 _OF_THE_NODE = ("needs", "cpu", "cuda", "tool", "os-package", "host")
 """Problems that the host which submits cannot judge. A job finds them before it builds."""
-_PASSED_ON = ("rebuild", "rebuild-outdated", "keep-going", "only-deps", "module-only", "skip", "resume")
+_PASSED_ON = (
+    "rebuild",
+    "rebuild-outdated",
+    "rebuild-dependents",
+    "keep-going",
+    "only-deps",
+    "module-only",
+    "skip",
+    "resume",
+)
 _NOT_FOR_JOBS = (
     "mirrors",
     "origins",
@@ -125,17 +135,15 @@ def _todo(plan: Plan) -> list[Package]:
 
 
 def _parts(plan: Plan, *, report: bool) -> Iterator[_Part]:
-    if any(package.throwaway for package in plan.packages.values()):  # A throwaway prefix lasts for one job.
-        yield _Part("all", _todo(plan), ["--job-report"])
+    todo = _todo(plan)
+    if plan.together or any(package.throwaway for package in todo):  # Their locks, or their prefix, last for one job.
+        yield _Part("all", todo, ["--job-report"] if report else [])
         return
-    waits: dict[str, set[str]] = {}
-    """For each package, the jobs after which it is there."""
-    for module, package in plan.packages.items():
-        waits[module] = {job for need in package.needs for job in waits[need]}
-        if package.action != "none":
-            options = [f"--job-package={module}", *["--job-report"] * (report and package.named)]
-            yield _Part(module, [package], options, sorted(waits[module]))
-            waits[module] = {module}
+    for module, after in nearest_among([package.module for package in todo], plan.built_on).items():
+        package, options = plan.packages[module], [f"--job-package={module}"]
+        yield _Part(
+            module, [package], [*options, "--job-report"] if report and package.named else options, sorted(after)
+        )
 
 
 def _script(stage: Stage) -> str:

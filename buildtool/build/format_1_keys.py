@@ -1,4 +1,4 @@
-"""The key of a build in a binary cache: all that decides what its files are, and where they run."""
+"""The keys under which entries of format 1 stand in a binary cache. A change here would lose them."""
 
 import hashlib
 import os
@@ -12,13 +12,13 @@ from buildtool.files import sha256
 from buildtool.node.description import cpu_target
 from buildtool.node.host import find_on_host
 from buildtool.node.system import os_name
-from buildtool.plan.changes import files_with_checksums
 from buildtool.plan.compilers import cpu_flags
+from buildtool.plan.fingerprint import files_beside
 from buildtool.plan.plan import Package, Plan
 from buildtool.recipes.recipe import Recipe
 from buildtool.secrets import is_secret_name
 from buildtool.settings import Settings
-from buildtool.store.receipt import inputs_of
+from buildtool.store.fingerprint import format_1_digests
 
 _TAKEN_UNASKED = ("Python", "Perl", "R")
 """Easyblocks take these from the host where no dependency brings them.
@@ -27,7 +27,7 @@ They are told from names, and not by asking the easyblocks, so that a change to 
 """
 
 
-def cache_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...]) -> dict[str, str]:
+def format_1_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...]) -> dict[str, str]:
     """For each package that is built whole. A key covers those of its dependencies."""
     of_the_site, keys = _of_the_site(settings), {}
     known: dict[str, object] = {}
@@ -77,7 +77,7 @@ def _of_the_site(settings: Settings) -> list[object]:
 def _of_the_recipe(package: Package, recipe: Recipe, settings: Settings, collections: tuple[Path, ...]) -> list[object]:
     """Empty where a source is not pinned."""
     files = []
-    for source, beside in files_with_checksums(recipe, collections):
+    for source, beside in files_beside(recipe, collections):
         if not (beside or source.pinned):
             return []
         files.append(beside or source.checksums or source.git)
@@ -91,7 +91,7 @@ def _of_the_recipe(package: Package, recipe: Recipe, settings: Settings, collect
         if each != recipe.name and re.search(rf"{each}(\b|[A-Z])", text)
     ]
     return [
-        inputs_of(recipe),
+        format_1_digests(recipe),
         files,
         flags,
         cpu_target(flags),

@@ -1,0 +1,134 @@
+"""Bring back the installs that the last rebuilds replaced, all in one transaction."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from buildtool.errors import UsageError
+from buildtool.plan.graph import InstallGraph, closure
+from buildtool.plan.outdated import stood_on_this_build
+from buildtool.plan.unloadable import unloadable
+from buildtool.signals import uninterrupted
+from buildtool.store.installs import Install
+from buildtool.store.layout import Layout
+from buildtool.store.libraries import losses_between, what_would_not_load
+from buildtool.store.locks import lock_all
+from buildtool.store.ownership import contents_of
+from buildtool.store.receipt import Receipt
+from buildtool.store.recovery import holder_of, recover, settle_group
+from buildtool.store.replaced import Replaced, predecessor, read_replaced
+from buildtool.store.transaction import Transaction
+
+Render = Callable[[Install], Replaced]
+"""Writes the module files of a kept install anew. A rebuild with a receipt of format 1 did not keep them."""
+
+
+class Move(NamedTuple):
+    leaving: Receipt
+    returning: Install
+    """With the tree that it is kept in as its prefix."""
+
+
+def moves_for(layout: Layout, modules: Sequence[str]) -> dict[str, Move]:
+    """The named installs, and the dependents that were rebuilt with them. It raises whatever stands in the way."""
+    installs = InstallGraph(layout)
+    moves = {module: _move(installs, module) for module in modules}
+    if groups := {move.leaving.group for move in moves.values()} - {""}:
+        for module in installs.dependents_of(modules):
+            if (receipt := installs.all[module].receipt) and receipt.group in groups and receipt.replaced:
+                moves[module] = _move(installs, module)
+    for module, move in moves.items():
+        if harmed := unloadable(installs, module, layout.prefix(module), move.returning.prefix, moves):
+            hint = "Roll those back with it, or uninstall them."
+            raise UsageError(
+                "\n".join([f"with the earlier {module}, these could not load their libraries:", *harmed, hint])
+            )
+        _check_its_needs(move.returning, moves, installs)
+    return moves
+
+
+def roll_back(layout: Layout, modules: Sequence[str], render: Render, tell: Callable[[str], None]) -> dict[str, Move]:
+    moves = moves_for(layout, modules)
+    while True:
+        locked = list(moves)
+        needed = closure(
+            (need for move in moves.values() for need in _needs_of(move.returning)), InstallGraph(layout).runs_with
+        )
+        with lock_all(layout, locked, needed, lambda busy: tell(f"{busy}: waiting: it {holder_of(layout, busy)}")):
+            notes = [(module, note) for module in locked for note in recover(layout, module)]
+            if (moves := moves_for(layout, modules)).keys() == set(locked):
+                for module, note in (*notes, *_swap(layout, moves, render)):
+                    tell(f"{module}: {note}")
+                return moves
+
+
+def _swap(layout: Layout, moves: Mapping[str, Move], render: Render) -> list[tuple[str, str]]:
+    earlier = {module: read_replaced(layout.prefix(module)) or render(move.returning) for module, move in moves.items()}
+    group, staged = os.urandom(16).hex(), False
+    with uninterrupted():
+        try:
+            for module, move in moves.items():
+                path = earlier[module].module_path
+                transaction = Transaction.describe(
+                    layout._replace(module_paths={module: path} if path else {}), module, "all", group
+                )
+                role = move.returning.prefix.name.rpartition(".")[2]
+                transaction.bring_back(move.leaving, role, earlier[module].publication)
+            staged = True
+        finally:
+            notes = settle_group(layout, group, moves, commit=staged)
+    return notes
+
+
+def _move(installs: InstallGraph, module: str) -> Move:
+    layout, install = installs.layout, installs.find(module)
+    if install and install.unreadable:
+        raise install.unreadable
+    if not (install and install.receipt):
+        raise UsageError(f"{module} was not installed by bt, so bt has kept nothing to bring back")
+    if not (returning := predecessor(layout, install)):
+        why = "what it replaced was no install, or has been cleaned away"
+        if install.receipt.fingerprint and not install.receipt.replaced:
+            why = "it did not replace one"
+        raise UsageError(f"{module} has no earlier install to bring back: {why}")
+    if moved_from := returning._replace(prefix=install.prefix).moved_from:
+        raise UsageError(f"the earlier {module} was built for {moved_from}, and would not work here")
+    if (contents := contents_of(returning.prefix)) and contents.missing:
+        raise UsageError(f"the earlier {module} in {returning.prefix} is not whole: it lacks {contents.missing[0]}")
+    return Move(install.receipt, returning)
+
+
+def _needs_of(install: Install) -> Sequence[str]:
+    return (*install.receipt.dependencies, *(install.receipt.links or ())) if install.receipt else ()
+
+
+def _check_its_needs(returning: Install, moves: Mapping[str, Move], installs: InstallGraph) -> None:
+    """The earlier install must find the libraries that it was built on, or ones that offer as much."""
+    if not (receipt := returning.receipt):
+        return
+    for module in dict.fromkeys(_needs_of(returning)):
+        if not (current := installs.find(module)):
+            raise UsageError(f"the earlier {returning.module} needs {module}, which is no longer installed")
+        after = moves[module].returning if module in moves else current
+        if stood_on_this_build(receipt, after):
+            continue
+        then = next((each for each in _history(installs.layout, current) if stood_on_this_build(receipt, each)), None)
+        if then:
+            lack = what_would_not_load(returning.prefix, losses_between(then.prefix, after.prefix, current.prefix))
+        else:
+            lack = "it links to a build that is gone" if receipt.links is None or module in receipt.links else ""
+        if lack:
+            raise UsageError(
+                f"the earlier {returning.module} could not load its libraries with the present {module}: {lack}. "
+                f"Roll back {module} with it, or build it again."
+            )
+
+
+def _history(layout: Layout, install: Install) -> Iterator[Install]:
+    """The install, then each that it replaced and that is still kept."""
+    seen = set()
+    earlier: Install | None = install
+    while earlier and earlier.prefix not in seen:
+        seen.add(earlier.prefix)
+        yield earlier
+        earlier = predecessor(layout, earlier)

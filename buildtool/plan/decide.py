@@ -1,0 +1,119 @@
+"""Decide what to do with each package that a request needs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from buildtool.plan.graph import InstallGraph, closure
+from buildtool.plan.plan import Change, Extent, Package
+from buildtool.recipes.parts import files_of
+from buildtool.recipes.recipe import Recipe
+
+
+class Request(NamedTuple):
+    recipes: Sequence[Recipe]
+    known: Sequence[Recipe] = ()
+    """Those that earlier entries of an easystack install."""
+    rebuild: bool = False
+    rebuild_outdated: bool = False
+    rebuild_dependents: bool = False
+    keep_outdated: bool = False
+    """The recipes are entries of an easystack, which a changed recipe does not make it build again."""
+    report: bool = False
+    only_deps: bool = False
+    can_resume: Callable[[str], bool] = lambda module: False
+    extent: Extent = "whole"
+
+
+class Decision(NamedTuple):
+    packages: dict[str, Package]
+    needed: set[str]
+    """Those that must be there when the plan has been carried out."""
+
+
+def decide(
+    found: Mapping[str, Package], request: Request, dependents: Sequence[str], installs: InstallGraph
+) -> Decision:
+    """`found` has the packages as they are, dependencies first. The `dependents` are built whatever their state.
+
+    A rebuild makes what stands on it outdated, which may make that be rebuilt, and its build dependencies needed.
+    So the two questions are asked in turn, until the answers stay.
+    """
+    forced = set(dependents)
+    packages = {module: _intended(package, request, module in forced) for module, package in found.items()}
+    while True:
+        needed = _needed(packages, request, forced, installs)
+        renewed: set[str] = set()
+        settled = True
+        for module, package in packages.items():
+            if renewed and (fresh := _consequences(package, renewed, packages, installs)):
+                outdated = package.replace(state="outdated", changes=(*package.changes, *fresh))
+                packages[module] = package = _intended(outdated, request, module in forced)
+                settled = False
+            if module in needed and package.is_built_whole and not package.throwaway:
+                renewed.add(module)
+        if settled:
+            break
+    for module in packages.keys() - needed:
+        if packages[module].action != "none":
+            packages[module] = packages[module].replace(action="none")
+    _spread_throwaway(packages)
+    return Decision(packages, needed)
+
+
+def _intended(package: Package, request: Request, forced: bool) -> Package:
+    """With what is done to it if it is needed."""
+    if package.state == "host":
+        return package
+    install, named = package.install, package.named
+    throwaway = bool(install and named and request.report and not (request.rebuild or request.rebuild_dependents))
+    extent = "whole" if throwaway or forced else _extent(package, request)
+    resume = extent == "whole" and request.can_resume(package.module)
+    renews = request.rebuild_outdated or (named and (request.rebuild_dependents or not request.keep_outdated))
+    anew = forced or (named and (request.rebuild or request.report))
+    if install and extent == "whole" and not (anew or (named and resume) or (package.changes and renews)):
+        return package
+    built = package.replace(
+        action="build", throwaway=throwaway, extent=extent, anew=anew, resume=resume, reported=named and request.report
+    )
+    return built.replace(action=package.action) if extent == "extensions" and not built.parts else built
+
+
+def _extent(package: Package, request: Request) -> Extent:
+    if request.extent == "extensions":
+        return "extensions" if package.install and package.named else "whole"
+    if request.extent == "module" and not package.install:
+        # There is no prefix to write a module for where a recipe has no files, so it is installed as usual.
+        return "whole" if package.recipe and not files_of(package.recipe) else "module"
+    return request.extent if package.named else "whole"
+
+
+def _needed(packages: Mapping[str, Package], request: Request, forced: set[str], installs: InstallGraph) -> set[str]:
+    def needs(module: str) -> Sequence[str]:
+        package = packages.get(module)
+        if package and (package.action == "build" or not (package.install and package.install.receipt)):
+            return package.needs if package.action == "build" else package.dependencies
+        return installs.runs_with(module)  # What was only needed to build it, or came from the host, need not be there.
+
+    named = [package for package in packages.values() if package.named]
+    starts = [need for each in named for need in each.needs] if request.only_deps else [each.module for each in named]
+    return set(closure([*starts, *forced], needs))
+
+
+def _consequences(
+    package: Package, renewed: set[str], packages: Mapping[str, Package], installs: InstallGraph
+) -> list[Change]:
+    """How this run's builds will make an install outdated. A tool that was removed may come back without that."""
+    if not (package.install and package.install.receipt):
+        return []
+    known = {change.what for change in package.changes}
+    below = (each for each in dict.fromkeys(installs.stood_on(package.module)) if each in renewed and each not in known)
+    return [Change(each, f"{each} is built again") for each in below if packages[each].install]
+
+
+def _spread_throwaway(packages: dict[str, Package]) -> None:
+    """What is built on a throwaway prefix would break when that is thrown away."""
+    on_throwaway: set[str] = set()
+    for module, package in packages.items():
+        if package.throwaway or on_throwaway.intersection(package.needs):
+            on_throwaway.add(module)
+            packages[module] = package.replace(throwaway=package.action == "build")

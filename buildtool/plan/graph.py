@@ -1,0 +1,110 @@
+"""Every walk over dependencies: those of a plan, and those of what is installed."""
+
+import functools
+import re
+from collections.abc import Callable, Container, Iterable, Sequence
+
+from buildtool.store.aliases import alias_target
+from buildtool.store.installs import Install, find_install, list_modules, read_module_file
+from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+
+Edges = Callable[[str], Iterable[str]]
+
+
+def closure(starts: Iterable[str], edges: Edges) -> list[str]:
+    """The starts and all that they lead to, each after what it leads to. No chain is too deep, and a cycle is cut."""
+    done: list[str] = []
+    seen: set[str] = set()
+    chain = [("", iter(starts))]
+    while chain:
+        module, rest = chain[-1]
+        if (following := next((each for each in rest if each not in seen), None)) is None:
+            done.append(module)
+            chain.pop()
+        else:
+            seen.add(following)
+            chain.append((following, iter(edges(following))))
+    return done[:-1]
+
+
+def reversed_edges(modules: Iterable[str], edges: Edges) -> Edges:
+    users: dict[str, list[str]] = {}
+    for module in modules:
+        for need in edges(module):
+            users.setdefault(need, []).append(module)
+    return lambda module: users.get(module, ())
+
+
+def nearest_among(chosen: Sequence[str], edges: Edges) -> dict[str, set[str]]:
+    """For each chosen module, the chosen ones that it leads to, directly or through others. Those come first."""
+    wanted: Container[str] = set(chosen)
+    stands_for: dict[str, set[str]] = {}
+    nearest = {}
+    for module in closure(chosen, edges):
+        below = {each for need in edges(module) for each in stands_for.get(need, ())}
+        stands_for[module] = {module} if module in wanted else below
+        if module in wanted:
+            nearest[module] = below
+    return nearest
+
+
+class InstallGraph:
+    """The installs of a tree, and what each needs. A receipt is read once, when it is first asked for."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.find: Callable[[str], Install | None] = functools.cache(functools.partial(find_install, layout))
+
+    @functools.cached_property
+    def all(self) -> dict[str, Install]:
+        return {module: install for module in list_modules(self.layout.software) if (install := self.find(module))}
+
+    def runs_with(self, module: str) -> Sequence[str]:
+        """What it needs to run: the modules that it loads, and those that its files link to."""
+        if not (install := self.find(module)):
+            return ()
+        if receipt := install.receipt:
+            return (*receipt.dependencies, *(each for each in receipt.links or () if each not in receipt.dependencies))
+        # What its module file or its alias names, in whatever statement.
+        text = " ".join(read_module_file(self.layout, module, syntax) for syntax in MODULE_EXTENSIONS)
+        words = {alias_target(self.layout, module), *re.split(r'[\s"]', text)} - {module}
+        return sorted(each for each in words if re.fullmatch(r"\w[^/]*/\w[^/]*", each) and self.find(each))
+
+    def stood_on(self, module: str) -> Iterable[str]:
+        """All that its build had loaded. Without a fingerprint, that is taken from what is installed now."""
+        install = self.find(module)
+        if install and install.receipt and install.receipt.fingerprint:
+            return (*install.receipt.fingerprint.builds, *self.runs_with(module))
+        return closure(self.built_with(module), self.runs_with)
+
+    def standing_on(self, module: str) -> list[str]:
+        """The installs whose builds had this one loaded. Those that need it to run come first."""
+        users = closure([module], reversed_edges(self.all, self.runs_with))[-2::-1]
+        others = (each for each in self.dependents_of([module]) if module in self.stood_on(each))
+        return list(dict.fromkeys((*users, *others)))
+
+    def dependents_of(self, modules: Iterable[str], *, with_each_other: bool = False) -> list[str]:
+        """The installs that stand on any of these, through others too. Each comes after those that it stands on.
+
+        The modules themselves are left out, or `with_each_other`, only those that stand on none of the others.
+        """
+        starts, users = dict.fromkeys(modules), self._built_on
+        reached = reversed(closure((user for module in starts for user in users(module)), users))
+        return [module for module in reached if with_each_other or module not in starts]
+
+    @functools.cached_property
+    def mentioned(self) -> list[str]:
+        """Every install, and all that any was built with, which may have been removed since."""
+        return list({*self.all, *(need for module in self.all for need in self.built_with(module))})
+
+    @functools.cached_property
+    def _built_on(self) -> Edges:
+        return reversed_edges(self.all, self.built_with)
+
+    def built_with(self, module: str) -> Iterable[str]:
+        """What it needs to run, and what its build needed."""
+        install = self.find(module)
+        if not (install and (receipt := install.receipt)):
+            return self.runs_with(module)
+        indirect = receipt.fingerprint.builds if receipt.fingerprint else ()
+        return (*self.runs_with(module), *receipt.builddependencies, *indirect)

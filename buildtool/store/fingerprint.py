@@ -1,0 +1,86 @@
+"""A build's identity: all that decides what its files are.
+
+An install is outdated when its fingerprint differs from the one that a build would have now (`plan/outdated.py`).
+Its key in a binary cache is the fingerprint's hash, and `--resume` compares the part that earlier steps used.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from buildtool.frozen import Frozen
+from buildtool.recipes.recipe import Recipe, derived
+
+FROM_THE_HOST = "host"
+_COMPARED_ELSEWHERE = ("checksums", "name", "version", "versionprefix", "versionsuffix", "toolchain")
+"""Checksums are compared with the files that were really used, so that accepting one more repack changes nothing."""
+
+
+class Fingerprint(Frozen):
+    prefix: str
+    parameters: dict[str, str]
+    """A digest of each parameter that shapes the install."""
+    sources: dict[str, str]
+    """What pins each source and patch: its checksums with spaces between them, or a commit. Empty if nothing does."""
+    code: dict[str, str]
+    """The revision of each easyblock that ships, and a digest of each of the site's, and of its hooks."""
+    settings: dict[str, str]
+    """Those that shape this install, CPU and GPU targets among them."""
+    host: dict[str, str]
+    """The version of each package that is taken from the host."""
+    needs: dict[str, str]
+    """Each direct dependency that is not filtered out: its own key, or FROM_THE_HOST."""
+    node: dict[str, str]
+    """What the node that builds is like. Other nodes use the install too, so this counts for the key alone."""
+    builds: dict[str, str]
+    """The id of each build that it stood on, indirect ones too.
+
+    These are known only once the dependencies are installed, and a cache is asked before that. So they are not in the
+    key, and a restore compares them instead.
+    """
+
+    @property
+    def key(self) -> str:
+        """Empty if a source is not pinned, since the same key could then stand for other files."""
+        import hashlib
+
+        if not all(self.sources.values()):
+            return ""
+        return hashlib.sha256(ascii(_in_order(self.replace(builds={}).fields())).encode()).hexdigest()
+
+
+def digest(value: Any) -> str:
+    import hashlib
+
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+@derived
+def parameter_digests(recipe: Recipe) -> dict[str, str]:
+    """Comments, layout, variables, and the order of parameters and of a dictionary's keys leave these as they are."""
+    return {name: digest(_in_order(value)) for name, value in _shaping(recipe).items()}
+
+
+@derived
+def format_1_digests(recipe: Recipe) -> dict[str, str]:
+    """The same as receipts of format 1 have them, where the order of a dictionary's keys counts."""
+    return {name: digest(value) for name, value in _shaping(recipe).items()}
+
+
+def _shaping(recipe: Recipe) -> dict[str, Any]:
+    return {
+        name: value
+        for name in sorted(recipe.values)
+        if name not in _COMPARED_ELSEWHERE
+        and (parameter := recipe.parameters.get(name))
+        and parameter.affects_install
+        and (value := recipe[name]) != parameter.default
+        and (value or parameter.default or value is False)
+    }
+
+
+def _in_order(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _in_order(value[key]) for key in sorted(value, key=str)}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_in_order, value))
+    return value

@@ -1,0 +1,170 @@
+"""Which files of a tree are as bt wrote them, and which are someone else's. Only the former are ever deleted."""
+
+import contextlib
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.errors import UsageError
+from buildtool.files import remove_tree
+from buildtool.store.layout import OWN
+from buildtool.store.manifest import Facts, facts_of, is_bytecode, read_manifest, walk
+from buildtool.store.receipt import read_receipt
+
+_NAMED = 5
+
+
+class Contents(NamedTuple):
+    own: list[str]
+    added: list[str]
+    edited: list[str]
+    missing: list[str]
+
+
+def contents_of(tree: Path) -> Contents | None:
+    """None where there is no list of files to go by."""
+    try:
+        listed, begun = read_manifest(tree)
+    except UsageError:
+        return None
+    contents, has_own_files = Contents([], [], [], []), bool(listed)
+    for path, entry in walk(tree):
+        facts = listed.pop(path, None)
+        if (has_own_files and is_bytecode(path)) or (facts and _has_its_bytes(entry, facts, begun)):
+            contents.own.append(path)
+        else:
+            (contents.edited if facts else contents.added).append(path)
+    contents.missing.extend(path for path in listed if not is_bytecode(path))
+    return contents
+
+
+def _has_its_bytes(entry: os.DirEntry[str], facts: Facts, listed_ns: int) -> bool:
+    """No program can set a file's time of change back, so an old one spares reading it."""
+    if entry.stat(follow_symlinks=False).st_ctime_ns < listed_ns:
+        return True
+    try:
+        return facts_of(entry) | {"mode": 0} == facts | {"mode": 0}
+    except OSError:
+        return False
+
+
+def is_built_by_bt(tree: Path) -> bool:
+    """Otherwise, the files that bt did not list are the package itself, and no additions to it."""
+    try:
+        receipt = read_receipt(tree)
+    except UsageError:
+        return True
+    if not receipt or receipt.fingerprint:
+        return bool(receipt and not receipt.adopted)
+    adopted_with_format_1 = not receipt.key and (not receipt.seconds or (tree / "easybuild").is_dir())
+    return not (receipt.adopted or adopted_with_format_1)
+
+
+def link_additions(old: Path, new: Path) -> None:
+    """Show what was added to the old tree in the new one too, so that it is never away while the two change places."""
+    contents = contents_of(old) if is_built_by_bt(old) else None
+    for path in contents.added if contents else ():
+        with contextlib.suppress(OSError), _room_for(path, old, new):  # `move_additions` does the rest.
+            os.link(old / path, new / path, follow_symlinks=False)
+
+
+def move_additions(old: Path, new: Path | None) -> list[str] | None:
+    """Gives the files of others that have to stay in the old tree; None if bt cannot tell which those are."""
+    if not (is_built_by_bt(old) and (contents := contents_of(old))):
+        return None
+    if not new:
+        return contents.edited + contents.added
+    staying = list(contents.edited)
+    for path in contents.added:
+        try:
+            with _room_for(path, old, new), _writable((old / path).parent):
+                if not os.path.lexists(new / path):
+                    os.rename(old / path, new / path)
+                elif os.path.samestat((old / path).lstat(), (new / path).lstat()):
+                    os.unlink(old / path)
+                else:
+                    staying.append(path)
+        except OSError:
+            staying.append(path)
+    return staying
+
+
+@contextlib.contextmanager
+def _room_for(path: str, old: Path, new: Path) -> Iterator[None]:
+    """Make the directories above a path in the new tree, as open or closed as they are in the old one."""
+    if not (new / path).parent.resolve().is_relative_to(new.resolve()):
+        raise NotADirectoryError(path)
+    for folder in reversed(Path(path).parents):
+        if not (new / folder).exists():
+            with _writable((new / folder).parent):
+                (new / folder).mkdir()
+            with contextlib.suppress(PermissionError):
+                shutil.chown(new / folder, group=(old / folder).stat().st_gid)
+            shutil.copymode(old / folder, new / folder)
+    with _writable((new / path).parent):
+        yield
+
+
+@contextlib.contextmanager
+def _writable(folder: Path) -> Iterator[None]:
+    """For the installs of read-only-installdir."""
+    if os.access(folder, os.W_OK):
+        yield
+        return
+    mode = folder.stat().st_mode
+    folder.chmod(mode | stat.S_IWUSR)
+    try:
+        yield
+    finally:
+        folder.chmod(mode)
+
+
+def removal_obstacle(tree: Path, contents: Contents) -> Path | None:
+    """A directory from which this user could not remove bt's files."""
+    return next((each for each in (*_folders_of(tree, contents), tree / OWN) if not may_empty(each)), None)
+
+
+def _folders_of(tree: Path, contents: Contents) -> list[Path]:
+    """Those that bt's files are in, and all above them."""
+    direct = map(Path, set(map(os.path.dirname, contents.own)))
+    return sorted({tree, *(tree / each for folder in direct for each in (folder, *folder.parents))})
+
+
+def may_empty(folder: Path) -> bool:
+    status = folder.stat()
+    return os.geteuid() in (0, status.st_uid) or (os.access(folder, os.W_OK) and not status.st_mode & stat.S_ISVTX)
+
+
+def remove_own_files(tree: Path, contents: Contents) -> int:
+    """Gives how many bytes went. The list of files goes last, so that it can be cut short and done again."""
+    size = 0
+    for folder in _folders_of(tree, contents):
+        if not os.access(folder, os.W_OK):
+            folder.chmod(folder.stat().st_mode | stat.S_IWUSR)
+    for path in contents.own:
+        size += os.lstat(file := f"{tree}/{path}").st_size
+        os.unlink(file)
+    size += sum(entry.stat(follow_symlinks=False).st_size for entry in os.scandir(tree / OWN))
+    remove_empty_folders(tree)
+    (tree / OWN / "receipt.json").unlink(missing_ok=True)
+    remove_tree(tree / OWN)
+    remove_empty_folders(tree)
+    return size
+
+
+def remove_empty_folders(tree: Path) -> None:
+    folders = [tree]
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folders += [Path(entry) for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
+    for folder in reversed(folders):
+        with contextlib.suppress(OSError), _writable(folder.parent):
+            folder.rmdir()
+
+
+def some_of(paths: list[str]) -> str:
+    more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
+    return ", ".join(paths[:_NAMED]) + more

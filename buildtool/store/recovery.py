@@ -1,0 +1,99 @@
+"""Settle the transactions that are found by their journals: those of a group, and those whose owner has died."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from buildtool.errors import describe_os_error
+from buildtool.files import write_whole
+from buildtool.store.layout import Layout
+from buildtool.store.locks import Locks
+from buildtool.store.receipt import receipt_path
+from buildtool.store.replaced import own_role, set_aside_unless_empty
+from buildtool.store.transaction import Journal, Transaction
+from buildtool.stored import Damaged, TooNew
+
+
+def open_transaction(layout: Layout, module: str) -> Transaction | None:
+    try:
+        return Transaction(layout, Journal.read(layout.journal(module)))
+    except FileNotFoundError:
+        return None
+
+
+def holder_of(layout: Layout, module: str) -> str:
+    """Who has its lock, as the end of a sentence about the package."""
+    if (lock := layout.easybuild_lock(module)).exists():
+        return f"is locked by EasyBuild; if no eb is running, remove {lock}"
+    with contextlib.suppress(Damaged, TooNew):
+        if transaction := open_transaction(layout, module):
+            return (
+                f"is being {'removed' if transaction.journal.removes else 'installed'} by {transaction.journal.owner}"
+            )
+    return "is in use by another bt"
+
+
+def recover(layout: Layout, module: str) -> list[str]:
+    """Settle what a dead process left of a package, whose exclusive lock the caller holds. Gives what to tell."""
+    try:
+        transaction = open_transaction(layout, module)
+    except Damaged:
+        return _recover_without_journal(layout, module)
+    if not transaction:
+        return []
+    return ["cleaned up after a command that was cut short", *transaction.settle(after_crash=True)]
+
+
+def _recover_without_journal(layout: Layout, module: str) -> list[str]:
+    """What the transaction was is not known, so nothing is deleted. A tree with a receipt is whole."""
+    directory, aside = layout.directory(module), layout.beside(module, "aside")
+    notes = ["its journal was damaged, and is removed; 'bt verify' checks the install"]
+
+    def keep(tree: Path) -> list[str]:
+        return set_aside_unless_empty(tree, layout.beside(module, own_role(os.urandom(4).hex())))
+
+    if aside.exists() and not receipt_path(directory).exists():
+        notes += keep(directory)
+        aside.rename(directory)
+    for role in ("aside", "stage", "gone"):
+        notes += keep(layout.beside(module, role))
+    layout.journal(module).unlink()
+    return notes
+
+
+def settle_group(layout: Layout, group: str, modules: Iterable[str], *, commit: bool) -> list[tuple[str, str]]:
+    """Finish all its transactions, or undo all. The caller holds their locks. Gives what to tell of which module."""
+    transactions = [each for module in modules if (each := open_transaction(layout, module))]
+    try:
+        if commit:
+            write_whole(layout.commit_mark(group), "")
+    finally:
+        notes = [(each.journal.module, note) for each in transactions for note in each.settle(after_crash=True)]
+        _drop_spent_marks(layout)
+    return notes
+
+
+def recover_all(layout: Layout) -> Iterator[str]:
+    """Settle every transaction whose owner is gone, and say what was done."""
+    if not os.access(layout.journals, os.W_OK):
+        return
+    for name in os.listdir(layout.journals):
+        if name.endswith(".json"):
+            module = name.removesuffix(".json").replace("@", "/")
+            try:
+                with Locks(layout) as locks:
+                    if locks.take(module, exclusive=True):
+                        yield from (f"{module}: {note}" for note in recover(layout, module))
+            except (OSError, TooNew) as error:
+                cause = describe_os_error(error) if isinstance(error, OSError) else error
+                yield f"{module}: cannot clean up after a command that was cut short: {cause}"
+    _drop_spent_marks(layout)
+
+
+def _drop_spent_marks(layout: Layout) -> None:
+    """All the journals of a group are written before its mark, so a mark that none names will never be needed."""
+    for mark in list(layout.journals.glob("*.commit")):
+        with contextlib.suppress(OSError):
+            if not any(mark.stem.encode() in journal.read_bytes() for journal in layout.journals.glob("*.json")):
+                mark.unlink()
