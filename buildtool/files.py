@@ -6,6 +6,8 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+_MOST_OPEN_FOLDERS = 64
+
 
 def sha256(path: Path | str) -> str:
     import hashlib
@@ -36,19 +38,58 @@ def write_whole(path: Path, text: str) -> None:
         os.fsync(file.fileno())
 
 
-def remove_tree(path: Path) -> None:
-    """Remove whatever is at `path`, read-only directories included, without following a link."""
-    import shutil
+def is_inside(path: Path, top: Path) -> bool:
+    """Whether `path` is `top` or lies below it, once all links are followed."""
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(top))
 
+
+@contextlib.contextmanager
+def scratch_directory(parent: Path) -> Iterator[Path]:
+    """A hidden, private directory that lasts for the block. `tempfile` cannot remove one that is very deep."""
+    path = parent / f".{os.urandom(6).hex()}~"
+    path.mkdir(mode=stat.S_IRWXU)
+    try:
+        yield path
+    finally:
+        remove_tree(path)
+
+
+def remove_tree(path: Path) -> None:
+    """Remove whatever is at `path`, however deep, read-only directories included, without following a link."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
     try:
-        shutil.rmtree(path)
-    except PermissionError:
-        path.chmod(stat.S_IRWXU)
-        for parent, directories, _ in os.walk(path):
-            for directory in directories:
-                if not os.path.islink(below := os.path.join(parent, directory)):
-                    os.chmod(below, stat.S_IRWXU)
-        shutil.rmtree(path)
+        with _opened_for_emptying(str(path), None) as top:
+            while os.listdir(top):
+                _empty(top, top, 0)
+    except OSError as error:
+        if isinstance(error.filename, str) and error.filename != str(path):
+            error.filename = f"{error.filename} (under {path})"
+        raise
+    path.rmdir()
+
+
+def _empty(folder: int, top: int, depth: int) -> None:
+    """Folders that lie too deep for Python's stack, or for the limit on open files, move to `top` for a later pass."""
+    for entry in list(os.scandir(folder)):
+        if not entry.is_dir(follow_symlinks=False):
+            os.unlink(entry.name, dir_fd=folder)
+            continue
+        with _opened_for_emptying(entry.name, folder) as below:
+            if depth == _MOST_OPEN_FOLDERS:
+                os.rename(entry.name, os.urandom(8).hex(), src_dir_fd=folder, dst_dir_fd=top)
+            else:
+                _empty(below, top, depth + 1)
+                os.rmdir(entry.name, dir_fd=folder)
+
+
+@contextlib.contextmanager
+def _opened_for_emptying(name: str, parent: int | None) -> Iterator[int]:
+    if os.lstat(name, dir_fd=parent).st_mode & stat.S_IRWXU != stat.S_IRWXU:
+        os.chmod(name, stat.S_IRWXU, dir_fd=parent)
+    folder = os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+    try:
+        yield folder
+    finally:
+        os.close(folder)

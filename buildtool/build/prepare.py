@@ -8,6 +8,7 @@ from pathlib import Path
 from buildtool.build.api import EasyBlock
 from buildtool.build.running import RunningBuild
 from buildtool.errors import BuildError
+from buildtool.files import is_inside
 from buildtool.recipes.inputs import Patch
 from buildtool.recipes.templates import fill
 from buildtool.sources.patch import guess_level, normalised
@@ -63,13 +64,20 @@ def _apply(build: RunningBuild, patch: Patch, path: Path) -> None:
     if patch.copy:
         is_directory = build.cwd.is_dir() or patch.directory.endswith("/")
         target = build.cwd / name if is_directory else build.cwd
+        build.refuse_link_out(target.parent)
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, target)
+        if target.is_symlink() and not is_inside(target, build.prefix if patch.after_install else build.build_dir):
+            target.unlink()
+        shutil.copyfile(path, target)
+        shutil.copymode(path, target)
         return
+    build.refuse_link_out(build.cwd)
     folder = build.scratch / "patches" / name
     folder.mkdir(parents=True, exist_ok=True)
     unpack(path, name, folder)
     ready = next(folder.iterdir())
-    ready.write_bytes(content := normalised(ready))
+    content = normalised(ready)
+    ready.unlink()  # A patch that came in an archive may be a link.
+    ready.write_bytes(content)
     level = guess_level(content, name, build.cwd) if patch.level is None else patch.level
     build.run(f"patch --batch --forward -p{level} -i {shlex.quote(str(ready))} {patch.options}".strip())

@@ -1,6 +1,7 @@
 """The Build that an easyblock is handed."""
 
 import contextlib
+import os
 import re
 import shlex
 import shutil
@@ -17,6 +18,7 @@ from buildtool.build.log import Log
 from buildtool.build.nodetool import install_node_tool
 from buildtool.build.worker import Send
 from buildtool.errors import BuildError
+from buildtool.files import is_inside
 from buildtool.node.description import Node, cpu_features, describe_node
 from buildtool.node.resources import differences, read_declared
 from buildtool.plan.needs import unmet
@@ -89,9 +91,18 @@ class RunningBuild:
             link.symlink_to(self.files[source.filename])
         return link
 
+    def refuse_link_out(self, directory: Path) -> None:
+        """Refuse to write in a directory of the build or the prefix that a link puts somewhere else."""
+        for top in (self.scratch, self.prefix):
+            if Path(os.path.normpath(directory)).is_relative_to(top) and not is_inside(directory, top):
+                raise BuildError(
+                    f"nothing is written to {directory}: a link takes it out of {top}, to {os.path.realpath(directory)}"
+                )
+
     def unpack(self, source: Source, into: Path | None = None) -> None:
         self.channels.log.say(f"unpacking {source.filename}")
         into = into or self.build_dir
+        self.refuse_link_out(into)
         into.mkdir(parents=True, exist_ok=True)
         if not source.extract_cmd:
             unpack(self.files[source.filename], source.filename, into, self["unpack_options"])
@@ -105,9 +116,12 @@ class RunningBuild:
 
     def copy(self, source: Path, target: Path) -> None:
         whole = source.is_dir()
-        (target if whole else target.parent).mkdir(parents=True, exist_ok=True)
+        directory = target if whole else target.parent
+        self.refuse_link_out(directory)
+        directory.mkdir(parents=True, exist_ok=True)
         links = "-P" if self["keepsymlinks"] and not source.is_relative_to(self.scratch / "sources") else "-L"
-        options = ["-RTf", links, "--preserve=mode,timestamps", "--reflink=auto"]
+        # Without --remove-destination, cp writes through a link that is in a file's place.
+        options = ["-RT", "--remove-destination", links, "--preserve=mode,timestamps", "--reflink=auto"]
         mode = target.stat().st_mode if whole else 0
         run_command(
             shlex.join(["cp", *options, f"{source}/." if whole else str(source), str(target)]),
@@ -173,7 +187,7 @@ class RunningBuild:
 
     def skip(self, name: str, reason: str) -> None:
         self.channels.log.say(f"skipped {name}: {reason}")
-        self.channels.send(Trial(name, "skipped", reason))
+        self.channels.send(Trial(name, "skipped", self.channels.log.secrets.mask(reason)))
 
     def trial(
         self,
@@ -208,7 +222,7 @@ class RunningBuild:
 
     def warn(self, message: str) -> None:
         self.channels.log.say(f"warning: {message}")
-        self.channels.send(Notice(message))
+        self.channels.send(Notice(self.channels.log.secrets.mask(message)))
 
     def tell(self, message: str) -> None:
         self.channels.log.say(message)

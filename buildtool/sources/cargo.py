@@ -19,7 +19,7 @@ def fetch_crate(name: str, version: str, checksums: Sequence[str], environ: Mapp
         if not (cargo := shutil.which("cargo", path=environ.get("PATH"))):
             raise Unavailable("there is no cargo on PATH; load a module of Rust 1.82 or newer first")
         # `cargo info` downloads one crate without its dependencies, and retries by itself.
-        command = [cargo, "info", "--quiet", "--registry=crates-io", f"{name}@{version}"]
+        command = [cargo, "info", "--quiet", "--registry=crates-io", "--", f"{name}@{version}"]
         done = subprocess.run(command, cwd="/", env=environ, stdin=subprocess.DEVNULL, capture_output=True)
         if not cached():
             raise Unavailable(done.stderr.decode(errors="replace").strip().partition("\n")[0] or "it gave no file")

@@ -4,40 +4,63 @@ import contextlib
 import gzip
 import lzma
 import os
+import re
 import shutil
 import tarfile
-import tempfile
 from pathlib import Path
 from typing import IO, Any
 
-from buildtool.files import remove_tree
+from buildtool.files import remove_tree, scratch_directory
 from buildtool.recipes.inputs import GitSource
 from buildtool.sources.download import Hiccup, Unavailable, with_retries
+from buildtool.sources.unpack import MAX_DEPTH, is_too_deep
 
-_SAFE_SETTINGS = ("submodule.", "advice.", "core.autocrlf=", "core.symlinks=", "protocol.file.allow=", "url.")
-"""Most of git's other settings can name a program, and fetching runs nothing that a recipe chooses."""
+_SWITCH = "true|false|yes|no|on|off|1|0"
+_ADDRESS = r"(?:(?:https?|git|ssh|file)://|/|\w+@)\S*"
+_SAFE_SETTINGS = {
+    r"advice\.\w+": _SWITCH,
+    r"core\.autocrlf": f"{_SWITCH}|input",
+    r"core\.symlinks": _SWITCH,
+    r"lfs\.fetch(include|exclude)": ".*",
+    r"protocol\.file\.allow": "always|never|user",
+    r"submodule\..+\.(active|shallow)": _SWITCH,
+    r"submodule\..+\.update": "none|checkout",
+    r"submodule\..+\.url": _ADDRESS,
+    rf"url\.{_ADDRESS}\.insteadOf": r"\S+",
+}
+"""Keys, each with its values. Many of git's others can name a program; fetching runs nothing that a recipe chooses."""
 
 
 def archive_git_source(source: GitSource, filename: str, target: Path) -> None:
     if not shutil.which("git"):
         raise Unavailable("git is not installed")
-    if refused := [each for each in source.extra_config_params if not each.startswith(_SAFE_SETTINGS)]:
-        raise Unavailable(f"the git setting '{refused[0]}' is not allowed in a recipe")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".git") as folder:
-        tree = Path(folder, source.clone_into or source.repo_name)
-        with_retries(lambda: _check_out(source, tree))
+    settings = list(map(_safe_setting, source.extra_config_params))
+    with scratch_directory(target.parent) as folder:
+        tree = folder / (source.clone_into or source.repo_name)
+        with_retries(lambda: _check_out(source, settings, tree))
+        if is_too_deep(folder):
+            raise Unavailable(f"its folders are nested deeper than the limit of {MAX_DEPTH}")
         with open(target, "wb") as file, _compressed(file, filename) as stream:
-            _write_archive(tree, Path(folder), stream, source.keep_git_dir)
+            _write_archive(tree, folder, stream, source.keep_git_dir)
 
 
-def _check_out(source: GitSource, tree: Path) -> None:
+def _safe_setting(setting: str) -> str:
+    key, _, value = setting.partition("=")
+    key = key.replace('"', "")  # Recipes quote a submodule's name for the shell that EasyBuild runs git in.
+    for keys, values in _SAFE_SETTINGS.items():
+        if re.fullmatch(keys, key, re.IGNORECASE) and re.fullmatch(values, value, re.IGNORECASE):
+            return f"{key}={value}"
+    raise Unavailable(f"the git setting '{setting}' is not allowed in a recipe; docs/recipes.md lists those that are")
+
+
+def _check_out(source: GitSource, settings: list[str], tree: Path) -> None:
     import git
 
     remove_tree(tree)
     tree.mkdir(parents=True)
     client = git.Git(tree)
     client.update_environment(GIT_TERMINAL_PROMPT="0", GIT_ALLOW_PROTOCOL="file:git:http:https:ssh")
-    client.set_persistent_git_options(c=["core.autocrlf=false", *source.extra_config_params])
+    client.set_persistent_git_options(c=["core.autocrlf=false", *settings])
     address = f"{source.url.rstrip('/')}/{source.repo_name}.git"
     try:
         client.clone("--no-checkout", "--", address, ".")
@@ -51,9 +74,8 @@ def _check_out(source: GitSource, tree: Path) -> None:
             )
         client.checkout("--detach", wanted)
         if source.recursive or source.recurse_submodules:
-            client.submodule(
-                "update", "--init", *["--recursive"] * bool(source.recursive), "--", *source.recurse_submodules
-            )
+            options = ["--init", "--recursive"] if source.recursive else ["--init"]
+            client.submodule("update", *options, "--", *source.recurse_submodules)
     except git.GitCommandError as error:
         reason = str(error.stderr).partition("fatal: ")[2].split("\n")[0].rstrip("'")
         raise Hiccup(f"git exited with {error.status}: {reason}") from None

@@ -19,11 +19,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from buildtool.errors import BuildError, SurroundingsError, UsageError
+from buildtool.files import is_inside, scratch_directory
 
 MAX_UNPACKED_BYTES = 200 * 2**30
 MAX_RATIO = 500
 ALWAYS_ALLOWED_BYTES = 2**30
 """Past this size, a source may unpack to at most MAX_RATIO times its own. Real ones stay under 30 times."""
+MAX_DEPTH = 200
+"""Folders within folders. Python's own functions on trees run out of stack at a few times this."""
 
 _OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _PROGRAMS = {b"\x28\xb5\x2f\xfd": "zstd", b"LZIP": "lzip", b"\x1f\x9d": "gzip"}
@@ -33,24 +36,16 @@ _CHUNK = 2**20
 
 
 def unpack(archive: Path, filename: str, into: Path, tar_options: str = "") -> None:
-    """Unpack an archive; put any other file there as it is, but for its compression."""
-    limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, archive.stat().st_size * MAX_RATIO))
-    with open(archive, "rb") as file:
-        magic = file.read(8)
+    """Unpack an archive; put any other file there as it is, but for its compression.
+
+    It is unpacked in an empty directory and then moved, so that it meets no link that an earlier source made.
+    """
     try:
-        if magic.startswith(b"PK\x03\x04") and not filename.endswith(_KEPT_WHOLE):
-            _unzip(archive, into, limit)
-            return
-        with _decompressed(archive, magic) as stream:
-            chunks = _limited(stream, limit)
-            first = next(chunks, b"")
-            if _is_tar(first):
-                _untar(first, chunks, into, shlex.split(tar_options))
-                return
-            name = Path(filename)
-            with open(into / (name.stem if name.suffix in _COMPRESSED_NAMES else name.name), "wb") as copy:
-                copy.write(first)
-                copy.writelines(chunks)
+        with scratch_directory(into) as stage:
+            _unpack_alone(archive, filename, stage, tar_options)
+            if is_too_deep(stage):
+                raise _too_deep()
+            _merge(stage, into, into)
     except _Refused as refused:
         raise UsageError(f"{filename} is refused: {refused}") from None
     except (
@@ -65,8 +60,88 @@ def unpack(archive: Path, filename: str, into: Path, tar_options: str = "") -> N
         raise BuildError(f"{filename} cannot be unpacked: {error}") from None
 
 
+def _unpack_alone(archive: Path, filename: str, into: Path, tar_options: str) -> None:
+    limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, archive.stat().st_size * MAX_RATIO))
+    with open(archive, "rb") as file:
+        magic = file.read(8)
+    if magic.startswith(b"PK\x03\x04") and not filename.endswith(_KEPT_WHOLE):
+        _unzip(archive, into, limit)
+        return
+    with _decompressed(archive, magic) as stream:
+        chunks = _limited(stream, limit)
+        first = next(chunks, b"")
+        if _is_tar(first):
+            _untar(first, chunks, into, shlex.split(tar_options))
+            return
+        name = Path(filename)
+        with open(into / (name.stem if name.suffix in _COMPRESSED_NAMES else name.name), "wb") as copy:
+            copy.write(first)
+            copy.writelines(chunks)
+
+
+def is_too_deep(tree: Path) -> bool:
+    level = [str(tree)]
+    for _ in range(MAX_DEPTH + 1):
+        if not (level := [below for folder in level for below in _folders_in(folder)]):
+            return False
+    return True
+
+
+def _folders_in(folder: str) -> list[str]:
+    try:
+        return [entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
+    except PermissionError:  # Nothing else can go down there either.
+        return []
+
+
+def _merge(new: Path, old: Path, top: Path) -> None:
+    """Move what `new` holds into `old`. A link to a folder within `top` is followed; any other link is replaced."""
+    new.chmod(stat.S_IRWXU)
+    for name in os.listdir(new):
+        source, target = new / name, old / name
+        if _is_folder(source) and os.path.isdir(target) and is_inside(target, top):
+            folder = target.resolve()
+            with _writable(folder):
+                _merge(source, folder, top)
+            continue
+        if _is_folder(target):
+            if os.listdir(target):
+                raise ValueError(f"it has a file where an earlier source has the directory {target}")
+            target.rmdir()
+        if _is_folder(source):
+            target.unlink(missing_ok=True)
+            with _writable(source):  # A folder that moves has its '..' rewritten.
+                source.rename(target)
+        else:
+            source.replace(target)
+
+
+def _is_folder(path: Path) -> bool:
+    return not path.is_symlink() and path.is_dir()
+
+
+@contextlib.contextmanager
+def _writable(folder: Path) -> Iterator[None]:
+    """The folder gets its own mode back at the end, also if it has moved by then."""
+    if os.access(folder, os.W_OK):
+        yield
+        return
+    mode = folder.stat().st_mode
+    folder.chmod(mode | stat.S_IRWXU)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield
+    finally:
+        os.chmod(descriptor, mode)
+        os.close(descriptor)
+
+
 class _Refused(Exception):
     pass
+
+
+def _too_deep() -> _Refused:
+    return _Refused(f"its folders are nested deeper than the limit of {MAX_DEPTH}")
 
 
 def _too_large(limit: int) -> _Refused:
@@ -124,8 +199,10 @@ def _untar(first: bytes, chunks: Iterator[bytes], into: Path, options: list[str]
     if outside := [line for line in lines if "Member name contains '..'" in line]:
         raise _outside(outside[0].removeprefix("tar: ").rpartition(": ")[0])
     if tar.returncode:
+        if any("name too long" in line and line.count("/") > MAX_DEPTH for line in lines):
+            raise _too_deep()
         if any("No space left" in line or "quota exceeded" in line for line in lines):
-            raise SurroundingsError(f"{into}: No space left on device")
+            raise SurroundingsError(f"{into.parent}: No space left on device")
         raise ValueError("; ".join(lines[:3]))
 
 
@@ -140,7 +217,9 @@ def _unzip(archive: Path, into: Path, limit: int) -> None:
             raise _too_large(limit)
         for member in members:
             path, mode = into / member.filename, member.external_attr >> 16
-            if not path.resolve().is_relative_to(into.resolve()):
+            if member.filename.count("/") > MAX_DEPTH:
+                raise _too_deep()
+            if not is_inside(path, into):
                 raise _outside(member.filename)
             (path if member.is_dir() else path.parent).mkdir(parents=True, exist_ok=True)
             if stat.S_ISLNK(mode):

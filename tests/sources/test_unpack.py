@@ -70,7 +70,7 @@ def test_an_archive_that_unpacks_without_end_is_refused(tmp_path, monkeypatch):
     (tmp_path / "bomb").write_bytes(gzip.compress(bytes(2**25)))
     with pytest.raises(UsageError, match="more than its limit"):
         unpack.unpack(tmp_path / "bomb", "zeros.gz", tmp_path)
-    assert (tmp_path / "zeros").stat().st_size < 2**25
+    assert [path.name for path in tmp_path.iterdir()] == ["bomb"]
 
 
 def test_an_archive_cut_short_is_named(bt):
