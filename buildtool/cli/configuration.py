@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from buildtool.cli.arguments import Invocation
-from buildtool.cli.known_settings import SETTINGS, Given
+from buildtool.cli.known_settings import SETTINGS, Given, items_of
 from buildtool.cli.table import HARMLESS_FLAGS, HARMLESS_VALUES
 from buildtool.errors import UsageError, did_you_mean, nearest
 from buildtool.node.allowance import usable_jobs
 from buildtool.settings import Settings
 
+NO_HOME = "/nonexistent"
+"""The HOME of a user who has none, and no entry in /etc/passwd either."""
 _NAMING_FILES = ("config-file", "configfiles", "ignoreconfigfiles")
 
 
@@ -27,6 +29,8 @@ class Configuration(NamedTuple):
     def check_for_building(self) -> None:
         if self.refused:
             raise UsageError("\n".join(self.refused))
+        if self.values["prefix"].is_relative_to(NO_HOME):
+            raise UsageError("you have no home directory for the prefix to lie in; give --prefix, or set HOME")
         for name in ("installpath", "buildpath"):
             # Recipes put these into shell commands without quotes, and modules into lists with colons.
             if odd := re.search(r"[^\w/.+@-]", str(self.values[name])):
@@ -83,9 +87,8 @@ def read_configuration(invocation: Invocation, environ: Mapping[str, str]) -> Co
 
 def _read(given: Given) -> Any:
     setting = SETTINGS[given.name]
-    items = given.value if isinstance(given.value, list) else given.value.split(setting.separator or "\0")
     try:
-        return setting.read([item.strip() for item in items if item.strip()], given.base or os.getcwd())
+        return setting.read(items_of(setting, given.value), given.base or os.getcwd())
     except ValueError as error:
         raise UsageError(f"{given.place}: bad value for {given.name}: {error}") from None
 
@@ -107,7 +110,7 @@ def _everything_given(invocation: Invocation, environ: Mapping[str, str]) -> Ite
     home = Path(environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
     named = invocation.options.get("config-file") or environ.get("BT_CONFIG_FILE")
     own = Path(named) if named else home / "buildtool" / "config.yaml"
-    if named or own.exists():
+    if named or os.path.exists(own):
         from buildtool.cli.settings_files import read_yaml
 
         yield from read_yaml(own)

@@ -42,8 +42,11 @@ def _run(words: Sequence[str]) -> int:
         text = help.of_command(name) if name else help.of_settings() if "settings" in invocation.arguments else ""
         print(text or help.overview(), file=sys.stdout if asked else sys.stderr)
         return 0 if asked else UsageError.status
+    from buildtool.cli.configuration import NO_HOME
     from buildtool.cli.context import Context
 
+    if os.path.expanduser("~") == "~":  # Libraries would fail on that, or make a directory of that name.
+        os.environ["HOME"] = NO_HOME
     command = importlib.import_module(f"buildtool.cli.commands.{invocation.command.replace(' ', '_')}")
     context = Context(invocation, dict(os.environ))
     with context.cleanup:

@@ -9,6 +9,8 @@ from buildtool.errors import did_you_mean
 
 ORIGINS = ("mirrors", "apt", "pip", "conda", "cargo", "upstream")
 _MOST_JOBS = 4096
+_HOST = r"(?:[\w.-]+|\[[\w:.%]+\])(?::\d*)?"
+_HOW_TO_ENCODE = "In a password write '/' as %2F, ',' as %2C and '#' as %23; there and in a path, '@' as %40."
 
 
 class Setting(NamedTuple):
@@ -53,6 +55,45 @@ def _path(items: list[str], base: str) -> Any:
 
 def _places(items: list[str], base: str) -> tuple[str, ...]:
     return tuple(each if "://" in each else _absolute(each, base) for each in items)
+
+
+def _addresses(items: list[str], base: str) -> tuple[str, ...]:
+    """Directories, and URLs that may hold a password. No error shows any part of one."""
+    return _places([_checked_address(each) if ":" in each else each for each in items], base)
+
+
+def _with_encoded_passwords(addresses: str) -> str:
+    """A list with commas, in which user names and passwords no longer hold anything that could be taken for syntax."""
+    return ",".join(map(_with_encoded_password, re.split(r",(?=\s*\w+://)", addresses)))
+
+
+def _with_encoded_password(address: str) -> str:
+    if not (parts := re.fullmatch(r"(\s*\w+://)([^/:\[]*):(.*)@(.*)", address, re.DOTALL)):
+        return address
+    scheme, user, password, rest = parts.groups()
+    if re.match(rf"(?:[^/]*@)?{_HOST}[/,]", f"{user}:{password}"):
+        raise ValueError(
+            f"an address has an '@' after what could be its host, so its password has no clear end. {_HOW_TO_ENCODE}"
+        )
+    return f"{scheme}{_encoded(user)}:{_encoded(password)}@{rest}"
+
+
+def _encoded(text: str) -> str:
+    """What is encoded already stays as it is."""
+    from urllib.parse import quote
+
+    return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", text), safe="%", errors="surrogateescape")
+
+
+def _checked_address(address: str) -> str:
+    """One address or directory. What is left of one that was cut at its password would be shown, so it is refused."""
+    address = _with_encoded_password(address)
+    scheme, is_url, rest = address.partition("://")
+    if not is_url and re.match(r"[^/]*:.*@", address):
+        raise ValueError("an address with a password must start with its scheme, such as https://")
+    if is_url and scheme != "file" and not re.fullmatch(rf"(?:[^/?#]*@)?{_HOST}(?:/.*)?", rest):
+        raise ValueError(f"an address is not of the form https://[USER:PASSWORD@]HOST[:PORT]/PATH. {_HOW_TO_ENCODE}")
+    return address
 
 
 def _words(items: list[str], base: str) -> tuple[str, ...]:
@@ -156,6 +197,14 @@ def _optarch(items: list[str], base: str) -> str:
     return flags if flags in ("", "GENERIC") or flags.startswith("-") else f"-{flags}"
 
 
+def items_of(setting: Setting, value: str | list[str]) -> list[str]:
+    if isinstance(value, str):
+        if setting.read is _addresses and "@" in value:  # A password may have a comma in it.
+            value = _with_encoded_passwords(value)
+        value = value.split(setting.separator or "\0")
+    return [item.strip() for item in value if item.strip()]
+
+
 def as_text(name: str, value: Any) -> str:
     """A value as it would be given."""
     if isinstance(value, tuple | list):
@@ -187,7 +236,7 @@ SETTINGS = {
     ),
     "accept-eula-for": Setting("NAMES", _patterns, "", "Packages whose licence terms you accept; patterns too.", ","),
     "resources": Setting("LIST", _resources, "", "For Spark and Ray, over what is detected: cpus=8,fpga=2.", ","),
-    "binary-cache": Setting("LIST", _places, "", "Directories or URLs of built packages.", ","),
+    "binary-cache": Setting("LIST", _addresses, "", "Directories or URLs of built packages.", ","),
     "cache-signing-key": Setting("FILE", _path, "", "A private SSH key that 'bt cache push' signs with."),
     "cache-trusted-keys": Setting("FILE", _path, "", "Public SSH keys, one a line, whose entries may come from a URL."),
     "use-ccache": Setting("", _ccache, "false", "Compile through ccache; =DIR names its directory."),
@@ -207,7 +256,7 @@ SETTINGS = {
         "FILES", _places, "", "Python files, globs or folders with a site's easyblocks.", ","
     ),
     "origins": Setting("LIST", _origins, ",".join(ORIGINS), "Where sources may come from, in order, or none.", ","),
-    "mirrors": Setting("LIST", _places, "", "Directories or URLs that hold sources.", ","),
+    "mirrors": Setting("LIST", _addresses, "", "Directories or URLs that hold sources.", ","),
     "keep-env": Setting("NAMES", _words, "", "Variables to let into builds; * matches any text.", ","),
     "download-timeout": Setting("SECONDS", _count, "30", "How long a server may be silent."),
     "github-api-url": Setting("URL", _address, "https://api.github.com", "For GitHub Enterprise, Gitea and Forgejo."),

@@ -10,6 +10,7 @@ _ENDED_BY_SIGPIPE = 128 + 13
 
 
 def main() -> int:
+    _open_closed_streams()
     try:
         status = _answer(sys.argv[1:])
         sys.stdout.flush()
@@ -17,6 +18,15 @@ def main() -> int:
         return _explain(error)
     gc.freeze()  # Python would go through all that was allocated once more on its way out.
     return status
+
+
+def _open_closed_streams() -> None:
+    """A stream that was closed becomes /dev/null. The next file to be opened would otherwise take its number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            stream = open(os.devnull, mode, errors="backslashreplace")  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+            setattr(sys, name, stream)
 
 
 def _answer(words: list[str]) -> int:

@@ -8,4 +8,5 @@ from buildtool.secrets import Secrets
 def secrets_of(context: Context) -> Secrets:
     settings = context.settings
     in_use = context.forge.api.token if "forge" in vars(context) else None
-    return Secrets(settings.environ, settings.mirrors, [stored_token(settings), in_use.value if in_use else ""])
+    addresses = (*settings.mirrors, *settings.binary_cache)
+    return Secrets(settings.environ, addresses, [stored_token(settings), in_use.value if in_use else ""])

@@ -74,11 +74,15 @@ def read_config_cfg(path: Path) -> Iterator[Given]:
                 ):
                     value = re.sub(r"""^(['"])(.*)\1$""", r"\2", value)
                     yield Given(name.replace("_", "-"), _unquoted(value, str(path)), str(path), for_easybuild=True)
+    except configparser.InterpolationError as error:  # Its own message quotes the value, which may hold a password.
+        raise UsageError(
+            f"{path}: a '%' in the value of {error.option} is neither '%%' nor '%(NAME)s' with a name that is set"
+        ) from None
     except configparser.Error as error:
         raise UsageError(f"{path}: {' '.join(error.message.split())}") from None
 
 
 def _unquoted(value: str, place: str) -> str:
     if value[:1] in tuple("\u2018\u2019\u201c\u201d"):
-        raise UsageError(f"{place}: {value} is in curly quotes; use straight ones, or none")
+        raise UsageError(f"{place}: the value is in curly quotes; use straight ones, or none")
     return value

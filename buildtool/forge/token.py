@@ -1,5 +1,6 @@
 """Find the user's token. It never comes from a flag, where other users and the shell's history would see it."""
 
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,7 +22,7 @@ def token_file(settings: Settings) -> Path:
 
 def stored_token(settings: Settings) -> str:
     path = token_file(settings)
-    return path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.exists() else ""
+    return path.read_text(encoding="utf-8-sig", errors="replace").strip() if os.path.exists(path) else ""
 
 
 def host_of(api_url: str) -> str:

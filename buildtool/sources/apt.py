@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import platformdirs
 
+from buildtool.errors import describe_os_error
 from buildtool.node.system import os_release
 from buildtool.sources.download import Hiccup, Progress, Unavailable, with_retries
 
@@ -25,6 +26,14 @@ _SUITES = ("bookworm", "trixie")
 _FRESH_SECONDS = 3600
 """An index this young is not fetched again when it lacks a file."""
 _HELPER = "/usr/lib/apt/apt-helper"
+_ADDRESSES = (
+    (r" *\[IP: [^\]]*\]| \((?:[\d.]{7,15}|[\da-f.]*:[\da-f:.]+)\)", ""),
+    (r"\w+://[^\s']*/(?=[^\s'])", ""),
+    (r"\w+://[^\s']+", "the archive"),
+    (r"(?<=connect to )\S*[^\s.]|(?<=connection to )\S*[^\s.]", "the archive"),
+    (r"(?:(?<=resolve )|(?<=resolving ))'[^']*'", "the archive"),
+)
+"""How apt names the archive or its proxy, each with what to say instead. Of a URL, the last name stays."""
 
 
 class _Entry(NamedTuple):
@@ -73,7 +82,10 @@ class Apt:
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
-        self._state.mkdir(mode=0o700, parents=True, exist_ok=True)  # The archive's address may hold a password.
+        try:
+            self._state.mkdir(mode=0o700, parents=True, exist_ok=True)  # The archive's address may hold a password.
+        except OSError as error:
+            raise Unavailable(f"its index cannot be kept ({describe_os_error(error)}); set XDG_CACHE_HOME") from None
         with open(self._state / "bt.lock", "w") as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)
             yield
@@ -140,5 +152,10 @@ class Apt:
 
 def _first_error(output: bytes) -> str:
     errors = re.findall(r"^E: (.+)", output.decode(errors="replace"), re.MULTILINE)
+    if not errors:
+        return "apt failed without a reason"
+    reason: str = errors[0]
     # The archive's address is the site's own business, and reasons end up in public reports.
-    return re.sub(r"\S+://\S*/", "", errors[0]) if errors else "apt failed without a reason"
+    for address, instead in _ADDRESSES:
+        reason = re.sub(address, instead, reason)
+    return reason

@@ -9,6 +9,7 @@ import urllib.request
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import unquote, urlsplit
 
 from buildtool import __version__
 
@@ -87,7 +88,12 @@ def _over_http(address: str, target: Path, timeout: int, progress: Progress, cer
     headers = {"Accept-Encoding": "identity"}
     try:
         with session().get(
-            address, headers=headers, timeout=timeout, stream=True, verify=certificates or True
+            address,
+            auth=_credentials(address),
+            headers=headers,
+            timeout=timeout,
+            stream=True,
+            verify=certificates or True,
         ) as response:
             status = f"HTTP {response.status_code} {response.reason}"
             if response.status_code in _PASSING_STATUSES:
@@ -109,8 +115,16 @@ def _over_http(address: str, target: Path, timeout: int, progress: Progress, cer
         raise Unavailable(network_reason(error)) from None
     except requests.ConnectionError as error:
         raise Hiccup(network_reason(error)) from None
-    except requests.RequestException as error:
+    except (requests.RequestException, ValueError) as error:
         raise Unavailable(str(error)) from None
+
+
+def _credentials(address: str) -> tuple[str, str] | None:
+    """requests sends these as Latin-1, so they are read as Latin-1: the server gets the very bytes that were given."""
+    parts = urlsplit(address)
+    if parts.password is None:
+        return None
+    return unquote(parts.username or "", "latin-1"), unquote(parts.password, "latin-1")
 
 
 def network_reason(error: Exception) -> str:

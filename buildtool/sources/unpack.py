@@ -80,11 +80,11 @@ def _unpack_alone(archive: Path, filename: str, into: Path, tar_options: str) ->
 
 
 def is_too_deep(tree: Path) -> bool:
-    level = [str(tree)]
-    for _ in range(MAX_DEPTH + 1):
-        if not (level := [below for folder in level for below in _folders_in(folder)]):
-            return False
-    return True
+    level, depth = _folders_in(str(tree)), 1
+    while level and depth <= MAX_DEPTH:
+        level = [below for folder in level for below in _folders_in(folder)]
+        depth += 1
+    return bool(level)
 
 
 def _folders_in(folder: str) -> list[str]:

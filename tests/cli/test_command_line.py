@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import shlex
@@ -114,3 +115,14 @@ def test_an_install_with_nothing_to_do_loads_no_heavy_library(bt):
     names = {line.rpartition("|")[2].strip() for line in loaded.stderr.splitlines()}
     assert "buildtool.plan.planner" in names
     assert not names & {"requests", "git", "jinja2", "rich", "archspec", "yaml", "pynvml", "subprocess", "dataclasses"}
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-", "<&-", "<&- >&- 2>&-"])
+def test_a_closed_standard_stream_stops_nothing(bt, closing):
+    through = ["sh", "-c", f'exec "$@" {closing}', "sh"]
+    done = bt("install", bt.package(), "--json", through=through)
+    assert bt("verify").stdout == "hello/1.0: intact\n"
+    if ">&-" not in closing.split():
+        assert json.loads(done.stdout)["goal"] == "install"
+    bt("--version", through=through)
+    assert bt("install", "nothing", through=through, status=2).stdout == ""

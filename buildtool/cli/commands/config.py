@@ -5,12 +5,15 @@ from buildtool.secrets import Secrets
 
 
 def run(context: Context) -> int:
-    configuration, mask = context.configuration, Secrets(context.settings.environ).mask
+    configuration = context.configuration
 
     def plain(value: object) -> object:
         if isinstance(value, tuple):
             return list(map(plain, value))
-        return value if value is None or isinstance(value, int) else mask(str(value))
+        if value is None or isinstance(value, int):
+            return value
+        text = str(value)  # Only an address can hold a secret. Names and choices stay as they are.
+        return Secrets(context.settings.environ, [text]).mask(text) if "://" in text else text
 
     values = {name: plain(configuration.values[name]) for name in SETTINGS}
     values["umask"] = as_text("umask", context.settings.umask) or None
