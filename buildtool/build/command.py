@@ -10,9 +10,12 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from buildtool.build.endless import QuestionWatch
 from buildtool.build.log import Log
 from buildtool.errors import BuildError
 
+MAX_LOG_BYTES = 4 * 2**30
+_LONGEST_QUESTION = 200
 _KEPT_OUTPUT = 2**16
 _CHUNK = 2**20
 # It leads the command's process group, and reads a pipe that only this process writes to. However this process ends,
@@ -63,7 +66,11 @@ def run_command(
         assert process.stdout
         with process.stdout as pipe:
             deadline = math.inf if seconds is None else time.monotonic() + seconds
-            output = _stream(process, pipe.fileno(), log, watchdog.pid, deadline)
+            output, complaint = _stream(process, pipe.fileno(), log, watchdog.pid, deadline)
+    if complaint:  # Only the end of so much output is worth searching for a cause.
+        raise LoggedError(
+            f"this command was stopped, since {complaint}: {command}", max(offset, log.offset - _KEPT_OUTPUT)
+        )
     if check and process.returncode and time.monotonic() > deadline:
         raise LoggedError(f"this command did not end within {seconds:.0f} s: {command}", offset)
     if check and (code := process.returncode):
@@ -72,26 +79,35 @@ def run_command(
     return output.decode(errors="replace")
 
 
-def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int, deadline: float) -> bytes:
-    tail = b""
+def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int, deadline: float) -> tuple[bytes, str]:
+    """Gives the end of the output and, if the output made it stop the command, the reason."""
+    tail, size, complaint = b"", 0, ""
+    room = MAX_LOG_BYTES - log.offset
+    watch = QuestionWatch()
 
     def copy(patience: float) -> bool | None:
         """Whether the pipe is still open; None if it was silent."""
-        nonlocal tail
+        nonlocal tail, size
         if not select.select([pipe], [], [], patience)[0]:
             return None
         data = os.read(pipe, _CHUNK)
         log.write(data)
         tail = (tail + data)[-_KEPT_OUTPUT:]
+        size += len(data)
         return bool(data)
 
     # The pipe's end alone is no sign: something that the command left running may hold it open.
-    while process.poll() is None and time.monotonic() < deadline:
+    while process.poll() is None and time.monotonic() < deadline and not complaint:
         if copy(0.2) is False:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(None if deadline == math.inf else deadline - time.monotonic())
+        elif size > room:
+            complaint = f"the log passed its limit of {MAX_LOG_BYTES / 2**30:g} GiB"
+        elif question := watch.endless_question(tail, size):
+            asked = log.secrets.mask(question)[-_LONGEST_QUESTION:]
+            complaint = f"it keeps asking '{asked}' and a build has no input (answer through an option or a pipe)"
     os.killpg(group, signal.SIGKILL)
     process.wait()
     copy(0)  # One read takes all that a pipe can hold.
     log.end_line()
-    return tail
+    return tail, complaint

@@ -2,11 +2,11 @@
 
 import functools
 import runpy
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from buildtool.build.site_errors import describe_exception
 from buildtool.errors import BuildError, Error, UsageError, nearest
 
 _NAMES = ("on_parse", "before_step", "after_step")
@@ -25,7 +25,7 @@ def load_hooks(path: Path | None) -> dict[str, Callable[..., None]]:
     except Exception as error:
         if isinstance(error, ImportError) and (error.name or "").startswith("easybuild"):
             raise UsageError(f"{path} imports EasyBuild, whose objects bt does not have. {_PORTING}") from None
-        raise UsageError(f"hooks: {_place(path, error)}") from None
+        raise UsageError(f"hooks: {describe_exception(error, [str(path)])}") from None
     for name in (name for name, value in defined.items() if callable(value) and name not in _NAMES):
         if name.endswith("_hook"):
             raise UsageError(f"{path}: {name} is written for EasyBuild's objects. {_PORTING}")
@@ -44,11 +44,6 @@ def _guarded(path: Path, name: str, hook: Callable[..., Any]) -> Callable[..., N
             raise
         except Exception as error:
             kind = UsageError if name == "on_parse" else BuildError
-            raise kind(f"the hook {name} failed: {_place(path, error)}") from None
+            raise kind(f"the hook {name} failed: {describe_exception(error, [str(path)])}") from None
 
     return call
-
-
-def _place(path: Path, error: Exception) -> str:
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-    return f"{path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}"
