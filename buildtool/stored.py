@@ -32,22 +32,6 @@ class Stored(Frozen):
     def write(self, path: Path) -> None:
         write_whole(path, self.to_json() + "\n")
 
-    def with_texts(self, change: Callable[[str], str]) -> Self:
-        """A copy with every text in it changed."""
-
-        def changed(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {key: changed(item) for key, item in value.items()}
-            if isinstance(value, list):
-                return list(map(changed, value))
-            return change(value) if isinstance(value, str) else value
-
-        return self._from_plain(changed(as_plain(self)))
-
-    @classmethod
-    def _from_plain(cls, data: Any) -> Self:
-        return typing.cast(Self, _loader(typing.cast(Any, cls))(data))
-
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
@@ -55,7 +39,7 @@ class Stored(Frozen):
                 data = json.loads(file.read())
             if data["format"] > cls.FORMAT:
                 raise TooNew(f"{path} has format {data['format']}, and this bt reads up to {cls.FORMAT}: upgrade bt")
-            return cls._from_plain(data)
+            return typing.cast(Self, _loader(typing.cast(Any, cls))(data))
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise Damaged(f"{path} is damaged ({error})") from None
 

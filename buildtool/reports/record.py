@@ -1,6 +1,7 @@
 """The record of one run. The terminal's summary, the reports and the comment on a pull request are views of it."""
 
 from pathlib import Path
+from typing import Literal
 
 from buildtool.build.events import Outcome
 from buildtool.errors import SurroundingsError
@@ -9,6 +10,19 @@ from buildtool.node.description import Node
 from buildtool.reports.diagnosis import Diagnosis, diagnose
 from buildtool.reports.testcounts import Counts, count_tests
 from buildtool.stored import Stored
+
+
+class StandIn(Frozen):
+    """A dependency that was not the module which a recipe asks for."""
+
+    module: str
+    """The package that needs it."""
+    name: str
+    asked: str
+    """The version in that package's recipe; empty if it names none, or if the recipe is not at hand."""
+    how: Literal["host", "left out"]
+    used: str = ""
+    """The version on the host."""
 
 
 class Entry(Frozen):
@@ -22,6 +36,8 @@ class Entry(Frozen):
     path: str = ""
     hostname: str = ""
     """Where it was built, in a run that had several nodes."""
+    stand_ins: tuple[StandIn, ...] = ()
+    """Its own, and those of the modules that it was built or tested with."""
 
     @property
     def status(self) -> int:

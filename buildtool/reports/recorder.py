@@ -11,7 +11,7 @@ from buildtool import __version__
 from buildtool.build.events import Outcome
 from buildtool.node.description import describe_node
 from buildtool.recipes.locations import SHIPPED, collection_of
-from buildtool.reports.record import Record, Tested, make_entry
+from buildtool.reports.record import Entry, Record, Tested, make_entry
 from buildtool.scheduler.run import Run
 from buildtool.settings import Settings
 
@@ -49,10 +49,26 @@ def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tes
         compiler=_host_compiler(run.settings),
         node=describe_node(run.settings.environ),
         settings={name.replace("_", "-"): _text(settings[name]) for name in _SHAPING},
-        entries=tuple(entries),
+        entries=tuple(_with_stand_ins(entries, run)),
         private=_private(run),
         pull_request=tested,
     )
+
+
+def _with_stand_ins(entries: list[Entry], run: Run) -> list[Entry]:
+    """Only what was built or tested gets them, so that a run with nothing to do stays quick."""
+    tried = {
+        each.outcome.module for each in entries if each.outcome.result in ("built", "restored", "tested", "failed")
+    }
+    if not tried or run.goal == "fetch":
+        return entries
+    from buildtool.reports.stand_ins import StandIns
+
+    stand_ins = StandIns(run)
+    return [
+        each.replace(stand_ins=stand_ins.of(each.outcome.module)) if each.outcome.module in tried else each
+        for each in entries
+    ]
 
 
 def _private(run: Run) -> dict[str, str]:
@@ -64,6 +80,7 @@ def _private(run: Run) -> dict[str, str]:
         "$BT": [sys.prefix, SHIPPED.parent],
         "$RECIPES": [Path.cwd(), *recipes, *run.collections],
         "$MIRROR": [run.secrets.mask(mirror).rstrip("/") for mirror in settings.mirrors],
+        "$BINARY_CACHE": [run.secrets.mask(cache).rstrip("/") for cache in settings.binary_cache],
         "$SOURCEPATH": settings.sourcepath,
         "$BUILDPATH": [settings.buildpath],
         "$PREFIX": [settings.installpath, settings.prefix],

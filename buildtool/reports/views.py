@@ -2,15 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from buildtool.build.events import Failure, Outcome, Step, Trial, UsedSource
+from buildtool.frozen import Frozen
+from buildtool.node.description import Cpu, Node
+from buildtool.node.gpus import Gpu
 from buildtool.reports import markdown
+from buildtool.reports.diagnosis import Diagnosis
 from buildtool.reports.logscan import Line, printable
-from buildtool.reports.record import Entry, Record
+from buildtool.reports.record import Entry, Record, StandIn, Tested
+from buildtool.reports.testcounts import Case, Counts
 from buildtool.reports.wording import counted, duration, size
 from buildtool.secrets import Secrets
 
@@ -19,22 +25,32 @@ _MOST_REPORT_BYTES = 950_000
 """A gist shows 1 MB of a file."""
 _MOST_COMMENTED_FAILURES = 10
 """With each text cut to _LONGEST_TEXT, these stay under the 65,536 characters of a comment."""
-_LONGEST_TEXT = 4000
+_MOST_COMMENTED_STAND_INS = 100
 _MOST_BARS = 300
 """Mermaid draws no diagram of more than 50,000 characters."""
+_LONGEST_TEXT = 4000
+_EXACT: dict[type, tuple[str, ...]] = {
+    Record: ("id", "goal", "started_at", "bt_version", "python", "compiler", "settings"),
+    Entry: ("file", "hostname"),
+    Outcome: ("module", "result"),
+    Step: ("name",),
+    Failure: ("step",),
+    Trial: ("result",),
+    Diagnosis: ("blame", "kind"),
+    Counts: ("tool",),
+    Case: ("result",),
+    Node: ("hostname", "os", "infiniband"),
+    **{kind: tuple(kind.FIELDS) for kind in (Cpu, Gpu, StandIn, Tested, UsedSource)},
+}
+"""The fields that hold names, versions, checksums or one of a few words. Every other is free text.
+
+A password may happen to be 'built' or '1234'. Masking it in these would falsify the record, and give the password away.
+"""
 
 
 class Report:
     def __init__(self, record: Record, secrets: Secrets) -> None:
-        places = "|".join(map(re.escape, sorted(record.private, key=len, reverse=True))) or "(?!)"
-        pattern = re.compile(rf"(?:{places})(?![\w-]|\.\w)")
-
-        def public(text: str) -> str:
-            text = pattern.sub(lambda place: record.private[place[0]], secrets.mask(printable(text)))
-            text = re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
-            return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
-
-        self.record = record.replace(private={}).with_texts(public)
+        self.record = _published(record, secrets)
         done = "tested" if record.goal == "test" else "built"
         self.counted = [each for each in self.record.entries if each.outcome.result in (done, "failed", "skipped")]
         """What was there already proves nothing, so it is listed but not counted."""
@@ -69,6 +85,7 @@ class Report:
             commit_note=commit_note,
             tally=self.tally(of_this_pr),
             shown=_MOST_COMMENTED_FAILURES,
+            most_stand_ins=_MOST_COMMENTED_STAND_INS,
         ).strip()
 
     def tally(self, of_this_pr: bool = True) -> str:
@@ -85,6 +102,15 @@ class Report:
             f" The head of the pull request has since moved to {head[:7]}." if head not in ("", tested.commit) else ""
         )
         return f"Tested commit {tested.commit[:7]}.{moved}"
+
+    @property
+    def stand_ins(self) -> dict[str, list[str]]:
+        """What stood in for a dependency anywhere in the run, each with the packages that need it."""
+        modules: dict[str, dict[str, None]] = {}
+        for entry in self.record.entries:
+            for each in entry.stand_ins:
+                modules.setdefault(stood_in(each), {})[each.module] = None
+        return {text: list(modules[text]) for text in sorted(modules, key=str.lower)}
 
     @property
     def node_line(self) -> str:
@@ -114,10 +140,46 @@ class Report:
                 size,
                 numbered,
                 cause,
+                stood_in,
+                some_of,
                 milliseconds,
             )
         }
         return environment.get_template(template).render(report=self, record=self.record, **values)
+
+
+def _published(record: Record, secrets: Secrets) -> Record:
+    """The record without secrets, the site's paths, or characters that break a format."""
+    places = "|".join(map(re.escape, sorted(record.private, key=len, reverse=True))) or "(?!)"
+    pattern = re.compile(rf"(?:{places})(?![\w-]|\.\w)")
+
+    def public(text: str) -> str:
+        return _well_formed(pattern.sub(lambda place: record.private[place[0]], secrets.mask(printable(text))))
+
+    settings = dict(record.settings)
+    if "optarch" in settings:  # The only one of them that is free text.
+        settings["optarch"] = public(settings["optarch"])
+    result: Record = _with_texts(record.replace(private={}, settings=settings), public)
+    return result
+
+
+def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy with its free text changed."""
+    if isinstance(value, Frozen):
+        exact, fields = _EXACT.get(type(value), ()), value.fields().items()
+        return value.replace(
+            **{name: _with_texts(item, _well_formed if name in exact else change) for name, item in fields}
+        )
+    if isinstance(value, dict):
+        return {key: _with_texts(item, change) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return tuple(_with_texts(item, change) for item in value)
+    return change(value) if isinstance(value, str) else value
+
+
+def _well_formed(text: str) -> str:
+    text = re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", printable(text))
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} …"
 
 
 def numbered(lines: Iterable[Line]) -> str:
@@ -130,6 +192,18 @@ def cause(entry: Entry) -> str:
     if error := entry.diagnosis.first_error:
         return "\n".join([f"{error.text}   (log line {error.number})", *entry.diagnosis.frames])
     return "\n".join([*(line.text for line in entry.diagnosis.tail[-3:]), entry.outcome.failure.message])
+
+
+def stood_in(stand_in: StandIn) -> str:
+    if stand_in.how == "left out":
+        return f"{stand_in.name} {stand_in.asked} was left out (filter-deps)"
+    used = f"the host's {stand_in.name} {stand_in.used} was used"
+    return f"{stand_in.name} {stand_in.asked} was asked for, and {used}" if stand_in.asked else used
+
+
+def some_of(modules: list[str], most: int) -> str:
+    named = ", ".join(map(markdown.code, modules[:most]))
+    return f"{named} and {len(modules) - most} more" if len(modules) > most else named
 
 
 def milliseconds(seconds: float) -> int:
