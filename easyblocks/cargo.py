@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from buildtool.build.api import DICTIONARY, FLAG, LIST, Build, EasyBlock, Parameter, Recipe, Source, one_of
+from buildtool.build.api import DICTIONARY, FLAG, LIST, Build, BuildError, EasyBlock, Parameter, Recipe, Source, one_of
 
 _VENDOR = "easybuild_vendor"
 """Patches of crates reach them by this name."""
@@ -38,7 +38,10 @@ class Cargo(EasyBlock):
         vendor = build.build_dir / _VENDOR
         build.unpack(source, vendor)
         checksum = {"files": {}, "package": hashlib.sha256(build.file(source).read_bytes()).hexdigest()}
-        (vendor / "-".join(source.crate) / ".cargo-checksum.json").write_text(json.dumps(checksum))
+        if (folder := vendor / "-".join(source.crate)).is_symlink():
+            raise BuildError(f"{source.filename} holds a link where its crate should be")
+        (folder / ".cargo-checksum.json").unlink(missing_ok=True)  # The crate's own may be a link to any file.
+        (folder / ".cargo-checksum.json").write_text(json.dumps(checksum))
 
     def configure(self, build: Build) -> None:
         home, vendor = Path(build.env["HOME"], ".cargo"), Path(build.fill("%(builddir)s"), _VENDOR)

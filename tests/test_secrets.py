@@ -198,3 +198,9 @@ def test_an_error_of_apt_does_not_name_the_archive(bt, said, shown):
     path = bt.recipe(sources=["x.tar.gz"], checksums=["0" * 64])
     done = bt("fetch", path, "--origins=apt", env={"PATH": f"{bt.top}:{bt.env['PATH']}"}, status=3)
     assert f"apt: {shown}\n" in done.stderr
+
+
+def test_the_kept_recipe_loses_only_the_password_in_an_address(bt):
+    path = bt.recipe(homepage="http://u:S3cr3tPw@127.0.0.1", postinstallcmds=["echo force"])
+    bt(path, env={"DB_PASSWORD": "force"})
+    assert bt.software("demo/1.0/.bt/demo-1.0.eb").read_text() == path.read_text().replace("u:S3cr3tPw", "[redacted]")

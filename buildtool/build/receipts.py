@@ -15,6 +15,7 @@ from buildtool.plan.fingerprint import key_of
 from buildtool.recipes.parameters import OF_THE_MODULE
 from buildtool.recipes.parts import extensions_of, files_of, parts_in_words, patches_of
 from buildtool.recipes.trying import as_built
+from buildtool.secrets import without_passwords
 from buildtool.sources.fetch import Fetched
 from buildtool.store.fingerprint import format_1_digests
 from buildtool.store.layout import OWN
@@ -107,7 +108,7 @@ def keep_evidence(job: Assignment, tree: Path, sources: Sequence[Fetched], other
     own, log = tree / OWN, job.channels.log
     own.mkdir(exist_ok=True)
     text = as_built(job.recipe, {source.filename: source.sha256 for source in sources})
-    (own / f"{job.module.replace('/', '-')}.eb").write_text(log.secrets.mask(text), encoding="utf-8")
+    (own / f"{job.module.replace('/', '-')}.eb").write_text(without_passwords(text), encoding="utf-8")
     patches = {patch.filename for patch in patches_of(job.recipe)}
     for source in (each for each in sources if each.filename in patches):
         shutil.copyfile(source.path, own / Path(source.filename).name)

@@ -12,7 +12,7 @@ from types import ModuleType
 import easyblocks
 from buildtool.build.api import EasyBlock
 from buildtool.cache import Cache
-from buildtool.errors import UsageError, did_you_mean
+from buildtool.errors import Error, UsageError, did_you_mean
 from buildtool.node.system import on_path
 from buildtool.plan.checks import parameter_problems, template_problems
 from buildtool.plan.plan import Problem
@@ -120,11 +120,18 @@ class Registry:
         tools = {"patch"} if any(not patch.copy for each in (recipe, *parts) for patch in each.patches) else set()
         for each in (recipe, *parts):
             if block := self.find(each.easyblock):
-                tools.update(block().tools(each))
-                problems += [
-                    Problem("parameter", each.describe(parameter, message, near="".join(near)))
-                    for parameter, message, *near in block().problems(each)
-                ]
+                try:
+                    tools.update(block().tools(each))
+                    problems += [
+                        Problem("parameter", each.describe(parameter, message, near="".join(near)))
+                        for parameter, message, *near in block().problems(each)
+                    ]
+                except Error:
+                    raise
+                except Exception as error:
+                    from buildtool.build.site_errors import easyblock_failure
+
+                    raise easyblock_failure(block, recipe.module, error) from None
         lacking = {each.easyblock: each for each in reversed(parts) if not self.find(each.easyblock)}
         return [*map(self._lack, lacking.values()), *problems], tools
 

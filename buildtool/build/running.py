@@ -19,7 +19,7 @@ from buildtool.build.nodetool import install_node_tool
 from buildtool.build.worker import Send
 from buildtool.errors import BuildError
 from buildtool.files import is_inside
-from buildtool.node.description import Node, cpu_features, describe_node
+from buildtool.node.description import Node, cpu_features, describe_node, is_for_this_cpu
 from buildtool.node.resources import differences, read_declared
 from buildtool.plan.needs import unmet
 from buildtool.recipes.inputs import Source
@@ -167,7 +167,7 @@ class RunningBuild:
 
     @property
     def for_this_cpu(self) -> bool:
-        return "=native" in self.toolchain_variables.get("OPTFLAGS", "")
+        return is_for_this_cpu(self.toolchain_variables.get("OPTFLAGS", ""))
 
     def jobs(self) -> contextlib.AbstractContextManager[int]:
         return self.channels.jobserver.share(self.channels.send, self._most_jobs)

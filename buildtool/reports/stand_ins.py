@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from buildtool.node.host import HostPackage, find_on_host
+from buildtool.plan.graph import closure
 from buildtool.plan.plan import Package
 from buildtool.plan.toolchains import as_dependency
 from buildtool.recipes.dependencies import SYSTEM, Dependency
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.record import StandIn
 from buildtool.scheduler.run import Run
-from buildtool.store.installs import find_install
 
 
 class _Origins(NamedTuple):
@@ -21,6 +21,7 @@ class _Origins(NamedTuple):
     to_run: Sequence[str]
     """Those of the modules that its dependents load too."""
     host: Sequence[HostPackage]
+    left_out: Sequence[str] = ()
 
 
 class StandIns:
@@ -39,46 +40,29 @@ class StandIns:
         return (*self._own(package), *inherited.values())
 
     def _loaded_with(self, modules: Sequence[str]) -> list[str]:
-        found = list(dict.fromkeys(modules))
-        seen = set(found)
-        for module in found:
-            found += [each for each in self._origins(module).to_run if each not in seen]
-            seen.update(self._origins(module).to_run)
-        return found
+        return closure(modules[::-1], lambda module: self._origins(module).to_run)[::-1]
 
     def _find_own(self, module: str) -> Iterator[StandIn]:
         origins, package = self._origins(module), self._packages.get(module)
         asked = _versions_asked(package.recipe) if package and package.recipe else {}
         for host in dict.fromkeys(origins.host):
             yield StandIn(module, host.name, asked.get(host.name, ""), "host", host.version)
-        if not (package and package.recipe and self._is_made_from_its_recipe(package)):
-            return
-        there = {*map(_name, origins.modules), *(host.name for host in origins.host)}
-        there.update(_name(each) for each in package.needs if self._is_built(package))
-        for dependency in _dependencies(package.recipe):
-            if dependency.name not in there:
-                there.add(dependency.name)
-                yield StandIn(module, dependency.name, dependency.version, "left out")
+        for name, _, version in (each.partition("/") for each in dict.fromkeys(origins.left_out)):
+            yield StandIn(module, name, version, "left out")
 
     def _is_built(self, package: Package) -> bool:
         """Whether this run builds it. Then the plan tells: a failed or a throwaway build leaves no receipt."""
         return self._run.goal == "install" and package.action == "build"
 
-    def _is_made_from_its_recipe(self, package: Package) -> bool:
-        """Whether a dependency that the recipe names and the package lacks must have been left out."""
-        if self._is_built(package):
-            return not package.problems
-        changed = {"dependencies", "builddependencies"}.intersection(package.changes)
-        return bool(package.install and package.install.receipt) and not changed
-
     def _find_origins(self, module: str) -> _Origins:
         package = self._packages.get(module)
         if package and self._is_built(package):
             return self._as_planned(package)
-        install = package.install if package else find_install(self._run.layout, module)
+        install = self._run.plan.installs.find(module)
         if receipt := install and install.receipt:
-            modules = (*receipt.dependencies, *receipt.builddependencies)
-            return _Origins(modules, receipt.dependencies, (*receipt.host, *receipt.build_host))
+            modules, host = (*receipt.dependencies, *receipt.builddependencies), (*receipt.host, *receipt.build_host)
+            origins = _Origins(modules, receipt.dependencies, host, receipt.left_out)
+            return origins if receipt.fingerprint or not package else _with_left_out(origins, package)
         if not package:
             return _Origins((), (), ())
         return _Origins(package.needs, self._without_host(package.dependencies), ())  # EasyBuild installed it.
@@ -90,10 +74,19 @@ class StandIns:
             loaded = self._loaded_with(modules)
             there = {*map(_name, loaded), *(each.name for each in host)}
             host += [found for name in wanted if name not in there and (found := self._on_host(name))]
-        return _Origins(modules, self._without_host(package.dependencies), host)
+        return _Origins(modules, self._without_host(package.dependencies), host, package.left_out)
 
     def _without_host(self, modules: Sequence[str]) -> list[str]:
         return [module for module in modules if self._packages[module].state != "host"]
+
+
+def _with_left_out(origins: _Origins, package: Package) -> _Origins:
+    """A receipt of format 1 does not list them. They are what an unchanged recipe names, and the install lacks."""
+    if not package.recipe or any(change.what.endswith("dependencies") for change in package.changes):
+        return origins
+    there = {*map(_name, origins.modules), *(host.name for host in origins.host)}
+    lacking = [f"{each.name}/{each.version}" for each in _dependencies(package.recipe) if each.name not in there]
+    return origins._replace(left_out=lacking)
 
 
 def _name(module: str) -> str:
