@@ -10,6 +10,7 @@ from buildtool.settings import Settings
 from buildtool.sources.shelf import beside_recipe, by_name, on_shelf
 from buildtool.store.installs import find_install
 from buildtool.store.layout import Layout
+from buildtool.store.locks import closed_to_you
 from buildtool.store.receipt import receipt_path
 
 
@@ -21,8 +22,7 @@ class Destinations:
     def problems(self, package: Package, *, may_replace_files: bool) -> Iterator[Problem]:
         prefix = self._layout.prefix(package.module)
         if closed := next(filter(None, map(self._closed, self._written_to(package))), None):
-            hint = "Choose another --prefix; or have its owner run 'chmod -R g+w' on the tree, and set umask to 002"
-            yield Problem("access", f"you cannot write to {closed}. {hint}.")
+            yield Problem("access", closed_to_you(closed))
         if package.extent == "module" and not prefix.is_dir():
             yield Problem("prefix", f"--module-only: there is nothing in {prefix} to write a module for")
         if package.action != "build" or package.extent == "module" or package.throwaway:

@@ -9,11 +9,18 @@ import time
 from collections.abc import Callable, Collection
 from typing import Self
 
-from buildtool.errors import SurroundingsError
+from buildtool.errors import SurroundingsError, UsageError
 from buildtool.store.layout import Layout
 
 _POLL_SECONDS = 0.2
 _FLOCK = "hhqqi4x"
+
+
+def closed_to_you(path: object) -> str:
+    return (
+        f"you cannot write to {path}. Choose another --prefix; or, to share the tree, have its owner run "
+        "'chmod -R g+w' on it, and set umask to 002."
+    )
 
 
 class Locks:
@@ -28,8 +35,11 @@ class Locks:
         self._inherited = inherited
         self._descriptor = None
         if writing:
-            layout.journals.mkdir(parents=True, exist_ok=True)
-            self._descriptor = os.open(layout.lock_file, os.O_RDWR | os.O_CREAT, 0o666)
+            try:
+                layout.journals.mkdir(parents=True, exist_ok=True)
+                self._descriptor = os.open(layout.lock_file, os.O_RDWR | os.O_CREAT, 0o666)
+            except PermissionError as error:
+                raise UsageError(closed_to_you(error.filename)) from None
         elif layout.lock_file.exists():
             self._descriptor = os.open(layout.lock_file, os.O_RDONLY)
 

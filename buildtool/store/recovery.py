@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from buildtool.errors import describe_os_error
+from buildtool.errors import UsageError, describe_os_error
 from buildtool.files import write_whole
 from buildtool.store.layout import Layout
 from buildtool.store.locks import Locks
@@ -85,7 +85,7 @@ def recover_all(layout: Layout) -> Iterator[str]:
                 with Locks(layout) as locks:
                     if locks.take(module, exclusive=True):
                         yield from (f"{module}: {note}" for note in recover(layout, module))
-            except (OSError, TooNew) as error:
+            except (OSError, UsageError) as error:
                 cause = describe_os_error(error) if isinstance(error, OSError) else error
                 yield f"{module}: cannot clean up after a command that was cut short: {cause}"
     _drop_spent_marks(layout)

@@ -112,3 +112,31 @@ def test_ccache_is_hit_after_a_recipe_edit(bt, cache):
     bt("install", bt.package(files=files, modextravars={"A": "1"}), "--use-ccache")
     statistics = subprocess.check_output([BIN / "ccache", "-d", bt.prefix / "ccache", "--print-stats"], text=True)
     assert "direct_cache_hit\t1\n" in statistics
+
+
+def test_a_repaired_build_replaces_its_entry_and_what_stood_on_the_bad_one_is_not_restored(bt, cache):
+    (host := bt.top / "host").write_text("bad")
+    bt.recipe("lib", postinstallcmds=[f"cp {host} %(installdir)s/made-with"])
+    bt.recipe(dependencies=[("lib", "1.0")], postinstallcmds=["cp $EBROOTLIB/made-with %(installdir)s"])
+    bt("install", "demo"), bt("cache", "push")
+    host.write_text("good")
+    bt("install", "lib", "--rebuild")
+    assert bt.json("cache", "push")["packages"] == {"demo/1.0": "present", "lib/1.0": "pushed"}
+    assert len(list(cache.glob("lib/1.0/*.tar.gz"))) == 1
+    forget(bt)
+    assert bt.results("install", "demo") == {"lib/1.0": "restored", "demo/1.0": "built"}
+    assert bt.software("demo/1.0/made-with").read_text() == "good"
+
+
+def test_an_earlier_build_replaces_a_later_entry_only_by_force(bt, cache):
+    bt("install", bt.recipe()), bt("install", "demo", "--rebuild"), bt("cache", "push"), bt("rollback", "demo")
+    assert bt.json("cache", "push")["packages"] == {"demo/1.0": "present"}
+    assert bt.json("cache", "push", "--force")["packages"] == {"demo/1.0": "pushed"}
+
+
+def test_nothing_is_pushed_that_stands_on_an_altered_install(bt, cache):
+    bt.package()
+    bt("install", bt.recipe(dependencies=[("hello", "1.0")]))
+    bt.software("hello/1.0/bin/hello").write_text("edited")
+    assert "hello/1.0 is not as it was installed" in bt("cache", "push", "demo", status=2).stderr
+    assert not cache.exists()

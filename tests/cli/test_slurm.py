@@ -4,6 +4,7 @@ import sys
 import sysconfig
 
 import pytest
+from support.linked import library, program, says
 from support.sandbox import ROOT, gate, let_through, reached, wait_for
 from support.slurm import BIN, Cluster, link_clusters
 
@@ -246,3 +247,15 @@ def test_a_limit_that_no_job_of_ones_own_will_lift_is_an_error(bt, slurm):
     wait_for(lambda: not slurm("squeue", "--noheader"))
     limit_submitted_jobs(bt, 0)
     assert "AssocMaxSubmitJobLimit" in bt("install", bt.recipe(), "--job", status=3).stderr
+
+
+def test_dependents_are_rebuilt_in_one_job_and_clean_leaves_a_run_that_has_jobs(bt, slurm):
+    library(bt)
+    bt("install", program(bt))
+    path = library(bt, "two", soname=2, postinstallcmds=[gate(bt.top / "gate")])
+    assert list(bt.json("install", path, "--rebuild-dependents", "--job", "--detach")["jobs"]) == ["all"]
+    reached(bt.top / "gate")
+    assert "Slurm still has jobs of it" in bt("clean", "--older-than=0").stderr
+    let_through(bt.top / "gate")
+    assert bt.results("jobs", "follow") == {"word/1.0": "built", "app/1.0": "built"}
+    assert says(bt) == "two"

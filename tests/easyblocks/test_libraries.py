@@ -64,7 +64,10 @@ def test_openmpi_takes_what_is_listed_and_leaves_a_filtered_dependency_to_the_ho
     assert calls[2].endswith("make check")
 
 
-@pytest.mark.parametrize(("options", "dynamic"), [([], ""), (["--optarch=GENERIC"], "1"), (["--optarch=-mavx"], "1")])
+@pytest.mark.parametrize(
+    ("options", "dynamic"),
+    [([], ""), (["--optarch=GENERIC"], "1"), (["--optarch=-mavx"], "1"), (["--optarch=-mtune=native"], "1")],
+)
 def test_openblas_is_for_every_cpu_unless_the_build_is_for_this_one(bt, options, dynamic):
     files = {"Makefile": OPENBLAS.replace("CALLS", str(bt.top / "calls"))}
     calls = recorded(bt, "OpenBLAS", "0.3", *options, files=files, **natively(bt))
