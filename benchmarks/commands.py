@@ -44,17 +44,20 @@ def measure(bt, given, *arguments, again=(), **options):
 
 
 def installs(bt, large):
-    """All but the first are copies of a real install, each under its own name and needing another."""
+    """All but the first are copies of a real install, each under its own name. Each stands on up to 40 others."""
     count = 5000 if large else 5
     bt("install", bt.package("p0"), *(bt.package(f"spare{each}") for each in (1, 2)))
     receipt = bt.software("p0/1.0/.bt/receipt.json").read_text()
     for number in range(1, count - 2):
         shutil.copytree(bt.software("p0/1.0"), prefix := bt.software(f"p{number}/1.0"), symlinks=True)
         own = json.loads(receipt.replace("p0/", f"p{number}/")) | {"dependencies": [f"p{number // 2}/1.0"]}
-        (prefix / ".bt/receipt.json").write_text(json.dumps(own))
+        below = {f"p{number * each // 40}/1.0": own["id"] for each in range(40)}
+        own["fingerprint"]["builds"] = below | {f"p{number // 2}/1.0": own["id"]}
+        (prefix / ".bt/receipt.json").write_text(json.dumps(own, indent=1))
     given, cache = f"{count:,} installs", f"--binary-cache={bt.top}/cache"
     for words in (["list"], ["env", "p2"], ["verify", "p2"], ["verify"], ["test", "p0"], ["log", "p0"], ["node"]):
         yield measure(bt, given + ", all" * (words == ["verify"]), *words)
+    yield measure(bt, given, "list", "--needs", "p1")
     yield measure(bt, given, "cache", "push", "spare1", cache, again=["cache", "push", "spare2", cache])
     yield measure(bt, given, "cache", "list", cache)
     yield measure(bt, given, "uninstall", "spare1", again=["uninstall", "spare2"])
