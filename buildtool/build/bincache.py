@@ -4,9 +4,9 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from buildtool.build.workplace import MARK
 from buildtool.errors import Error, SurroundingsError, UsageError
@@ -20,6 +20,7 @@ from buildtool.store.receipt import Receipt
 from buildtool.store.replaced import REPLACED
 from buildtool.stored import Damaged, Stored
 
+Verdict = Literal["pushed", "present", "superseded"]
 _NAMESPACE = "bt-binary-cache"
 
 
@@ -42,16 +43,26 @@ def check_pushable(prefix: Path, receipt: Receipt) -> None:
         raise UsageError(f"{receipt.module} is not as it was installed ({harmed[0]}); see: bt verify {receipt.module}")
 
 
-def is_wanted(receipt: Receipt, cache: Path, signing_key: Path | None, *, force: bool) -> bool:
-    """Whether the cache lacks this build. A later one with the same key was made to repair the earlier, and wins."""
+def verdict_on(receipt: Receipt, cache: Path, signing_key: Path | None, rolled_back: Collection[str] | None) -> Verdict:
+    """A later build with the same key was made to repair the earlier, and wins, unless it has been `rolled_back`.
+
+    With None for those, this build wins over any.
+    """
     path = _entry_path(cache, receipt)
     if not (there := _whole_entry(path)):
-        return True
+        return "pushed"
     is_signed = path.with_suffix(".sig").exists()
-    is_later = receipt.build_id != there.receipt.build_id and _built_at(receipt) > _built_at(there.receipt)
-    if is_signed and not signing_key and (force or is_later):
+    if rolled_back is not None and receipt.build_id == there.receipt.build_id:
+        return "pushed" if signing_key and not is_signed else "present"
+    if (
+        rolled_back is not None
+        and there.receipt.build_id not in rolled_back
+        and _built_at(receipt) <= _built_at(there.receipt)
+    ):
+        return "superseded"
+    if is_signed and not signing_key:
         raise UsageError(f"{path} is signed, so its successor must be too: set cache-signing-key")
-    return force or is_later or bool(signing_key and not is_signed)
+    return "pushed"
 
 
 def _built_at(receipt: Receipt) -> str:

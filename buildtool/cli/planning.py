@@ -124,4 +124,4 @@ def mention_left_behind(plan: Plan, built: Collection[str]) -> None:
         command = f"bt install --rebuild-dependents {' '.join(replaced)}"
         say(f"Built on what was replaced, and now outdated: {some_of(outdated)}. Build them again with: {command}")
     if foreign := [each.module for each in dependents if not each.receipt]:
-        say(f"Built on what was replaced, and not by bt, which cannot keep track of them: {some_of(foreign)}")
+        say(f"Built on what was replaced, with no receipt by which bt could keep track of them: {some_of(foreign)}")

@@ -13,6 +13,7 @@ from buildtool.store.installs import Install
 from buildtool.store.layout import Layout
 from buildtool.store.libraries import losses_between, what_would_not_load
 from buildtool.store.locks import lock_all
+from buildtool.store.outdated_marks import mark_outdated
 from buildtool.store.ownership import contents_of
 from buildtool.store.receipt import Receipt
 from buildtool.store.recovery import holder_of, recover, settle_group
@@ -39,7 +40,7 @@ def moves_for(layout: Layout, modules: Sequence[str]) -> dict[str, Move]:
                 moves[module] = _move(installs, module)
     for module, move in moves.items():
         if harmed := unloadable(installs, module, layout.prefix(module), move.returning.prefix, moves):
-            hint = "Roll those back with it, or uninstall them."
+            hint = "Roll those back first, or with it; or uninstall them."
             raise UsageError(
                 "\n".join([f"with the earlier {module}, these could not load their libraries:", *harmed, hint])
             )
@@ -57,9 +58,20 @@ def roll_back(layout: Layout, modules: Sequence[str], render: Render, tell: Call
         with lock_all(layout, locked, needed, lambda busy: tell(f"{busy}: waiting: it {holder_of(layout, busy)}")):
             notes = [(module, note) for module in locked for note in recover(layout, module)]
             if (moves := moves_for(layout, modules)).keys() == set(locked):
+                _mark_those_of_format_1(InstallGraph(layout), moves)
                 for module, note in (*notes, *_swap(layout, moves, render)):
                     tell(f"{module}: {note}")
                 return moves
+
+
+def _mark_those_of_format_1(installs: InstallGraph, moves: Mapping[str, Move]) -> None:
+    """Such a receipt has only its time to go by, and an earlier dependency would pass for the one that it stood on."""
+    for install in (installs.all[module] for module in installs.dependents_of(moves)):
+        if (receipt := install.receipt) and not receipt.fingerprint:
+            below = (each for each in installs.stood_on(install.module) if each in moves)
+            leaving = [each for each in below if moves[each].leaving.installed_at <= receipt.installed_at]
+            if leaving:
+                mark_outdated(installs.layout, install, {each: f"{each} was rolled back after it" for each in leaving})
 
 
 def _swap(layout: Layout, moves: Mapping[str, Move], render: Render) -> list[tuple[str, str]]:
@@ -87,7 +99,7 @@ def _move(installs: InstallGraph, module: str) -> Move:
     if not (install and install.receipt):
         raise UsageError(f"{module} was not installed by bt, so bt has kept nothing to bring back")
     if not (returning := predecessor(layout, install)):
-        why = "what it replaced was no install, or has been cleaned away"
+        why = "none is kept, or it has been cleaned away"
         if install.receipt.fingerprint and not install.receipt.replaced:
             why = "it did not replace one"
         raise UsageError(f"{module} has no earlier install to bring back: {why}")
@@ -118,9 +130,11 @@ def _check_its_needs(returning: Install, moves: Mapping[str, Move], installs: In
         else:
             lack = "it links to a build that is gone" if receipt.links is None or module in receipt.links else ""
         if lack:
+            which = f"earlier {module}" if module in moves else f"present {module}"
+            hint = "Roll it back by itself first" if module in moves else f"Roll back {module} with it"
             raise UsageError(
-                f"the earlier {returning.module} could not load its libraries with the present {module}: {lack}. "
-                f"Roll back {module} with it, or build it again."
+                f"the earlier {returning.module} could not load its libraries with the {which}: {lack}. "
+                f"{hint}, or build it again."
             )
 
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from buildtool.errors import UsageError
 from buildtool.plan.graph import Edges, InstallGraph, closure, reversed_edges
+from buildtool.plan.outdated import changes_below
 from buildtool.signals import uninterrupted
 from buildtool.store.layout import Layout
 from buildtool.store.locks import lock_all
+from buildtool.store.outdated_marks import mark_outdated
 from buildtool.store.recovery import holder_of, recover
 from buildtool.store.removal import check_removable
 from buildtool.store.replaced import kept_trees
@@ -30,9 +32,8 @@ class Removed(NamedTuple):
     """The directories in which files stay that bt did not write."""
 
 
-def to_remove(layout: Layout, request: UninstallRequest) -> list[str]:
+def to_remove(installs: InstallGraph, request: UninstallRequest) -> list[str]:
     """Each before those that it needs. It raises whatever stands in the way of any."""
-    installs = InstallGraph(layout)
     doomed = set(request.modules)
     spare = {each for each in installs.all if _is_only_a_dependency(installs, each)} if request.unused else set()
     needs = _needs_to_run(installs, None if request.dependents else doomed | spare)
@@ -45,22 +46,32 @@ def to_remove(layout: Layout, request: UninstallRequest) -> list[str]:
             hint = "remove those too with --dependents, or keep it"
             raise UsageError(f"{module} is needed by {', '.join(others)}; {hint}")
         if install := installs.find(module):
-            check_removable(layout, install)
+            check_removable(installs.layout, install)
     return [module for module in closure(sorted(doomed), users) if module in doomed]
 
 
 def uninstall(layout: Layout, request: UninstallRequest, tell: Callable[[str], None]) -> Iterator[Removed]:
     """What is to go is decided while it is locked, since a build that uses it may end at any time."""
-    locked = to_remove(layout, request) if request.dependents or request.unused else list(request.modules)
+    locked = to_remove(InstallGraph(layout), request) if request.dependents or request.unused else list(request.modules)
     while locked:
         with lock_all(layout, locked, (), lambda busy: tell(f"{busy}: waiting: it {holder_of(layout, busy)}")):
             for module in locked:
                 for note in recover(layout, module):
                     tell(f"{module}: {note}")
-            if set(doomed := to_remove(layout, request)) <= set(locked):
+            installs = InstallGraph(layout)
+            if set(doomed := to_remove(installs, request)) <= set(locked):
+                _mark_those_left_outdated(installs, doomed)
                 yield from (_remove(layout, module, tell) for module in doomed)
                 return
         locked = doomed
+
+
+def _mark_those_left_outdated(installs: InstallGraph, doomed: Collection[str]) -> None:
+    """What was built with an earlier build of a static library still holds that, when the later one is gone."""
+    for module in installs.dependents_of(doomed):
+        install = installs.all[module]
+        if reasons := {each.what: each.words for each in changes_below(install, installs) if each.what in doomed}:
+            mark_outdated(installs.layout, install, reasons)
 
 
 def _remove(layout: Layout, module: str, tell: Callable[[str], None]) -> Removed:

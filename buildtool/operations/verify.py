@@ -8,6 +8,7 @@ from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import changes_below
 from buildtool.plan.plan import in_words
 from buildtool.store.manifest import differences
+from buildtool.store.ownership import is_built_by_bt
 
 
 class Verdict(NamedTuple):
@@ -38,4 +39,6 @@ def verify(installs: InstallGraph, module: str) -> Verdict:
         return Verdict(f"broken: it needs {missing[0]}; install that with: bt install {missing[0]}", False, files)
     if changes := list(changes_below(install, installs)):
         return Verdict(f"unaltered, but outdated: {in_words(changes)}", True, files)
+    if not is_built_by_bt(install.prefix):
+        return Verdict("adopted: the files that bt did not install are not checked", True, files)
     return Verdict("intact", True, files)

@@ -33,21 +33,21 @@ class Decision(NamedTuple):
 def decide(
     found: Mapping[str, Package], request: Request, dependents: Sequence[str], installs: InstallGraph
 ) -> Decision:
-    """`found` has the packages as they are, dependencies first. The `dependents` are built whatever their state.
+    """`found` has the packages as they are, dependencies first. The `dependents` are built if they are outdated.
 
     A rebuild makes what stands on it outdated, which may make that be rebuilt, and its build dependencies needed.
     So the two questions are asked in turn, until the answers stay.
     """
-    forced = set(dependents)
-    packages = {module: _intended(package, request, module in forced) for module, package in found.items()}
+    renewable = set(dependents)
+    packages = {module: _intended(package, request, module in renewable) for module, package in found.items()}
     while True:
-        needed = _needed(packages, request, forced, installs)
+        needed = _needed(packages, request, renewable, installs)
         renewed: set[str] = set()
         settled = True
         for module, package in packages.items():
             if renewed and (fresh := _consequences(package, renewed, packages, installs)):
                 outdated = package.replace(state="outdated", changes=(*package.changes, *fresh))
-                packages[module] = package = _intended(outdated, request, module in forced)
+                packages[module] = package = _intended(outdated, request, module in renewable)
                 settled = False
             if module in needed and package.is_built_whole and not package.throwaway:
                 renewed.add(module)
@@ -60,16 +60,20 @@ def decide(
     return Decision(packages, needed)
 
 
-def _intended(package: Package, request: Request, forced: bool) -> Package:
+def _intended(package: Package, request: Request, is_dependent: bool) -> Package:
     """With what is done to it if it is needed."""
     if package.state == "host":
         return package
     install, named = package.install, package.named
     throwaway = bool(install and named and request.report and not (request.rebuild or request.rebuild_dependents))
-    extent = "whole" if throwaway or forced else _extent(package, request)
+    extent = "whole" if throwaway or is_dependent else _extent(package, request)
     resume = extent == "whole" and request.can_resume(package.module)
-    renews = request.rebuild_outdated or (named and (request.rebuild_dependents or not request.keep_outdated))
-    anew = forced or (named and (request.rebuild or request.report))
+    renews = (
+        request.rebuild_outdated
+        or is_dependent
+        or (named and (request.rebuild_dependents or not request.keep_outdated))
+    )
+    anew = named and (request.rebuild or request.report)
     if install and extent == "whole" and not (anew or (named and resume) or (package.changes and renews)):
         return package
     built = package.replace(
@@ -87,7 +91,7 @@ def _extent(package: Package, request: Request) -> Extent:
     return request.extent if package.named else "whole"
 
 
-def _needed(packages: Mapping[str, Package], request: Request, forced: set[str], installs: InstallGraph) -> set[str]:
+def _needed(packages: Mapping[str, Package], request: Request, renewable: set[str], installs: InstallGraph) -> set[str]:
     def needs(module: str) -> Sequence[str]:
         package = packages.get(module)
         if package and (package.action == "build" or not (package.install and package.install.receipt)):
@@ -96,7 +100,7 @@ def _needed(packages: Mapping[str, Package], request: Request, forced: set[str],
 
     named = [package for package in packages.values() if package.named]
     starts = [need for each in named for need in each.needs] if request.only_deps else [each.module for each in named]
-    return set(closure([*starts, *forced], needs))
+    return set(closure([*starts, *renewable], needs))
 
 
 def _consequences(

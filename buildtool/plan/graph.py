@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from buildtool.store.aliases import alias_target
 from buildtool.store.installs import Install, find_install, list_modules, read_module_file
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+from buildtool.store.outdated_marks import marked_modules
 
 Edges = Callable[[str], Iterable[str]]
 
@@ -57,7 +58,12 @@ class InstallGraph:
 
     @functools.cached_property
     def all(self) -> dict[str, Install]:
-        return {module: install for module in list_modules(self.layout.software) if (install := self.find(module))}
+        found = map(self.find, list_modules(self.layout.software))
+        return {install.module: install for install in found if install and not install.is_link_to_another}
+
+    @functools.cached_property
+    def marked_outdated(self) -> set[str]:
+        return marked_modules(self.layout)
 
     def runs_with(self, module: str) -> Sequence[str]:
         """What it needs to run: the modules that it loads, and those that its files link to."""

@@ -38,6 +38,7 @@ class InstallChecks:
             yield Problem("receipt", str(install.unreadable))
         elif package.is_built_whole:
             yield from self._used_by_others(package)
+            yield from self._other_settings(package)
         elif any(change.what == PREFIX for change in package.changes):
             yield Problem("receipt", install.move_explained)
         elif package.extent == "extensions" and package.recipe and install.receipt:
@@ -59,6 +60,16 @@ class InstallChecks:
                 "outdated",
                 f"{package.module} is outdated ({in_words(package.changes)}), and it is used by {', '.join(staying)}. "
                 "To replace it under them, add --rebuild; to rebuild them with it, add --rebuild-dependents.",
+            )
+
+    def _other_settings(self, package: Package) -> Iterator[Problem]:
+        """A dependent is rebuilt as it was, since nobody has asked for it to change."""
+        changes = [change for change in package.changes if change.by_settings]
+        if changes and self._request.rebuild_dependents and not (package.named or self._request.rebuild_outdated):
+            yield Problem(
+                "outdated",
+                f"{package.module} would be rebuilt with other settings than it has ({in_words(changes)}). "
+                "Give the ones that it was built with; or, to change it, add --rebuild-outdated.",
             )
 
     @cached_property

@@ -10,6 +10,7 @@ from buildtool.plan.plan import Change
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.fingerprint import FROM_THE_HOST, Fingerprint, format_1_digests
 from buildtool.store.installs import Install
+from buildtool.store.outdated_marks import marked_reasons
 from buildtool.store.receipt import Receipt
 
 PREFIX = "prefix"
@@ -27,12 +28,12 @@ def changes_of_its_own(receipt: Receipt, recipe: Recipe, now: Fingerprint) -> It
             yield Change(name)
     if not (then := receipt.fingerprint):
         return
-    yield from (Change(name) for name in _differing(then.code, now.code))
-    yield from (Change(f"the setting {name}") for name in _differing(then.settings, now.settings))
+    yield from (Change(name, by_settings=not now.code[name]) for name in _differing(then.code, now.code))
+    yield from (Change(f"the setting {name}", by_settings=True) for name in _differing(then.settings, now.settings))
     for name in _differing(then.host, now.host):
         yield Change(name, f"the host's {name} was {then.host[name]}, and is now {now.host[name]}")
     if not {"dependencies", "builddependencies"}.intersection(changed):
-        yield from _other_needs(then.needs, now.needs)
+        yield from (change._replace(by_settings=True) for change in _other_needs(then.needs, now.needs))
 
 
 def changes_below(install: Install, installs: InstallGraph) -> Iterator[Change]:
@@ -41,7 +42,9 @@ def changes_below(install: Install, installs: InstallGraph) -> Iterator[Change]:
         yield Change(PREFIX, f"it was built for {install.moved_from}")
     if not (receipt := install.receipt):
         return
-    for module in dict.fromkeys(installs.stood_on(install.module)):
+    marked = marked_reasons(installs.layout, install) if install.module in installs.marked_outdated else {}
+    yield from (Change(module, words) for module, words in marked.items())
+    for module in dict.fromkeys(each for each in installs.stood_on(install.module) if each not in marked):
         if not (dependency := installs.find(module)):
             if module in installs.runs_with(install.module):
                 yield Change(module, f"{module} is no longer installed")

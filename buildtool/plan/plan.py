@@ -31,6 +31,8 @@ class Change(NamedTuple):
     """A parameter, a file, a setting or a package."""
     words: str = ""
     """The reason as a clause, where it is more than that `what` changed."""
+    by_settings: bool = False
+    """Whether it comes from the options of this command, which may just lack those that it was built with."""
 
 
 def in_words(changes: Sequence[Change]) -> str:

@@ -57,15 +57,17 @@ class Planner:
         self._add_problems(plan, needed)
         return plan._replace(together=_together(plan)) if self._request.rebuild_dependents else plan
 
-    def survey(self, more: Iterable[Recipe] = ()) -> dict[str, Package]:
+    def survey(self, dependents: Collection[Recipe] = ()) -> dict[str, Package]:
         """Each package that the request leads to, as it is now, dependencies first."""
+        receipts = [install.receipt for each in dependents if (install := self._installs.find(each.module))]
         resolved = Resolver(
             self._catalog,
             lambda module: bool(self._installs.find(module)),
-            [*self._request.recipes, *more],
+            [*self._request.recipes, *dependents],
             known=self._request.known,
             use_host=self._settings.use_host,
             filters=self._settings.filter_deps,
+            left_out={receipt.module: receipt.left_out for receipt in receipts if receipt and receipt.fingerprint},
         ).resolve()
         placed: Mapping[str, Placement] = {}
         if self._settings.hierarchical:

@@ -1,7 +1,8 @@
 """From the named recipes to all that they need, dependencies first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 
 from buildtool.errors import UsageError
 from buildtool.plan.plan import Problem
@@ -41,11 +42,15 @@ class Resolver:
         known: Sequence[Recipe] = (),
         use_host: Sequence[str] = (),
         filters: Sequence[str] = (),
+        left_out: Mapping[str, Sequence[str]] = MappingProxyType({}),
     ) -> None:
-        """The `known` recipes are found before those on the search path, as the `named` ones are."""
+        """The `known` recipes are found before those on the search path, as the `named` ones are.
+
+        A module in `left_out` loses those dependencies, given as NAME/VERSION, whatever the `filters` are.
+        """
         self._catalog = catalog
         self._use_host = {name.lower() for name in use_host}
-        self._filters = filters
+        self._filters, self._left_out = filters, left_out
         self._is_installed = is_installed
         self._hierarchies = Hierarchies(catalog)
         self._named: dict[str, Recipe] = {}
@@ -148,11 +153,13 @@ class Resolver:
             "dependencies": recipe.dependencies,
             "builddependencies": recipe.builddependencies,
         }
-        seen = set()
+        seen, filters = set(), self._filters
+        if resolved.module in self._left_out:
+            filters = [each.replace("/", "=") for each in self._left_out[resolved.module]]
         try:
             for parameter, dependencies in wanted.items():
                 for dependency in dependencies:
-                    if any(_matches(dependency, each) for each in self._filters):
+                    if any(_matches(dependency, each) for each in filters):
                         resolved.left_out.append(f"{dependency.name}/{dependency.version}")
                     elif not dependency.external and (module := self.module_of(dependency, recipe)) not in seen:
                         seen.add(module)

@@ -32,6 +32,11 @@ class Install(NamedTuple):
         return max((path.name for path in self.prefix.glob("easybuild/*.log*")), default="unknown").partition(".log")[0]
 
     @property
+    def is_link_to_another(self) -> bool:
+        """As `app/default` is, where someone has linked that to `app/1.0`."""
+        return bool(self.receipt and self.receipt.module != self.module and self.prefix.is_symlink())
+
+    @property
     def moved_from(self) -> str:
         """The prefix that it was built for, if that is another place."""
         made_for = self.receipt.made_for if self.receipt else ""
@@ -97,7 +102,8 @@ def modules_meant_by(root: Path, query: str) -> list[str]:
 def list_installs(layout: Layout, modules: Iterable[str] | None = None) -> Iterator[Install]:
     """All, or those among the modules."""
     modules = list_modules(layout.software) if modules is None else modules
-    return filter(None, (find_install(layout, module) for module in modules))
+    found = (find_install(layout, module) for module in modules)
+    return (install for install in found if install and not install.is_link_to_another)
 
 
 def mark_dependency(layout: Layout, module: str, only_a_dependency: bool) -> None:

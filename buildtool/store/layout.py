@@ -79,6 +79,10 @@ class Layout(NamedTuple):
     def journal(self, module: str) -> Path:
         return self.of(module).journals / f"{module.replace('/', '@')}.json"
 
+    @property
+    def outdated_marks(self) -> Path:
+        return self.software / OWN / "outdated"
+
     def commit_mark(self, group: str) -> Path:
         """Its presence decides for all the transactions of a group."""
         return self.journals / f"{group}.commit"

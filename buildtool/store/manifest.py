@@ -93,9 +93,9 @@ def walk(prefix: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
             yield folder.removesuffix("/"), directory
             continue
         for entry in entries:
-            if entry.is_symlink() or entry.is_file():
+            if not entry.is_dir(follow_symlinks=False):
                 yield folder + entry.name, entry
-            elif entry.is_dir() and folder + entry.name != OWN:
+            elif folder + entry.name != OWN:
                 pending.append((f"{folder}{entry.name}/", entry))
 
 
@@ -103,6 +103,8 @@ def facts_of(entry: os.DirEntry[str]) -> Facts:
     if entry.is_symlink():
         return {"link": os.readlink(entry)}
     status = entry.stat()
+    if not entry.is_file():  # A pipe or a socket has no content.
+        return {"mode": status.st_mode & 0o7777}
     return {"mode": status.st_mode & 0o7777, "size": status.st_size, "sha256": sha256(entry.path)}
 
 

@@ -1,6 +1,7 @@
 """Which files of a tree are as bt wrote them, and which are someone else's. Only the former are ever deleted."""
 
 import contextlib
+import functools
 import os
 import shutil
 import stat
@@ -31,9 +32,16 @@ def contents_of(tree: Path) -> Contents | None:
     except UsageError:
         return None
     contents, has_own_files = Contents([], [], [], []), bool(listed)
+
+    @functools.cache
+    def is_untouched(path: str) -> bool:
+        """No program can set a time of change back. A directory that is moved in brings old files, so it counts too."""
+        return not path or (os.lstat(f"{tree}/{path}").st_ctime_ns < begun and is_untouched(os.path.dirname(path)))
+
     for path, entry in walk(tree):
         facts = listed.pop(path, None)
-        if (has_own_files and is_bytecode(path)) or (facts and _has_its_bytes(entry, facts, begun)):
+        is_old = entry.stat(follow_symlinks=False).st_ctime_ns < begun and is_untouched(os.path.dirname(path))
+        if (has_own_files and is_bytecode(path)) or (facts and (is_old or _has_its_bytes(entry, facts))):
             contents.own.append(path)
         else:
             (contents.edited if facts else contents.added).append(path)
@@ -41,10 +49,7 @@ def contents_of(tree: Path) -> Contents | None:
     return contents
 
 
-def _has_its_bytes(entry: os.DirEntry[str], facts: Facts, listed_ns: int) -> bool:
-    """No program can set a file's time of change back, so an old one spares reading it."""
-    if entry.stat(follow_symlinks=False).st_ctime_ns < listed_ns:
-        return True
+def _has_its_bytes(entry: os.DirEntry[str], facts: Facts) -> bool:
     try:
         return facts_of(entry) | {"mode": 0} == facts | {"mode": 0}
     except OSError:
@@ -54,13 +59,14 @@ def _has_its_bytes(entry: os.DirEntry[str], facts: Facts, listed_ns: int) -> boo
 def is_built_by_bt(tree: Path) -> bool:
     """Otherwise, the files that bt did not list are the package itself, and no additions to it."""
     try:
-        receipt = read_receipt(tree)
+        if not (receipt := read_receipt(tree)) or receipt.adopted:
+            return False
+        if receipt.fingerprint or receipt.key:
+            return True
+        # Format 1 does not say that it was adopted, but lists none of the files that were there.
+        return bool(read_manifest(tree).files) and not (tree / "easybuild").is_dir()
     except UsageError:
         return True
-    if not receipt or receipt.fingerprint:
-        return bool(receipt and not receipt.adopted)
-    adopted_with_format_1 = not receipt.key and (not receipt.seconds or (tree / "easybuild").is_dir())
-    return not (receipt.adopted or adopted_with_format_1)
 
 
 def link_additions(old: Path, new: Path) -> None:

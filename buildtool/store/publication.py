@@ -97,8 +97,8 @@ class ModuleFiles:
         kept = path.with_name(f".{path.name}.kept-{digest(text)[:8]}~")
         with draft_of(kept) as draft:
             shutil.copy2(path, draft)
-        if _is_of_format_1(text):  # Nothing tells whether it was edited, and nearly none is.
-            return []
+        if _is_of_format_1(text):
+            return [f"nothing tells whether the module file {path} was edited, so it is kept as {kept}"]
         return [f"the module file {path} was written or edited by hand, or by EasyBuild; it is kept as {kept}"]
 
     def _draft(self, syntax: str) -> Path:

@@ -22,10 +22,6 @@ def check_removable(layout: Layout, install: Install) -> None:
         raise install.unreadable
     if not install.receipt:
         raise UsageError(f"{module} was not installed by bt, which removes only what it installed")
-    if install.receipt.module != module:
-        raise UsageError(
-            f"{install.prefix} leads to the install of {install.receipt.module}; remove that link yourself"
-        )
     directory = layout.directory(module)
     if not (contents := contents_of(directory)):
         read_manifest(directory)

@@ -128,9 +128,12 @@ def test_a_repaired_build_replaces_its_entry_and_what_stood_on_the_bad_one_is_no
     assert bt.software("demo/1.0/made-with").read_text() == "good"
 
 
-def test_an_earlier_build_replaces_a_later_entry_only_by_force(bt, cache):
+@pytest.mark.parametrize("cleaned", [False, True])
+def test_an_earlier_build_replaces_an_entry_that_was_rolled_back_and_any_other_by_force(bt, cache, cleaned):
     bt("install", bt.recipe()), bt("install", "demo", "--rebuild"), bt("cache", "push"), bt("rollback", "demo")
-    assert bt.json("cache", "push")["packages"] == {"demo/1.0": "present"}
+    if cleaned:
+        bt("clean")
+    assert bt.json("cache", "push")["packages"] == {"demo/1.0": "superseded" if cleaned else "pushed"}
     assert bt.json("cache", "push", "--force")["packages"] == {"demo/1.0": "pushed"}
 
 

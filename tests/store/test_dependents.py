@@ -239,3 +239,28 @@ def test_needs_finds_dependents_parts_and_the_hosts_copies(bt, stack):
     assert needing("zlib") == {"hosted/1.0": "leaves zlib to the host"}
     assert needing("libm") == {"maths/1.0": "links to the host's libm.so.6"}
     assert needing("wor") == {}
+
+
+def test_dependents_that_are_current_are_left_alone_and_a_version_link_is_none(bt, stack):
+    bt.software("app/default").symlink_to("1.0")
+    bt("install", library(bt, "two", soname=2), "--rebuild-dependents")
+    assert bt.results("install", "word", "--rebuild-dependents") == {"word/1.0": "present"}
+    assert len(bt.results("test", "--all")) == len(bt.json("list")["packages"]) == 3
+
+
+def test_a_dependent_is_rebuilt_with_what_it_left_out_and_not_with_other_settings_unasked(bt):
+    library(bt)
+    path = program(bt, dependencies=[("word", "1.0"), ("absent", "1.0")])
+    bt("install", path, "--filter-deps=absent", "--keep-env=HOME")
+    command = ("install", library(bt, "two"), "--rebuild-dependents")
+    assert "app/1.0 would be rebuilt with other settings" in bt(*command, status=2).stderr
+    assert bt.results(*command, "--keep-env=HOME") == {"word/1.0": "built", "app/1.0": "built"}
+
+
+def test_removing_a_rebuilt_build_dependency_does_not_make_its_users_current(bt):
+    bt.recipe("static")
+    bt("install", bt.recipe(builddependencies=[("static", "1.0")]))
+    bt("install", bt.recipe("static", modextravars={"FIXED": "1"})), bt("uninstall", "static")
+    assert outdated(bt) == {"demo/1.0": "static/1.0 was rebuilt after it"}
+    bt("install", "demo")
+    assert outdated(bt) == {}

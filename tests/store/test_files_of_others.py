@@ -12,6 +12,8 @@ from support.linked import kept_texts, snapshot
 from support.processes import descendants
 from support.sandbox import gate, reached, wait_for, write_files
 
+from buildtool.files import remove_tree
+
 WAYS = pytest.mark.parametrize("way", ["--mount-namespace", "--disable-mount-namespace"])
 BY_HAND = 'prepend_path("PATH", "/opt/demo/bin")\n'
 
@@ -120,7 +122,7 @@ def test_a_link_to_a_directory_with_other_files_is_never_rebuilt(bt):
     bt("install", bt.recipe(version="2.0"))
     bt.software("demo/1.0").symlink_to("2.0")
     assert "whose files are no install of it" in bt("install", bt.recipe(), "--rebuild", status=2).stderr
-    assert "remove that link yourself" in bt("uninstall", "demo/1.0", status=2).stderr
+    assert "is not installed" in bt("uninstall", "demo/1.0", status=2).stderr
 
 
 def test_a_job_keeps_its_files_through_any_number_of_rebuilds_until_clean(bt):
@@ -185,3 +187,12 @@ def test_a_worker_that_is_killed_leaves_the_previous_install_as_the_message_says
     os.kill(wait_for(lambda: next(iter(descendants(process.pid)), None)), signal.SIGKILL)
     outcome = json.loads(process.communicate()[0])["entries"][0]["outcome"]
     assert (outcome["note"].startswith("The previous install is untouched."), snapshot(bt)) == (True, before)
+
+
+def test_a_file_that_came_in_with_its_directory_is_not_taken_for_bts(bt):
+    write_files(bt.top, {"etc/conf": "mine\n"})
+    bt("install", bt.recipe(postinstallcmds=["cd %(installdir)s; mkdir etc; echo ours > etc/conf"]))
+    remove_tree(bt.software("demo/1.0/etc")), (bt.top / "etc").rename(bt.software("demo/1.0/etc"))
+    os.mkfifo(bt.software("demo/1.0/pipe"))
+    bt("install", "demo", "--rebuild"), bt("clean")
+    assert (b"mine\n" in kept_texts(bt), bt.software("demo/1.0/pipe").is_fifo()) == (True, True)

@@ -12,6 +12,7 @@ from buildtool.frozen import as_plain
 from buildtool.reports.batch import Batch
 from buildtool.reports.record import Record
 from buildtool.store import manifest
+from buildtool.store.outdated_marks import OutdatedMark
 from buildtool.store.receipt import Receipt
 from buildtool.store.replaced import Replaced
 from buildtool.store.transaction import Journal
@@ -25,6 +26,7 @@ KINDS = {
     "cache-entry": CacheEntry,
     "batch": Batch,
     "replaced": Replaced,
+    "outdated": OutdatedMark,
 }
 
 

@@ -87,3 +87,9 @@ def test_its_list_of_files_is_known_to_be_cut(bt, released):
     path = bt.software("word/1.0/.bt/files.jsonl")
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
     assert "is damaged" in bt("verify", status=1).stdout
+
+
+def test_its_install_is_outdated_when_the_build_that_it_stood_on_is_rolled_back(bt, released):
+    released("install", "word"), released("install", "word", "--rebuild"), released("install", "app")
+    bt("rollback", "word")
+    assert outdated(bt) == {"app/1.0": "word/1.0 was rolled back after it"}

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from buildtool.build.bincache import check_pushable, is_wanted, push
+from buildtool.build.bincache import check_pushable, push, verdict_on
 from buildtool.cli.context import Context
 from buildtool.cli.naming import named_installs
 from buildtool.cli.output import print_columns, print_json, say
@@ -8,6 +8,7 @@ from buildtool.errors import SurroundingsError, UsageError
 from buildtool.plan.graph import InstallGraph, closure
 from buildtool.store.installs import list_installs
 from buildtool.store.locks import Locks
+from buildtool.store.replaced import kept_install, kept_trees
 
 
 def directories(context: Context) -> list[Path]:
@@ -30,12 +31,14 @@ def run(context: Context) -> int:
                 say(
                     f"{install.module} is left out: only what bt has built in one go has a key. --rebuild gives it one."
                 )
-            elif is_wanted(receipt, cache, key, force="rebuild" in context.options):
+                continue
+            kept = [kept_install(install.module, tree).build_id for tree in kept_trees(layout, install.module)]
+            results[install.module] = verdict_on(receipt, cache, key, None if "rebuild" in context.options else kept)
+            if results[install.module] == "superseded":
+                say(f"The cache has a later build of {install.module}; --force replaces it with this one.")
+            elif results[install.module] == "pushed":
                 check_pushable(install.prefix, receipt)  # All first: what stands on an altered install is in doubt too.
                 wanted.append((install.prefix, receipt))
-                results[install.module] = "pushed"
-            else:
-                results[install.module] = "present"
         for prefix, receipt in wanted:
             push(prefix, receipt, cache, key)
     if context.json:

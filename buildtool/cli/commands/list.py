@@ -15,7 +15,8 @@ def run(context: Context) -> int:
     text, graph = "".join(context.arguments).lower(), InstallGraph(context.layout)
     reasons = needing(context, graph) if "needs" in context.options else {}
     modules = reasons if "needs" in context.options else list_modules(context.layout.software)
-    installs = [install for module in modules if text in module.lower() and (install := graph.find(module))]
+    found = (graph.find(module) for module in modules if text in module.lower())
+    installs = [install for install in found if install and not install.is_link_to_another]
     for install in graph.all.values() if "needs" in context.options else installs:
         if install.unreadable:
             say(str(install.unreadable))

@@ -3,6 +3,7 @@ from buildtool.cli.naming import exactly_named
 from buildtool.cli.output import print_json, say
 from buildtool.errors import UsageError
 from buildtool.operations.uninstall import UninstallRequest, to_remove, uninstall
+from buildtool.plan.graph import InstallGraph
 
 
 def run(context: Context) -> int:
@@ -12,7 +13,7 @@ def run(context: Context) -> int:
     modules = [exactly_named(context, query) for query in context.arguments]
     request = UninstallRequest(modules, dependents="dependents" in options, unused="unused" in options)
     if "dry-run" in options:
-        return _show(context, to_remove(context.layout, request))
+        return _show(context, to_remove(InstallGraph(context.layout), request))
     removed = []
     for module, kept in uninstall(context.layout, request, say):
         removed.append({"module": module, "kept": kept[0] if kept else None})
