@@ -10,11 +10,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["buildtool"]):
-    from buildtool.build.events import Failure
-    from buildtool.plan.checks import checksum_problems, parameter_problems, template_problems
+    from buildtool.base.diagnostics import RecipeError, read_file
+    from buildtool.plan.checks.recipe_checks import checksum_problems, parameter_problems, template_problems
+    from buildtool.process.events import Failure
+    from buildtool.recipes.extensions import as_recipe, parts_of
     from buildtool.recipes.parameters import PARAMETERS
-    from buildtool.recipes.parts import as_recipe, parts_of
-    from buildtool.recipes.places import RecipeError, read_file
     from buildtool.recipes.reader import read_recipe
     from buildtool.reports.diagnosis import diagnose
     from buildtool.reports.testcounts import count_tests

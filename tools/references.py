@@ -8,9 +8,9 @@ from pathlib import Path
 
 import easyblocks
 from buildtool.build.api import EasyBlock
-from buildtool.cli.known_settings import SETTINGS
-from buildtool.cli.table import COMMANDS, OPTIONS
+from buildtool.cli.command_table import COMMANDS, OPTIONS
 from buildtool.recipes.parameters import PARAMETERS
+from buildtool.settings.declarations import SETTINGS
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 

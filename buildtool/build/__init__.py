@@ -1,1 +1,1 @@
-"""One package's build: the easyblock API, its environment, its steps and their checks."""
+"""What an easyblock sees, and how easyblocks are found."""

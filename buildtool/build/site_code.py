@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from buildtool.files import sha256
-from buildtool.plan.graph import closure
-from buildtool.store.fingerprint import digest
+from buildtool.base.digest import digest
+from buildtool.base.files import sha256
+from buildtool.base.traversal import closure
 
 _NOT_THE_SITES = {*sys.stdlib_module_names, "buildtool", "easyblocks"}
 

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Sequence
 from types import FunctionType
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
 
 
 def describe_exception(error: Exception, files: Sequence[str]) -> str:

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from buildtool.cli.known_settings import SETTINGS
-from buildtool.cli.table import COMMANDS, EVERYWHERE, HARMLESS_FLAGS, HARMLESS_VALUES, IMPLIED, OPTIONS
-from buildtool.errors import UsageError, did_you_mean
+from buildtool.base.errors import UsageError, did_you_mean
+from buildtool.cli.command_table import COMMANDS, EVERYWHERE, IMPLIED, OPTIONS
+from buildtool.settings.declarations import SETTINGS
+from buildtool.settings.easybuild_options import HARMLESS_FLAGS, HARMLESS_VALUES
 
 _SPELLINGS = {spelling: name for name, command in COMMANDS.items() for spelling in command.spellings}
 _ALIASES = {alias: name for name, option in OPTIONS.items() for alias in (f"--{name}", *option.aliases)}

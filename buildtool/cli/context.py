@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from buildtool.cache import Cache
+from buildtool.base.answer_cache import Cache
 from buildtool.cli.arguments import Invocation
-from buildtool.cli.configuration import read_configuration
 from buildtool.cli.output import say
+from buildtool.settings.reading import read_configuration
 from buildtool.store.layout import Layout
 
 if TYPE_CHECKING:
@@ -31,7 +31,9 @@ class Context:
         self.arguments = invocation.arguments
         self.options = invocation.options
         self.json = "json" in self.options
-        self.configuration = read_configuration(invocation, environ)
+        named = ("robot-first", "config-file", "configfiles", "ignoreconfigfiles")
+        files = {name: self.options[name] for name in named if name in self.options}
+        self.configuration = read_configuration(invocation.settings | files, environ)
         self.settings = self.configuration.settings
         if self.settings.umask is not None:
             os.umask(self.settings.umask)
@@ -80,7 +82,7 @@ class Context:
 
         on_parse = None
         if self.settings.hooks and self.command not in ("search", "env", "log"):
-            from buildtool.build.hooks import load_hooks
+            from buildtool.hooks.loading import load_hooks
 
             on_parse = load_hooks(self.settings.hooks).get("on_parse")
         catalog = Catalog(self.settings.robot_paths, self.registry.parameters, on_parse, self.cache)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from buildtool.cli.configuration import Configuration
 from buildtool.node.allowance import usable_jobs
-from buildtool.node.description import cpu_target
 from buildtool.node.gpus import find_gpus
-from buildtool.plan.compilers import BUILDABLE
 from buildtool.plan.plan import Plan
+from buildtool.settings.reading import Configuration
+from buildtool.toolchains.cpu_target import cpu_target
+from buildtool.toolchains.variables import BUILDABLE
 
 
 def differences(configuration: Configuration, plan: Plan) -> Iterator[str]:

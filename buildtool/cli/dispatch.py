@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 
 from buildtool import __version__
+from buildtool.base.errors import Error, Interrupted, UsageError
+from buildtool.base.signals import STOPPING, stop_on
 from buildtool.cli.arguments import parse
 from buildtool.cli.output import say
-from buildtool.errors import Error, Interrupted, UsageError
-from buildtool.signals import STOPPING, stop_on
 
 
 def dispatch(words: Sequence[str]) -> int:
@@ -42,8 +42,8 @@ def _run(words: Sequence[str]) -> int:
         text = help.of_command(name) if name else help.of_settings() if "settings" in invocation.arguments else ""
         print(text or help.overview(), file=sys.stdout if asked else sys.stderr)
         return 0 if asked else UsageError.status
-    from buildtool.cli.configuration import NO_HOME
     from buildtool.cli.context import Context
+    from buildtool.settings.reading import NO_HOME
 
     if os.path.expanduser("~") == "~":  # Libraries would fail on that, or make a directory of that name.
         os.environ["HOME"] = NO_HOME

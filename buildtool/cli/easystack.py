@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.cli.arguments import Invocation, parse
-from buildtool.cli.known_settings import SETTINGS
-from buildtool.cli.settings_files import compose_yaml
-from buildtool.errors import UsageError, did_you_mean
+from buildtool.settings.declarations import SETTINGS
+from buildtool.settings.files import compose_yaml
 
 _TOP_KEYS = ("easyconfigs", "easybuild_version", "robot")
 _FORM = "an easystack is 'easyconfigs:' and then a list of recipes, each as '- NAME.eb'"

@@ -1,7 +1,7 @@
 """The text of `--help`, from the tables of commands, options and settings."""
 
+from buildtool.cli.command_table import COMMANDS, OPTIONS
 from buildtool.cli.output import columns
-from buildtool.cli.table import COMMANDS, OPTIONS
 
 _RECIPE = "RECIPE is a path, or a name such as ucx, ucx-1.x.eb or UCX/1.18.1."
 
@@ -35,7 +35,7 @@ def of_command(name: str) -> str:
 
 
 def of_settings() -> str:
-    from buildtool.cli.known_settings import SETTINGS
+    from buildtool.settings.declarations import SETTINGS
 
     rows = (
         (f"--{name} {each.metavar}" if each.metavar else f"--[disable-]{name}", each.help)

@@ -48,8 +48,8 @@ def _answer(words: list[str]) -> int:
 def _explain(error: OSError) -> int:
     import contextlib
 
+    from buildtool.base.errors import ExternalError, describe_os_error
     from buildtool.cli.output import say
-    from buildtool.errors import SurroundingsError, describe_os_error
 
     with contextlib.suppress(OSError):
         sys.stdout.flush()
@@ -57,4 +57,4 @@ def _explain(error: OSError) -> int:
     if isinstance(error, BrokenPipeError):
         return _ENDED_BY_SIGPIPE
     say(describe_os_error(error))
-    return SurroundingsError.status
+    return ExternalError.status

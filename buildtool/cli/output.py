@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 
 def say(message: str) -> None:
-    from buildtool.secrets import Secrets
+    from buildtool.base.redaction import Secrets
 
     say_unmasked(Secrets(os.environ).mask(message))
 

@@ -4,17 +4,17 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from buildtool.base.errors import UsageError
+from buildtool.base.wording import counted
 from buildtool.cli.context import Context
-from buildtool.cli.naming import named_recipes
+from buildtool.cli.lookup import named_recipes
 from buildtool.cli.output import say
-from buildtool.errors import UsageError
 from buildtool.plan.decide import Request
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.plan import Plan, Problem, in_words
 from buildtool.plan.planner import Planner
-from buildtool.recipes.locations import collections_of
 from buildtool.recipes.recipe import Recipe
-from buildtool.reports.wording import counted
+from buildtool.recipes.search_path import collections_of
 from buildtool.store.installs import mark_dependency
 
 
@@ -43,7 +43,7 @@ def make_plan(
 
 
 def _has_failed_build(context: Context, module: str) -> bool:
-    from buildtool.build.workplace import build_directory, read_progress
+    from buildtool.pipeline.build_directory import build_directory, read_progress
 
     return bool(read_progress(build_directory(context.settings, context.layout, module)))
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from buildtool.errors import SurroundingsError, UsageError
+from buildtool.base.errors import ExternalError, UsageError
 from buildtool.forge.token import find_token, token_file
 from buildtool.forge.transport import Refused, Transport
-from buildtool.settings import Settings
+from buildtool.settings.values import Settings
 
 _MOST_FILES = 3000
 _FORK_SECONDS = 300
@@ -191,7 +191,7 @@ class Forge:
         deadline, pause = time.monotonic() + _FORK_SECONDS, 0.5
         while not has_branches():
             if time.monotonic() > deadline:
-                raise SurroundingsError(f"the fork {fork.name} is still not ready; run the same command again later")
+                raise ExternalError(f"the fork {fork.name} is still not ready; run the same command again later")
             time.sleep(pause := min(pause * 2, 15))
 
     def create_gist(self, description: str, filename: str, text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from buildtool.forge.contribution import Contribution
-from buildtool.recipes.locations import folders
+from buildtool.recipes.search_path import folders
 from buildtool.recipes.versions import version_key
 
 

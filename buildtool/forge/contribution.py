@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
+from buildtool.base.frozen import Frozen
 from buildtool.forge.target import EASYBLOCKS
-from buildtool.frozen import Frozen
-from buildtool.plan.lint import Finding, file_name_of, lint
+from buildtool.plan.checks.lint import Finding, file_name_of, lint
 from buildtool.recipes.catalog import Catalog
-from buildtool.recipes.locations import letter
-from buildtool.recipes.parts import patches_of
+from buildtool.recipes.extensions import patches_of
 from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.search_path import letter
 from buildtool.reports.markdown import plain
-from buildtool.sources.shelf import beside_recipe, by_name
+from buildtool.sources.source_path import beside_recipe, by_name
 
 PATCH_SUFFIXES = (".patch", ".diff")
 _NAMED_IN_TITLE = 3

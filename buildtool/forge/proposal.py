@@ -4,11 +4,11 @@ import hashlib
 import itertools
 import re
 
-from buildtool.errors import UsageError
-from buildtool.forge import checkout
+from buildtool.base.errors import UsageError
 from buildtool.forge.client import Forge, PullRequest, Repository
 from buildtool.forge.contribution import Contribution
-from buildtool.forge.mirror import Mirror
+from buildtool.forge.git import checkout
+from buildtool.forge.git.mirror import Mirror
 from buildtool.forge.token import host_of
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.errors import SurroundingsError, UsageError
+from buildtool.base.errors import ExternalError, UsageError
 from buildtool.forge.client import Forge, PullRequest, Repository
-from buildtool.forge.mirror import Mirror, Tree, open_mirror
+from buildtool.forge.git.mirror import Mirror, Tree, open_mirror
 from buildtool.forge.target import EASYBLOCKS, recipes_folder
 
 _TRIES = 3
@@ -26,7 +26,7 @@ def take_snapshot(forge: Forge, target: Repository, number: int, into: Path) -> 
         if (pull := forge.pull_request(target.name, number)).head_commit == before.head_commit:
             break
     else:
-        raise SurroundingsError(f"pull request {number} keeps getting new commits; try again in a moment")
+        raise ExternalError(f"pull request {number} keeps getting new commits; try again in a moment")
     with open_mirror(target.clone_url, forge.api.token) as mirror:
         if (commit := mirror.fetch(f"refs/pull/{number}/head")) != pull.head_commit:
             commit = mirror.fetch(pull.head_commit)

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from buildtool.errors import UsageError
-from buildtool.forge.checkout import remotes
+from buildtool.base.errors import UsageError
 from buildtool.forge.client import Forge, Repository
-from buildtool.recipes.locations import letter
-from buildtool.settings import Settings
+from buildtool.forge.git.checkout import remotes
+from buildtool.recipes.search_path import letter
+from buildtool.settings.values import Settings
 
 EASYBLOCKS = "easyblocks/"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from buildtool.errors import UsageError
-from buildtool.settings import Settings
+from buildtool.base.errors import UsageError
+from buildtool.settings.values import Settings
 
 
 class Token(NamedTuple):

@@ -11,10 +11,10 @@ import requests
 from urllib3.util import Retry
 
 from buildtool import __version__
-from buildtool.errors import SurroundingsError, UsageError
+from buildtool.base.errors import ExternalError, UsageError
+from buildtool.base.wording import duration
 from buildtool.forge.token import Token
 from buildtool.reports.logscan import printable
-from buildtool.reports.wording import duration
 from buildtool.sources.download import network_reason
 
 _HEADERS = {
@@ -88,17 +88,17 @@ class Transport:
                 response = self._session.request(method, self.api_url + path, timeout=self._timeout, **options)
             except requests.RequestException as error:
                 reason = f"no answer within {self._timeout} s" if "timed out" in str(error) else network_reason(error)
-                raise SurroundingsError(f"{self.api_url} cannot be reached: {reason}") from None
+                raise ExternalError(f"{self.api_url} cannot be reached: {reason}") from None
             if (wait := _rate_limit_wait(response)) is None:
                 break
             if wait > _LONGEST_WAIT or tries == _LIMITED_TRIES:
-                raise SurroundingsError(f"the rate limit of {self.api_url} is used up; try again in {duration(wait)}")
+                raise ExternalError(f"the rate limit of {self.api_url} is used up; try again in {duration(wait)}")
             self._notice(f"The rate limit of {self.api_url} is used up; waiting {duration(wait)}.")
             time.sleep(wait)
         if response.ok:
             return response
         if response.status_code >= 500:
-            raise SurroundingsError(f"{self.api_url} is failing: HTTP {response.status_code} for {method} {path}")
+            raise ExternalError(f"{self.api_url} is failing: HTTP {response.status_code} for {method} {path}")
         if response.status_code == 401 and self.token:
             raise Refused(f"{self.api_url} does not accept the token from {self.token.source}; make a new one", 401)
         raise Refused(

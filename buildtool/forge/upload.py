@@ -4,10 +4,10 @@ import fcntl
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
+from buildtool.base.json_record import Stored
 from buildtool.forge.client import Forge
 from buildtool.reports.views import Report
-from buildtool.stored import Stored
 
 
 class Uploads(Stored):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.frozen import Frozen
+from buildtool.base.frozen import Frozen
 
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Mapping
 
-from buildtool.cache import Cache, state_of
-from buildtool.frozen import Frozen
+from buildtool.base.answer_cache import Cache, state_of
+from buildtool.base.frozen import Frozen
 from buildtool.node.system import package_states, program_on
 
 _PYTHON = "import platform, sys; print(platform.python_version(), sys.base_prefix, sys._base_executable, sep='\\n')"

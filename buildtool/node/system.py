@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Hashable, Iterable, Mapping
 
-from buildtool.cache import Cache, state_of
+from buildtool.base.answer_cache import Cache, state_of
 
 _DATABASES = (
     "/var/lib/dpkg/status",

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.build.workplace import MARK, occupied
-from buildtool.errors import describe_os_error
-from buildtool.files import remove_tree
+from buildtool.base.errors import describe_os_error
+from buildtool.base.files import remove_tree
 from buildtool.node.system import on_path
-from buildtool.settings import Settings
+from buildtool.pipeline.build_directory import MARK, occupied
+from buildtool.settings.values import Settings
 from buildtool.store.layout import Layout
 from buildtool.store.locks import Locks
 from buildtool.store.ownership import contents_of, is_built_by_bt, removal_obstacle, remove_own_files, some_of
@@ -90,8 +90,8 @@ def _records(settings: Settings, before: float) -> Iterator[Cleaned]:
 def _has_jobs(settings: Settings, path: Path) -> bool:
     if not (path.is_dir() and on_path("sbatch", settings.host_path)):
         return False
-    from buildtool.reports.batch import Batch
-    from buildtool.scheduler.slurm import Slurm
+    from buildtool.scheduler.slurm.batch import Batch
+    from buildtool.scheduler.slurm.client import Slurm
 
     if not (path / "batch.json").exists():
         return True  # It is being submitted.

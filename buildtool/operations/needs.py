@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
 from buildtool.plan.graph import InstallGraph
 from buildtool.recipes.names import readings
 from buildtool.recipes.recipe import Recipe
@@ -87,7 +87,7 @@ def _parts(install: Install, receipt: Receipt, kept_recipe: Callable[[Install], 
     if receipt.parts is not None:
         return receipt.parts
     if "components" in receipt.parameters:  # Format 1 names only extensions.
-        from buildtool.recipes.parts import parts_in_words
+        from buildtool.recipes.extensions import parts_in_words
 
         try:
             return parts_in_words(kept_recipe(install))

@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from buildtool.errors import UsageError
-from buildtool.plan.graph import InstallGraph, closure
+from buildtool.base.errors import UsageError
+from buildtool.base.signals import uninterrupted
+from buildtool.base.traversal import closure
+from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import stood_on_this_build
 from buildtool.plan.unloadable import unloadable
-from buildtool.signals import uninterrupted
 from buildtool.store.installs import Install
 from buildtool.store.layout import Layout
 from buildtool.store.libraries import losses_between, what_would_not_load

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.errors import UsageError
-from buildtool.plan.graph import Edges, InstallGraph, closure, reversed_edges
+from buildtool.base.errors import UsageError
+from buildtool.base.signals import uninterrupted
+from buildtool.base.traversal import Edges, closure, reversed_edges
+from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import changes_below
-from buildtool.signals import uninterrupted
 from buildtool.store.layout import Layout
 from buildtool.store.locks import lock_all
 from buildtool.store.outdated_marks import mark_outdated

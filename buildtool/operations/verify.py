@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from buildtool.errors import UsageError, describe_os_error
+from buildtool.base.errors import UsageError, describe_os_error
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import changes_below
 from buildtool.plan.plan import in_words

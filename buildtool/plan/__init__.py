@@ -1,1 +1,1 @@
-"""Toolchains, dependencies, what is installed or outdated, and every check that needs no build."""
+"""Dependencies, what is installed or outdated, what to do about it, and every check that needs no build."""

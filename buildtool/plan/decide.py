@@ -3,9 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from buildtool.plan.graph import InstallGraph, closure
+from buildtool.base.traversal import closure
+from buildtool.plan.graph import InstallGraph
 from buildtool.plan.plan import Change, Extent, Package
-from buildtool.recipes.parts import files_of
+from buildtool.recipes.extensions import files_of
 from buildtool.recipes.recipe import Recipe
 
 

@@ -4,40 +4,33 @@ import functools
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
-from buildtool.cache import Cache
-from buildtool.files import sha256
+from buildtool.base.answer_cache import Cache
+from buildtool.base.digest import digest
+from buildtool.base.files import sha256
+from buildtool.base.traversal import closure
+from buildtool.build.registry import Registry
 from buildtool.node.host import version_on_host
-from buildtool.plan.compilers import cpu_flags
-from buildtool.plan.fit import is_built_for_gpus
-from buildtool.plan.graph import closure
+from buildtool.plan.checks.node_checks import is_built_for_gpus
+from buildtool.plan.code_identity import CodeIdentity
 from buildtool.plan.plan import Package, Plan
-from buildtool.plan.site import declared_capabilities
+from buildtool.plan.site_templates import declared_capabilities
 from buildtool.recipes.dependencies import SYSTEM
+from buildtool.recipes.extensions import files_of, patches_of
 from buildtool.recipes.inputs import Source
-from buildtool.recipes.parts import files_of, patches_of
 from buildtool.recipes.recipe import Recipe
-from buildtool.settings import Settings
-from buildtool.sources.shelf import beside_recipe
-from buildtool.store.fingerprint import FROM_THE_HOST, Fingerprint, digest, parameter_digests
+from buildtool.settings.values import Settings
+from buildtool.sources.source_path import beside_recipe
+from buildtool.store.fingerprint import FROM_THE_HOST, Fingerprint, parameter_digests
+from buildtool.toolchains.variables import cpu_flags
 
 _GPU_TARGETS = "cuda-compute-capabilities"
 
 
-class Easyblocks(Protocol):
-    def code_of(self, recipe: Recipe) -> dict[str, str]: ...
-
-    def from_host(self, recipe: Recipe) -> list[str]: ...
-
-    def compiles(self, recipe: Recipe) -> bool: ...
-
-    def uses_resources(self, recipe: Recipe) -> bool: ...
-
-
 class Fingerprints:
-    def __init__(self, settings: Settings, easyblocks: Easyblocks, collections: Sequence[Path], cache: Cache) -> None:
+    def __init__(self, settings: Settings, easyblocks: Registry, collections: Sequence[Path], cache: Cache) -> None:
         self._settings, self._easyblocks, self._collections = settings, easyblocks, collections
+        self._code = CodeIdentity(easyblocks, settings.hooks)
         self._version_on_host = functools.cache(
             lambda name: version_on_host(name, settings.environ, settings.host_path, cache)
         )
@@ -57,7 +50,7 @@ class Fingerprints:
             sources={
                 source.filename: _pin(source, beside) for source, beside in files_beside(recipe, self._collections)
             },
-            code=self._easyblocks.code_of(recipe),
+            code=self._code.of(recipe),
             settings=settings,
             host={name: version for name in hosts if (version := self._version_on_host(name))},
             needs=dict(needs),
@@ -80,7 +73,7 @@ class Fingerprints:
         return fingerprints
 
     def _to_build(self, package: Package, recipe: Recipe, plan: Plan, keys: Mapping[str, str]) -> Fingerprint:
-        from buildtool.node.description import cpu_target
+        from buildtool.toolchains.cpu_target import cpu_target
 
         needs = {module: keys[module] for module in package.needs}
         fingerprint = self.to_compare(
@@ -119,7 +112,7 @@ class Fingerprints:
         """A secret or a proxy lets a build reach something, and does not shape what it makes."""
         if not self._settings.keep_env:
             return ""
-        from buildtool.secrets import is_secret_name
+        from buildtool.base.redaction import is_secret_name
 
         kept = self._settings.kept_env
         shaping = sorted(name for name in kept if not (is_secret_name(name) or name.lower().endswith("_proxy")))

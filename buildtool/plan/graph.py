@@ -1,52 +1,14 @@
-"""Every walk over dependencies: those of a plan, and those of what is installed."""
+"""The graph of what is installed: what each install needs, and what stands on it."""
 
 import functools
 import re
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from buildtool.store.aliases import alias_target
+from buildtool.base.traversal import Edges, closure, reversed_edges
 from buildtool.store.installs import Install, find_install, list_modules, read_module_file
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+from buildtool.store.modules.aliases import alias_target
 from buildtool.store.outdated_marks import marked_modules
-
-Edges = Callable[[str], Iterable[str]]
-
-
-def closure(starts: Iterable[str], edges: Edges) -> list[str]:
-    """The starts and all that they lead to, each after what it leads to. No chain is too deep, and a cycle is cut."""
-    done: list[str] = []
-    seen: set[str] = set()
-    chain = [("", iter(starts))]
-    while chain:
-        module, rest = chain[-1]
-        if (following := next((each for each in rest if each not in seen), None)) is None:
-            done.append(module)
-            chain.pop()
-        else:
-            seen.add(following)
-            chain.append((following, iter(edges(following))))
-    return done[:-1]
-
-
-def reversed_edges(modules: Iterable[str], edges: Edges) -> Edges:
-    users: dict[str, list[str]] = {}
-    for module in modules:
-        for need in edges(module):
-            users.setdefault(need, []).append(module)
-    return lambda module: users.get(module, ())
-
-
-def nearest_among(chosen: Sequence[str], edges: Edges) -> dict[str, set[str]]:
-    """For each chosen module, the chosen ones that it leads to, directly or through others. Those come first."""
-    wanted: Container[str] = set(chosen)
-    stands_for: dict[str, set[str]] = {}
-    nearest = {}
-    for module in closure(chosen, edges):
-        below = {each for need in edges(module) for each in stands_for.get(need, ())}
-        stands_for[module] = {module} if module in wanted else below
-        if module in wanted:
-            nearest[module] = below
-    return nearest
 
 
 class InstallGraph:

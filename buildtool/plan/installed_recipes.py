@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.installs import Install

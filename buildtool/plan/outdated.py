@@ -5,7 +5,8 @@ What a receipt of format 1 lacks is unknown, not different, so an upgrade of bt 
 
 from collections.abc import Iterator, Mapping
 
-from buildtool.plan.graph import InstallGraph, closure
+from buildtool.base.traversal import closure
+from buildtool.plan.graph import InstallGraph
 from buildtool.plan.plan import Change
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.fingerprint import FROM_THE_HOST, Fingerprint, format_1_digests

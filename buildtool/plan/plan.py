@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from buildtool.frozen import Frozen
+from buildtool.base.frozen import Frozen
 from buildtool.node.host import HostPackage
 from buildtool.plan.graph import InstallGraph
-from buildtool.recipes.parts import Part, extensions_of, parts_of
+from buildtool.recipes.extensions import Part, extensions_of, parts_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.installs import Install
 from buildtool.store.layout import Layout, Placement

@@ -1,47 +1,46 @@
 """From a request to a plan: resolve it, see how each package stands, decide, and find all that is in the way."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
+from buildtool.base.diagnostics import RecipeError
+from buildtool.base.traversal import nearest_among
+from buildtool.build.registry import Registry
 from buildtool.node.host import find_on_host
-from buildtool.plan import fingerprint
-from buildtool.plan.checks import Checks
+from buildtool.plan.checks.easyblock_checks import EasyblockChecks
+from buildtool.plan.checks.install_checks import InstallChecks
+from buildtool.plan.checks.node_checks import NodeChecks
+from buildtool.plan.checks.recipe_checks import Checks
 from buildtool.plan.decide import Request, decide
-from buildtool.plan.fit import Fit
-from buildtool.plan.graph import InstallGraph, nearest_among
-from buildtool.plan.install_checks import InstallChecks
+from buildtool.plan.fingerprint import Fingerprints
+from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import UNRESOLVED, changes_below, changes_of_its_own
 from buildtool.plan.plan import Action, Change, Package, Plan, Problem, State
 from buildtool.plan.resolve import Resolved, Resolver
-from buildtool.plan.toolchains import COMPILERS
 from buildtool.recipes.catalog import Catalog
-from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
-from buildtool.settings import Settings
+from buildtool.settings.values import Settings
 from buildtool.store.fingerprint import FROM_THE_HOST
 from buildtool.store.installs import Install, read_module_file
 from buildtool.store.layout import Layout, Placement
-from buildtool.store.modulefile import ModuleFile
+from buildtool.store.modules.module_file import ModuleFile
+from buildtool.toolchains.hierarchy import COMPILERS
 
 if TYPE_CHECKING:
-    from buildtool.plan.destination import Destinations
-
-
-class Easyblocks(fingerprint.Easyblocks, Protocol):
-    def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterable[Problem]:
-        """`planned` has the names, in lower case, of all the packages in the plan."""
+    from buildtool.plan.checks.destination_checks import Destinations
 
 
 class Planner:
-    def __init__(self, settings: Settings, catalog: Catalog, easyblocks: Easyblocks, request: Request) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog, easyblocks: Registry, request: Request) -> None:
         self._settings = settings
         self._catalog = catalog
         self._easyblocks = easyblocks
         self._request = request
         self._installs = InstallGraph(Layout(settings.installpath, hierarchical=settings.hierarchical))
         self._checks = Checks(settings, catalog.collections, catalog.cache)
-        self._fingerprints = fingerprint.Fingerprints(settings, easyblocks, catalog.collections, catalog.cache)
+        self._easyblock_checks = EasyblockChecks(settings, easyblocks)
+        self._fingerprints = Fingerprints(settings, easyblocks, catalog.collections, catalog.cache)
 
     def plan(self) -> Plan:
         dependents: dict[str, Recipe] = {}
@@ -71,7 +70,7 @@ class Planner:
         ).resolve()
         placed: Mapping[str, Placement] = {}
         if self._settings.hierarchical:
-            from buildtool.plan.hierarchy import placements
+            from buildtool.plan.placement import placements
 
             placed = placements(resolved)
             paths = {module: each.path for module, each in placed.items()}
@@ -155,7 +154,7 @@ class Planner:
         """Those of a package that is not needed stop nothing, unless it is named."""
         names = {module.partition("/")[0].lower() for module in plan.packages}
         of_installs = InstallChecks(plan, self._request, self._catalog.cache)
-        fit = Fit(self._settings, self._easyblocks.compiles)
+        fit = NodeChecks(self._settings, self._easyblocks.compiles)
         for module, package in plan.packages.items():
             if module in needed:
                 problems = (*package.problems, *of_installs.problems(package), *self._of_building(package, names))
@@ -172,7 +171,7 @@ class Planner:
             return
         try:
             if package.action == "build":
-                yield from self._easyblocks.problems(package.recipe, names)
+                yield from self._easyblock_checks.problems(package.recipe, names)
                 yield from self._checks.problems(package.recipe, building=package.extent != "module")
             yield from self._destinations.problems(package, may_replace_files=self._request.rebuild)
         except RecipeError as error:  # In an extension or a component.
@@ -180,7 +179,7 @@ class Planner:
 
     @cached_property
     def _destinations(self) -> "Destinations":
-        from buildtool.plan.destination import Destinations
+        from buildtool.plan.checks.destination_checks import Destinations
 
         return Destinations(self._settings, self._installs.layout, self._catalog.collections)
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
 
-from buildtool.errors import UsageError
+from buildtool.base.diagnostics import RecipeError
+from buildtool.base.errors import UsageError
 from buildtool.plan.plan import Problem
-from buildtool.plan.toolchains import Hierarchies, as_dependency
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.dependencies import SYSTEM, Dependency
-from buildtool.recipes.places import RecipeError
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.versions import version_key
+from buildtool.toolchains.hierarchy import Hierarchies, as_dependency
 
 _SHOWN_CHAIN = 8
 
@@ -75,7 +75,7 @@ class Resolver:
         """Under --try-toolchain, a dependency that has no recipe for the new toolchain is tried with it too."""
         if not ((original := parent.tried_from) and original.toolchain != parent.toolchain):
             return None
-        from buildtool.recipes.trying import tried
+        from buildtool.recipes.authoring.overrides import tried
 
         hierarchy = self._hierarchies.of(parent)
         if dependency.name == "binutils" and (core := self._find(str(hierarchy[-1]), parent)):

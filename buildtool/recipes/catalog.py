@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from buildtool.cache import Cache
-from buildtool.errors import UsageError, nearest
-from buildtool.recipes.locations import SHIPPED, collection_of, collections_of, folders, letter, public_collections
+from buildtool.base.answer_cache import Cache
+from buildtool.base.diagnostics import RecipeError, RecipeFile, read_file
+from buildtool.base.errors import UsageError, nearest
 from buildtool.recipes.names import Candidate, best_match, readings
 from buildtool.recipes.parameters import PARAMETERS
-from buildtool.recipes.places import RecipeError, RecipeFile, read_file
 from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.search_path import SHIPPED, collection_of, collections_of, folders, letter, public_collections
 
 if TYPE_CHECKING:
     from buildtool.recipes.reader import Adjust, EasyblockParameters

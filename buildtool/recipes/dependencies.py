@@ -4,8 +4,8 @@ import functools
 import os
 from typing import Any, NamedTuple
 
-from buildtool.recipes import shapes
-from buildtool.recipes.places import Invalid
+from buildtool.base.diagnostics import Invalid
+from buildtool.recipes import value_types
 
 
 class Toolchain(NamedTuple):
@@ -40,9 +40,11 @@ def read_toolchain(value: Any) -> Toolchain:
         case True | {"name": "system"} | ("system", _):
             return SYSTEM
         case {"name": name, "version": version} | (name, version):
-            check = shapes.PATH_PART.check
+            check = value_types.PATH_PART.check
             return Toolchain(check("a toolchain's name", name), check("a toolchain's version", version))
-    raise Invalid(f"{shapes.brief(value)} is not a toolchain", "write SYSTEM, or {'name': 'GCC', 'version': '13.2.0'}")
+    raise Invalid(
+        f"{value_types.brief(value)} is not a toolchain", "write SYSTEM, or {'name': 'GCC', 'version': '13.2.0'}"
+    )
 
 
 def for_this_architecture(value: Any) -> Any:
@@ -52,7 +54,7 @@ def for_this_architecture(value: Any) -> Any:
     for key in (f"arch={os.uname().machine}", "arch=*"):
         if key in value:
             return value[key]
-    raise Invalid(f"{shapes.brief(value)} has no entry for 'arch={os.uname().machine}'", "add one, or 'arch=*'")
+    raise Invalid(f"{value_types.brief(value)} has no entry for 'arch={os.uname().machine}'", "add one, or 'arch=*'")
 
 
 def read_dependencies(entries: list[Any]) -> list[Dependency]:
@@ -67,21 +69,21 @@ def read_dependencies(entries: list[Any]) -> list[Dependency]:
             case (str(name), version, *rest) if len(rest) <= 2:
                 try:
                     if (version := for_this_architecture(version)) is not False:
-                        version = shapes.TEXT.check(f"the version of {name}", version)
-                        suffix = shapes.TEXT.check(f"the version suffix of {name}", rest[0] or "") if rest else ""
+                        version = value_types.TEXT.check(f"the version of {name}", version)
+                        suffix = value_types.TEXT.check(f"the version suffix of {name}", rest[0] or "") if rest else ""
                         toolchain = read_toolchain(rest[1]) if len(rest) == 2 else None
                         dependencies.append(Dependency(name, version, suffix, toolchain))
                 except Invalid as invalid:
                     raise Invalid(invalid.message, invalid.hint, near=name) from None
             case _:
-                raise Invalid(f"{shapes.brief(entry)} is not a dependency", "write [('name', 'version'), ...]")
+                raise Invalid(f"{value_types.brief(entry)} is not a dependency", "write [('name', 'version'), ...]")
     return dependencies
 
 
 @functools.lru_cache(maxsize=4096)  # Recipes name the same few again and again.
 def check_dependency(dependency: Dependency) -> Dependency:
     if not dependency.external:
-        shapes.PATH_PART.check("a dependency's name", dependency.name)
-        shapes.PATH_PART.check(f"the version of {dependency.name}", dependency.version)
-        shapes.AFFIX.check(f"the version suffix of {dependency.name}", dependency.suffix)
+        value_types.PATH_PART.check("a dependency's name", dependency.name)
+        value_types.PATH_PART.check(f"the version of {dependency.name}", dependency.version)
+        value_types.AFFIX.check(f"the version suffix of {dependency.name}", dependency.suffix)
     return dependency

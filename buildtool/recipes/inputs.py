@@ -6,20 +6,20 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
-from buildtool.recipes import shapes
-from buildtool.recipes.constants import PYPI_SCHEME
-from buildtool.recipes.places import Invalid
+from buildtool.base.diagnostics import Invalid
+from buildtool.recipes import value_types
+from buildtool.recipes.language.constants import PYPI_SCHEME
 
 _SOURCE_KEYS = ("filename", "download_filename", "source_urls", "extract_cmd", "git_config", "alt_location")
 _PATCH_KEYS = ("name", "level", "sourcepath", "copy", "alt_location", "opts")
 _GIT_KEYS = {
-    **dict.fromkeys(("url", "repo_name", "commit", "tag", "clone_into"), shapes.TEXT),
-    **dict.fromkeys(("recursive", "keep_git_dir"), shapes.ANYTHING),
-    **dict.fromkeys(("recurse_submodules", "extra_config_params"), shapes.TEXTS),
+    **dict.fromkeys(("url", "repo_name", "commit", "tag", "clone_into"), value_types.TEXT),
+    **dict.fromkeys(("recursive", "keep_git_dir"), value_types.ANYTHING),
+    **dict.fromkeys(("recurse_submodules", "extra_config_params"), value_types.TEXTS),
 }
-_FILE_NAME = shapes.Shape(
+_FILE_NAME = value_types.Shape(
     "a file name, or a relative path without '..'",
-    lambda name: shapes.TEXT.accepts(name) and bool(name) and name[0] != "/" and ".." not in name.split("/"),
+    lambda name: value_types.TEXT.accepts(name) and bool(name) and name[0] != "/" and ".." not in name.split("/"),
 )
 _OTHER_CHECKSUMS = ("md5", "sha1", "sha512", "adler32", "crc32", "size")
 
@@ -80,7 +80,7 @@ def read_inputs(
         if not (entries := value_of(parameter)):
             return []
         with at(parameter):
-            return list(map(read, shapes.LIST.check(f"'{parameter}'", entries)))
+            return list(map(read, value_types.LIST.check(f"'{parameter}'", entries)))
 
     urls = each("source_urls", _read_url)
     sources = each("sources", lambda entry: _read_source(entry, package, urls))
@@ -100,7 +100,7 @@ def _read_url(entry: Any) -> str:
             return f"{base.rstrip('/')}/{{}}"
         case (str(base), str(tail)):
             return f"{base.rstrip('/')}/{{}}/{tail}"
-    raise Invalid(f"{shapes.brief(entry)} is not an address")
+    raise Invalid(f"{value_types.brief(entry)} is not an address")
 
 
 def _read_wheel(entry: Any, package: str) -> Source | None:
@@ -110,25 +110,27 @@ def _read_wheel(entry: Any, package: str) -> Source | None:
             urls = (f"{PYPI_SCHEME}{name.partition('-')[0]}/{name}",)
             fits = name.endswith(("-any.whl", f"_{os.uname().machine}.whl"))
             return Source(name, package, read_checksums(checksum, name), urls) if fits else None
-    raise Invalid(f"{shapes.brief(entry)} is not a wheel with its checksum", "'bt checksums --force' writes the list")
+    raise Invalid(
+        f"{value_types.brief(entry)} is not a wheel with its checksum", "'bt checksums --force' writes the list"
+    )
 
 
 def _read_crate(entry: Any, package: str) -> Source:
     match entry:
         case (name, version, *origin) if len(origin) in (0, 2):
-            crate = tuple(shapes.PATH_PART.check("a crate's name or version", each) for each in (name, version))
+            crate = tuple(value_types.PATH_PART.check("a crate's name or version", each) for each in (name, version))
         case _:
-            raise Invalid(f"{shapes.brief(entry)} is not a crate", "write ('name', 'version')")
+            raise Invalid(f"{value_types.brief(entry)} is not a crate", "write ('name', 'version')")
     if not origin:
         return Source(f"{name}-{version}.tar.gz", package, crate=crate)
-    url, _, repository = shapes.TEXT.check("a crate's repository", origin[0]).removesuffix(".git").rpartition("/")
+    url, _, repository = value_types.TEXT.check("a crate's repository", origin[0]).removesuffix(".git").rpartition("/")
     git = _read_git({"url": url, "repo_name": repository, "commit": origin[1]})
     return Source(f"{name}-{version}-{git.commit}.tar.xz", package, git=git, crate=crate)
 
 
 def _source(spec: dict[str, Any], filename: Any, package: str, urls: list[str]) -> Source:
     _FILE_NAME.check("a source or patch", filename)
-    remote = shapes.TEXT.check("'download_filename'", spec.get("download_filename") or filename)
+    remote = value_types.TEXT.check("'download_filename'", spec.get("download_filename") or filename)
     package = _FILE_NAME.check("'alt_location'", spec.get("alt_location") or package)
     if "://" in filename:
         return Source(
@@ -138,24 +140,24 @@ def _source(spec: dict[str, Any], filename: Any, package: str, urls: list[str]) 
             is_address=True,
         )
     own = spec.get("source_urls") or ()
-    own = list(map(_read_url, [own] if isinstance(own, str) else shapes.LIST.check("'source_urls'", own)))
+    own = list(map(_read_url, [own] if isinstance(own, str) else value_types.LIST.check("'source_urls'", own)))
     return Source(filename, package, urls=tuple(url.replace("{}", remote, 1) for url in own + urls))
 
 
 def _read_source(entry: Any, package: str, urls: list[str]) -> Source:
     spec = entry if isinstance(entry, dict) else {"filename": entry}
-    shapes.check_keys("a source", spec, _SOURCE_KEYS)
+    value_types.check_keys("a source", spec, _SOURCE_KEYS)
     source = _source(spec, spec.get("filename"), package, urls)
     if len(spec) == 1:
         return source
     return source._replace(
         git=_read_git(spec["git_config"]) if spec.get("git_config") else None,
-        extract_cmd=shapes.TEXT.check("'extract_cmd'", spec.get("extract_cmd") or ""),
+        extract_cmd=value_types.TEXT.check("'extract_cmd'", spec.get("extract_cmd") or ""),
     )
 
 
 def _read_git(config: Any) -> GitSource:
-    shapes.check_keys("'git_config'", shapes.DICTIONARY.check("'git_config'", config), _GIT_KEYS)
+    value_types.check_keys("'git_config'", value_types.DICTIONARY.check("'git_config'", config), _GIT_KEYS)
     given = {key: _GIT_KEYS[key].check(f"'{key}'", value) for key, value in config.items() if value}
     if not ("url" in given and "repo_name" in given and given.keys() & {"commit", "tag"}):
         raise Invalid("'git_config' needs 'url', 'repo_name', and 'commit' or 'tag'", near="git_config")
@@ -176,13 +178,13 @@ def _read_patch(entry: Any, package: str, urls: list[str]) -> Patch:
             spec = {"name": name, "sourcepath" if re.search(r"\.(patch|diff)$", name) else "copy": directory}
         case _:
             spec = {"name": entry}
-    shapes.check_keys("a patch", spec, _PATCH_KEYS)
+    value_types.check_keys("a patch", spec, _PATCH_KEYS)
     return Patch(
         _source(spec, spec.get("name"), package, urls),
-        level=shapes.COUNT.check("a patch's level", spec["level"]) if spec.get("level") is not None else None,
-        directory=shapes.TEXT.check("a patch's directory", spec.get("copy") or spec.get("sourcepath") or ""),
+        level=value_types.COUNT.check("a patch's level", spec["level"]) if spec.get("level") is not None else None,
+        directory=value_types.TEXT.check("a patch's directory", spec.get("copy") or spec.get("sourcepath") or ""),
         copy="copy" in spec,
-        options=shapes.TEXT.check("a patch's 'opts'", spec.get("opts") or ""),
+        options=value_types.TEXT.check("a patch's 'opts'", spec.get("opts") or ""),
     )
 
 
@@ -220,4 +222,6 @@ def read_checksums(entry: Any, filename: str) -> tuple[str, ...]:
             return ()
         case [*alternatives]:
             return tuple(checksum for each in alternatives for checksum in read_checksums(each, filename))
-    raise Invalid(f"{shapes.brief(entry)} is not a SHA-256 checksum", "one has 64 hexadecimal digits", near=str(entry))
+    raise Invalid(
+        f"{value_types.brief(entry)} is not a SHA-256 checksum", "one has 64 hexadecimal digits", near=str(entry)
+    )

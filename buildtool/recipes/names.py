@@ -59,3 +59,8 @@ def _pattern(version: str) -> re.Pattern[str]:
             for part, end in zip(parts, ends, strict=True)
         )
     )
+
+
+def variable_name(name: str) -> str:
+    """A package's name as it stands in `EBROOT...`."""
+    return re.sub(r"\W", "", name.replace("-", "MIN").replace("+", "PLUS")).upper()

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from buildtool.node.quantities import MEMORY
-from buildtool.recipes import shapes
-from buildtool.recipes.shapes import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, Shape
+from buildtool.recipes import value_types
+from buildtool.recipes.value_types import COUNT, DICTIONARY, FLAG, LIST, TEXT, TEXT_OR_TEXTS, TEXTS, Shape
 
 
 class Parameter(NamedTuple):
@@ -22,7 +22,7 @@ class Parameter(NamedTuple):
         return True if self.shape is FLAG and value in ("True", "true") else value
 
 
-UNIMPLEMENTED = Parameter(shapes.ANYTHING, None, "", implemented=False)
+UNIMPLEMENTED = Parameter(value_types.ANYTHING, None, "", implemented=False)
 """A parameter that EasyBuild knows and `bt` does not act on. Any value but its default is a problem in the plan."""
 
 MANDATORY = ("name", "version", "homepage", "description", "toolchain")
@@ -35,10 +35,10 @@ OF_THE_MODULE = (
 )
 """Those that `--module-only` brings up to date."""
 
-_ALTERNATIVES = shapes.list_of("a list of texts, with a tuple for alternatives", TEXT_OR_TEXTS)
-_VALUE = shapes.either(TEXT, COUNT)
-_PATH_OPTIONS = {"paths": TEXT_OR_TEXTS, "delimiter": shapes.matching("a character", "[ -~]"), "prepend": FLAG}
-_PATHS = shapes.either(
+_ALTERNATIVES = value_types.list_of("a list of texts, with a tuple for alternatives", TEXT_OR_TEXTS)
+_VALUE = value_types.either(TEXT, COUNT)
+_PATH_OPTIONS = {"paths": TEXT_OR_TEXTS, "delimiter": value_types.matching("a character", "[ -~]"), "prepend": FLAG}
+_PATHS = value_types.either(
     TEXT_OR_TEXTS,
     Shape(
         "{'paths': ..., 'delimiter': ..., 'prepend': ...}",
@@ -51,14 +51,15 @@ _PATHS = shapes.either(
         ),
     ),
 )
-_CHECKED_PATH = shapes.either(
-    TEXT_OR_TEXTS, shapes.dictionary_of("paths by architecture", TEXT, shapes.either(TEXT_OR_TEXTS, shapes.NOTHING))
+_CHECKED_PATH = value_types.either(
+    TEXT_OR_TEXTS,
+    value_types.dictionary_of("paths by architecture", TEXT, value_types.either(TEXT_OR_TEXTS, value_types.NOTHING)),
 )
-_NEEDS = shapes.record(
+_NEEDS = value_types.record(
     {
         "gpus": COUNT,
-        "compute_capability": shapes.matching("a compute capability such as '8.0'", r"\d+\.\d"),
-        "memory": shapes.matching("an amount such as '16G'", MEMORY),
+        "compute_capability": value_types.matching("a compute capability such as '8.0'", r"\d+\.\d"),
+        "memory": value_types.matching("an amount such as '16G'", MEMORY),
         "cpu_features": TEXTS,
         "architectures": TEXTS,
         "infiniband": FLAG,
@@ -121,7 +122,7 @@ PARAMETERS: dict[str, Parameter] = {
         for step in OPTION_STEPS
         for name, side in ((f"pre{step}opts", "before"), (f"{step}opts", "after"))
     },
-    "runtest": Parameter(shapes.either(TEXT, FLAG), None, "The make target that runs its tests."),
+    "runtest": Parameter(value_types.either(TEXT, FLAG), None, "The make target that runs its tests."),
     "maxparallel": _note(COUNT, "The most jobs that its build can stand."),
     "skipsteps": Parameter(TEXTS, (), f"Steps to leave out: {', '.join(STEPS)}."),
     "unwanted_env_vars": Parameter(TEXTS, (), "Variables to unset for the build."),
@@ -139,15 +140,15 @@ PARAMETERS: dict[str, Parameter] = {
     "dontcreateinstalldir": Parameter(FLAG, False, "The install step makes the prefix itself."),
     "keepsymlinks": Parameter(FLAG, True, "Copy links as links."),
     "allow_system_deps": Parameter(
-        shapes.list_of("a list of (name, version)", TEXTS), (), "Packages to take from the host."
+        value_types.list_of("a list of (name, version)", TEXTS), (), "Packages to take from the host."
     ),
     "cuda_compute_capabilities": Parameter(TEXT_OR_TEXTS, (), "The GPUs to build for, where no setting says."),
     "exts_list": Parameter(LIST, (), "Extensions to install after it: `(name, version[, options])`."),
     "exts_defaultclass": Parameter(TEXT, None, "The easyblock of the extensions."),
-    "exts_classmap": Parameter(shapes.dictionary_of("easyblocks by name", TEXT, TEXT), {}, "That of single ones."),
+    "exts_classmap": Parameter(value_types.dictionary_of("easyblocks by name", TEXT, TEXT), {}, "That of single ones."),
     "exts_default_options": Parameter(DICTIONARY, {}, "Options for every extension."),
     "exts_filter": Parameter(
-        shapes.list_of("(command, input)", shapes.either(TEXT, shapes.NOTHING)),
+        value_types.list_of("(command, input)", value_types.either(TEXT, value_types.NOTHING)),
         None,
         "A command and its input, which succeed if the extension `%(ext_name)s` is installed.",
     ),
@@ -155,13 +156,15 @@ PARAMETERS: dict[str, Parameter] = {
     "tests": Parameter(LIST, (), "Programs to run after the sanity check: by full path, or beside the recipe."),
     "needs": Parameter(_NEEDS, {}, "What it needs of the node to be built.", affects_install=False),
     "trials": Parameter(
-        shapes.list_of("a list of dictionaries with 'name' and 'command'", shapes.record(_TRIAL, "name", "command")),
+        value_types.list_of(
+            "a list of dictionaries with 'name' and 'command'", value_types.record(_TRIAL, "name", "command")
+        ),
         (),
         "Named checks for the report, which are skipped where the node lacks what they need.",
         affects_install=False,
     ),
     "googletest": Parameter(
-        shapes.record({"program": TEXT, "filter": TEXT, "seconds": COUNT}, "program"),
+        value_types.record({"program": TEXT, "filter": TEXT, "seconds": COUNT}, "program"),
         None,
         "A googletest program to run in the test step, shared among the job slots.",
     ),
@@ -171,31 +174,35 @@ PARAMETERS: dict[str, Parameter] = {
     "check_readelf_rpath": _note(FLAG, "False leaves the installed binaries unchecked."),
     "bin_lib_subdirs": _note(TEXTS, "More directories with binaries to check."),
     "sanity_check_paths": Parameter(
-        shapes.dictionary_of(
-            "{'files': [...], 'dirs': [...]}", shapes.one_of("files", "dirs"), shapes.list_of("paths", _CHECKED_PATH)
+        value_types.dictionary_of(
+            "{'files': [...], 'dirs': [...]}",
+            value_types.one_of("files", "dirs"),
+            value_types.list_of("paths", _CHECKED_PATH),
         ),
         None,
         "Files, and directories with content, that the install must have. A tuple lists alternatives.",
     ),
     "sanity_check_commands": Parameter(
-        shapes.list_of("a list of commands", shapes.either(TEXT_OR_TEXTS, FLAG)),
+        value_types.list_of("a list of commands", value_types.either(TEXT_OR_TEXTS, FLAG)),
         (),
         "Commands that must succeed with the module loaded.",
     ),
     "enhance_sanity_check": Parameter(FLAG, False, "Add these checks to the easyblock's instead of replacing them."),
-    "moduleclass": Parameter(shapes.PATH_PART, "base", "The module's category.", affects_install=False),
+    "moduleclass": Parameter(value_types.PATH_PART, "base", "The module's category.", affects_install=False),
     "modextrapaths": Parameter(
-        shapes.dictionary_of("a dictionary from variables to paths", shapes.VARIABLE, _PATHS),
+        value_types.dictionary_of("a dictionary from variables to paths", value_types.VARIABLE, _PATHS),
         {},
         "More paths in the install for the module to prepend.",
     ),
     "modextravars": Parameter(
-        shapes.dictionary_of("a dictionary from variables to texts", shapes.VARIABLE, _VALUE),
+        value_types.dictionary_of("a dictionary from variables to texts", value_types.VARIABLE, _VALUE),
         {},
         "More variables for the module to set.",
     ),
     "modaliases": Parameter(
-        shapes.dictionary_of("a dictionary from names to commands", shapes.matching("a name", r"\w[\w.+-]*"), TEXT),
+        value_types.dictionary_of(
+            "a dictionary from names to commands", value_types.matching("a name", r"\w[\w.+-]*"), TEXT
+        ),
         {},
         "Shell aliases for the module to set.",
     ),

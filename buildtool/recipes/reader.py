@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from buildtool.errors import did_you_mean, nearest
-from buildtool.recipes import dependencies, inputs, shapes
-from buildtool.recipes.constants import constants
-from buildtool.recipes.evaluator import Evaluation, evaluate
+from buildtool.base.diagnostics import Invalid, Place, RecipeFile
+from buildtool.base.errors import did_you_mean, nearest
+from buildtool.recipes import dependencies, inputs, value_types
+from buildtool.recipes.language.constants import constants
+from buildtool.recipes.language.evaluator import Evaluation, evaluate
 from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, PARAMETERS, Parameter, own_easyblock
-from buildtool.recipes.places import Invalid, Place, RecipeFile
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, dependency_templates, fill, package_templates
 
@@ -22,7 +22,7 @@ Adjust = Callable[[dict[str, Any]], None]
 
 _OWN = ("needs", "trials", "googletest")
 _SURELY_A_TYPO = 0.9
-_ACCOUNT = shapes.matching("an account", ".{0,200}")
+_ACCOUNT = value_types.matching("an account", ".{0,200}")
 
 
 def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters, adjust: Adjust | None = None) -> Recipe:
@@ -43,9 +43,9 @@ class _Reader:
     def read(self, easyblock_parameters: EasyblockParameters) -> Recipe:
         easyblock = self._easyblock()
         parameters = self._take_parameters(easyblock_parameters(easyblock))
-        name = self._checked("name", shapes.PATH_PART)
+        name = self._checked("name", value_types.PATH_PART)
         self._templates |= package_templates(name, "")
-        version = self._checked("version", shapes.PATH_PART)
+        version = self._checked("version", value_types.PATH_PART)
         self._templates |= package_templates(name, version)
         # Suffixes may name a dependency's version, and a dependency may name the recipe's suffix: hence two passes.
         written = [*self._values.get("builddependencies", ()), *self._values.get("dependencies", ())]
@@ -53,10 +53,10 @@ class _Reader:
         with self._at("toolchain"):
             toolchain = dependencies.read_toolchain(self._filled("toolchain"))
         self._templates |= {"toolchain_name": toolchain.name, "toolchain_version": toolchain.version}
-        prefix = self._templates["versionprefix"] = self._checked("versionprefix", shapes.AFFIX)
-        suffix = self._templates["versionsuffix"] = self._checked("versionsuffix", shapes.AFFIX)
+        prefix = self._templates["versionprefix"] = self._checked("versionprefix", value_types.AFFIX)
+        suffix = self._templates["versionsuffix"] = self._checked("versionsuffix", value_types.AFFIX)
         if prefix:
-            self._checked("versionprefix", shapes.PATH_PART)
+            self._checked("versionprefix", value_types.PATH_PART)
         module = self._templates["module_name"] = (
             f"{name}/{prefix}{dependencies.full_version(version, toolchain, suffix)}"
         )
@@ -152,7 +152,7 @@ class _Reader:
         value = self._values.get(parameter, parameters[parameter].default if parameter in parameters else None)
         return value and fill(value, self._templates)
 
-    def _checked(self, parameter: str, shape: shapes.Shape) -> str:
+    def _checked(self, parameter: str, shape: value_types.Shape) -> str:
         if parameter not in self._values:
             return ""
         with self._at(parameter):

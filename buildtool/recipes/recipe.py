@@ -5,11 +5,11 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
-from buildtool.frozen import Frozen
+from buildtool.base.diagnostics import Place, RecipeFile
+from buildtool.base.frozen import Frozen
 from buildtool.recipes.dependencies import Dependency, Toolchain
 from buildtool.recipes.inputs import Patch, Source
 from buildtool.recipes.parameters import STEP_OPTIONS, Parameter
-from buildtool.recipes.places import Place, RecipeFile
 from buildtool.recipes.templates import fill
 
 

@@ -6,9 +6,9 @@ import signal
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from buildtool.build.events import Failure
-from buildtool.errors import SurroundingsError
-from buildtool.frozen import Frozen
+from buildtool.base.errors import ExternalError
+from buildtool.base.frozen import Frozen
+from buildtool.process.events import Failure
 from buildtool.reports.logscan import Line, last_lines, lines_around, lines_with
 
 Blame = Literal["recipe", "surroundings"]
@@ -108,7 +108,7 @@ class Diagnosis(Frozen):
 
 def diagnose(failure: Failure, log: Path) -> Diagnosis:
     killed = failure.exit_code in (-signal.SIGKILL, 128 + signal.SIGKILL)
-    blame: Blame = "surroundings" if killed or failure.status == SurroundingsError.status else "recipe"
+    blame: Blame = "surroundings" if killed or failure.status == ExternalError.status else "recipe"
     if failure.log_offset < 0 or not log.is_file():
         return Diagnosis(blame)
     patterns = [(kind, re.compile(kind.pattern)) for kind in _KINDS]

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from buildtool.errors import SurroundingsError
-from buildtool.frozen import Frozen
+from buildtool.base.errors import ExternalError
+from buildtool.base.frozen import Frozen
 
 _BLOCK = 2**20
 _LONGEST_LINE = 500
@@ -35,7 +35,7 @@ def lines_with(log: Path, words: Sequence[bytes], start: int, end: int | None = 
     for first, block in _blocks(log, start, end):
         found = subprocess.run(grep, input=block, capture_output=True, env=env)
         if found.returncode not in (0, 1):
-            raise SurroundingsError(f"grep cannot search {log}: {os.fsdecode(found.stderr).strip()}")
+            raise ExternalError(f"grep cannot search {log}: {os.fsdecode(found.stderr).strip()}")
         for number, _, raw in (each.partition(b":") for each in found.stdout.split(b"\n")[:-1]):
             yield _line(first + int(number) - 1, raw)
 

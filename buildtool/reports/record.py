@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-from buildtool.build.events import Outcome
-from buildtool.errors import SurroundingsError
-from buildtool.frozen import Frozen
+from buildtool.base.errors import ExternalError
+from buildtool.base.frozen import Frozen
+from buildtool.base.json_record import Stored
 from buildtool.node.description import Node
+from buildtool.process.events import Outcome
 from buildtool.reports.diagnosis import Diagnosis, diagnose
 from buildtool.reports.testcounts import Counts, count_tests
-from buildtool.stored import Stored
 
 
 class StandIn(Frozen):
@@ -42,7 +42,7 @@ class Entry(Frozen):
     @property
     def status(self) -> int:
         if self.diagnosis and self.diagnosis.blame == "surroundings":
-            return SurroundingsError.status
+            return ExternalError.status
         return self.outcome.failure.status if self.outcome.failure else 0
 
 

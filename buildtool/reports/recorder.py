@@ -8,12 +8,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from buildtool import __version__
-from buildtool.build.events import Outcome
+from buildtool.install.run import Run
 from buildtool.node.description import describe_node
-from buildtool.recipes.locations import SHIPPED, collection_of
+from buildtool.process.events import Outcome
+from buildtool.recipes.search_path import SHIPPED, collection_of
 from buildtool.reports.record import Entry, Record, Tested, make_entry
-from buildtool.scheduler.run import Run
-from buildtool.settings import Settings
+from buildtool.settings.values import Settings
 
 _SHAPING = (
     "parallel",

@@ -4,14 +4,14 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from buildtool.base.traversal import closure
+from buildtool.install.run import Run
 from buildtool.node.host import HostPackage, find_on_host
-from buildtool.plan.graph import closure
 from buildtool.plan.plan import Package
-from buildtool.plan.toolchains import as_dependency
 from buildtool.recipes.dependencies import SYSTEM, Dependency
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.record import StandIn
-from buildtool.scheduler.run import Run
+from buildtool.toolchains.hierarchy import as_dependency
 
 
 class _Origins(NamedTuple):

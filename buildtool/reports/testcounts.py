@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from buildtool.frozen import Frozen
+from buildtool.base.frozen import Frozen
 from buildtool.reports.logscan import lines_with
 
 _WORDS = (b"# ", b" passed", b" failed", b"[  ", b"PASS", b"FAIL", b"SKIP", b"ERROR", b"RERUN", b"Test ")

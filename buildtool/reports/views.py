@@ -8,17 +8,17 @@ from typing import Any
 
 import jinja2
 
-from buildtool.build.events import Failure, Outcome, Step, Trial, UsedSource
-from buildtool.frozen import Frozen
+from buildtool.base.frozen import Frozen
+from buildtool.base.redaction import Secrets
+from buildtool.base.wording import counted, duration, size
 from buildtool.node.description import Cpu, Node
 from buildtool.node.gpus import Gpu
+from buildtool.process.events import Failure, Outcome, Step, Trial, UsedSource
 from buildtool.reports import markdown
 from buildtool.reports.diagnosis import Diagnosis
 from buildtool.reports.logscan import Line, printable
 from buildtool.reports.record import Entry, Record, StandIn, Tested
 from buildtool.reports.testcounts import Case, Counts
-from buildtool.reports.wording import counted, duration, size
-from buildtool.secrets import Secrets
 
 FORMATS = (".md", ".json", ".xml")
 _MOST_REPORT_BYTES = 950_000

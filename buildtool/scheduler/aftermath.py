@@ -2,7 +2,7 @@
 
 import contextlib
 
-from buildtool.errors import Error
+from buildtool.base.errors import Error
 from buildtool.plan.plan import Package
 from buildtool.store.installs import find_install
 from buildtool.store.layout import Layout

@@ -9,9 +9,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
-from buildtool.build.bincache import Cached
-from buildtool.build.command import LoggedError
-from buildtool.build.events import (
+from buildtool.base.errors import Error
+from buildtool.base.files import remove_tree
+from buildtool.base.signals import uninterrupted
+from buildtool.base.traversal import nearest_among
+from buildtool.binary_cache.entries import Cached
+from buildtool.install.job import Job
+from buildtool.install.run import Run
+from buildtool.pipeline.build_directory import build_directory, occupied
+from buildtool.pipeline.current_build import Channels
+from buildtool.plan.plan import Package
+from buildtool.process.command import LoggedError
+from buildtool.process.events import (
     Event,
     Failure,
     Outcome,
@@ -24,22 +33,13 @@ from buildtool.build.events import (
     Waiting,
     Wanting,
 )
-from buildtool.build.jobs import Job
-from buildtool.build.log import Log
-from buildtool.build.running import Channels
-from buildtool.build.worker import Ended, Send, Worker
-from buildtool.build.workplace import build_directory, occupied
-from buildtool.errors import Error
-from buildtool.files import remove_tree
-from buildtool.plan.graph import nearest_among
-from buildtool.plan.plan import Package
+from buildtool.process.log import Log
+from buildtool.process.worker import Ended, Send, Worker
 from buildtool.scheduler.aftermath import previous_install_now
-from buildtool.scheduler.gathering import fetch_sources, gather
+from buildtool.scheduler.fetch_task import fetch_sources, gather
 from buildtool.scheduler.group import Group
 from buildtool.scheduler.pool import GLANCE_SECONDS, Pool
-from buildtool.scheduler.run import Run
 from buildtool.scheduler.schedule import Schedule
-from buildtool.signals import uninterrupted
 from buildtool.sources.fetch import Fetched
 
 _FETCHES_AT_ONCE = 4

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Mapping
 
-from buildtool.build.events import Event, Notice, Outcome
-from buildtool.errors import SurroundingsError
-from buildtool.plan.graph import InstallGraph, closure
+from buildtool.base.errors import ExternalError
+from buildtool.base.traversal import closure
+from buildtool.install.run import Run
+from buildtool.plan.graph import InstallGraph
+from buildtool.process.events import Event, Notice, Outcome
 from buildtool.scheduler.aftermath import previous_install_now
-from buildtool.scheduler.run import Run
 from buildtool.store.locks import Locks, lock_all
 from buildtool.store.recovery import holder_of, recover, settle_group
 
@@ -40,7 +41,7 @@ class Group:
             each for each in self._members if now.find(each) != plan.installs.find(each)
         ]:
             locks.close()
-            raise SurroundingsError(f"another run has changed {others[0]} since this one began; run the command again")
+            raise ExternalError(f"another run has changed {others[0]} since this one began; run the command again")
         self._is_locked = True
         return locks
 

@@ -9,8 +9,8 @@ import os
 import select
 from dataclasses import dataclass
 
-from buildtool.build.events import Wanting
-from buildtool.build.jobserver import END_OF_SHARE, SLOT, Jobserver, open_anew
+from buildtool.process.events import Wanting
+from buildtool.process.jobserver import END_OF_SHARE, SLOT, Jobserver, open_anew
 
 GLANCE_SECONDS = 0.01
 """A make that waits for a slot takes one within this time."""

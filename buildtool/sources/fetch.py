@@ -9,19 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from buildtool.errors import SurroundingsError, UsageError
-from buildtool.files import sha256
-from buildtool.recipes.constants import CONDA_SCHEME, PYPI_SCHEME
+from buildtool.base.errors import ExternalError, UsageError
+from buildtool.base.files import sha256
 from buildtool.recipes.inputs import Source
+from buildtool.recipes.language.constants import CONDA_SCHEME, PYPI_SCHEME
 from buildtool.recipes.recipe import Recipe
-from buildtool.settings import Settings
-from buildtool.sources import shelf
-from buildtool.sources.apt import Apt
-from buildtool.sources.cargo import fetch_crate
-from buildtool.sources.conda import fetch_from_channel
+from buildtool.settings.values import Settings
+from buildtool.sources import source_path
 from buildtool.sources.download import Missing, Progress, Unavailable, download
-from buildtool.sources.git import archive_git_source
-from buildtool.sources.pip import fetch_from_index
+from buildtool.sources.origins.apt import Apt
+from buildtool.sources.origins.cargo import fetch_crate
+from buildtool.sources.origins.conda import fetch_from_channel
+from buildtool.sources.origins.git import archive_git_source
+from buildtool.sources.origins.pip import fetch_from_index
 
 
 class Fetched(NamedTuple):
@@ -78,7 +78,7 @@ class Fetcher:
                 other = name if _is_another_release(name, source, recipe) else ""
                 fetched = Fetched(
                     source.filename,
-                    place.path or shelf.keep(draft, checksum, source, top, other),
+                    place.path or source_path.keep(draft, checksum, source, top, other),
                     checksum,
                     place.origin,
                 )
@@ -97,23 +97,23 @@ class Fetcher:
         raise self._failure(source, recipe, reasons, wrong_file and bool(source.checksums))
 
     def _local_places(self, source: Source, recipe: Recipe) -> Iterator[_Place]:
-        beside = shelf.beside_recipe(source, recipe.path, self._collections)
-        shelved = shelf.on_shelf(source, self._settings.sourcepath)
+        beside = source_path.beside_recipe(source, recipe.path, self._collections)
+        shelved = source_path.in_source_path(source, self._settings.sourcepath)
         for path in dict.fromkeys([*([beside] if beside else []), *shelved]):
             origin = "recipe" if path == beside else "source path"
-            yield _Place(origin, str(path), lambda draft, path=path: shelf.known_as(path), path.absolute())  # type: ignore[misc]
+            yield _Place(origin, str(path), lambda draft, path=path: source_path.known_as(path), path.absolute())  # type: ignore[misc]
 
     def _failure(self, source: Source, recipe: Recipe, reasons: list[str], wrong_file: bool) -> Exception:
         tried = [*reasons, f"origins: {', '.join(self._settings.origins) or 'none'}"]
         lines = "".join(f"\n  {line}" for line in tried)
-        by_hand = f"put the file at {self._settings.sourcepath[0] / shelf.by_name(source)}"
+        by_hand = f"put the file at {self._settings.sourcepath[0] / source_path.by_name(source)}"
         if instructions := recipe["download_instructions"]:
             by_hand += f"\n{instructions.strip()}"
         if wrong_file:
             complaint = f"no copy of {source.filename} has this checksum"
             where = recipe.describe("checksums", complaint, near=source.checksums[0])
             return UsageError(f"{where}{lines}\nIf that is the right file, run 'bt checksums --force'; else {by_hand}")
-        return SurroundingsError(
+        return ExternalError(
             f"{source.filename} is not in the source path, and no origin gave it:{lines}\nTry again, or {by_hand}"
         )
 
@@ -155,7 +155,7 @@ class Fetcher:
     def _from_mirror(self, mirror: str, source: Source, draft: Path) -> None:
         """Leave the right file in `draft` if the mirror has it under any name, else a wrong one if it has that."""
         answered = False
-        for name in shelf.names_of(source):
+        for name in source_path.names_of(source):
             try:
                 address = f"{mirror.rstrip('/')}/{quote(name) if '://' in mirror else name}"
                 download(address, draft, self._settings.download_timeout, self._progress)

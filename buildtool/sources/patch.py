@@ -4,7 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from buildtool.errors import BuildError
+from buildtool.base.errors import BuildError
 
 _NAMES = re.compile(rb"^(?:\+\+\+|---|\*\*\*) \"?([^\t\r\n\"]+)", re.MULTILINE)
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from buildtool.errors import SurroundingsError, UsageError
+from buildtool.base.errors import ExternalError, UsageError
 
 _NEWEST_GLIBC = 28
 """That of Red Hat 8, which clusters still run."""
@@ -32,9 +32,7 @@ def pin_wheels(
         done = subprocess.run(command, env=environ, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().splitlines()
-        raise SurroundingsError(
-            f"pip finds no wheels for Python {python} on {architecture}: {said[-1] if said else ''}"
-        )
+        raise ExternalError(f"pip finds no wheels for Python {python} on {architecture}: {said[-1] if said else ''}")
     return dict(_pinned(each["download_info"]) for each in json.loads(done.stdout)["install"])
 
 
@@ -42,5 +40,5 @@ def _pinned(download: Mapping[str, Any]) -> tuple[str, str]:
     filename, archive = unquote(urlsplit(download["url"]).path.rpartition("/")[2]), download.get("archive_info", {})
     hashes = archive.get("hashes") or dict([archive.get("hash", "").partition("=")[::2]])  # As in Debian 12's pip.
     if "sha256" not in hashes:
-        raise SurroundingsError(f"pip's index gives no SHA-256 for {filename}; use one that does")
+        raise ExternalError(f"pip's index gives no SHA-256 for {filename}; use one that does")
     return filename, hashes["sha256"]

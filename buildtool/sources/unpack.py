@@ -18,8 +18,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from buildtool.errors import BuildError, SurroundingsError, UsageError
-from buildtool.files import is_inside, scratch_directory
+from buildtool.base.errors import BuildError, ExternalError, UsageError
+from buildtool.base.files import is_inside, scratch_directory
 
 MAX_UNPACKED_BYTES = 200 * 2**30
 MAX_RATIO = 500
@@ -202,7 +202,7 @@ def _untar(first: bytes, chunks: Iterator[bytes], into: Path, options: list[str]
         if any("name too long" in line and line.count("/") > MAX_DEPTH for line in lines):
             raise _too_deep()
         if any("No space left" in line or "quota exceeded" in line for line in lines):
-            raise SurroundingsError(f"{into.parent}: No space left on device")
+            raise ExternalError(f"{into.parent}: No space left on device")
         raise ValueError("; ".join(lines[:3]))
 
 

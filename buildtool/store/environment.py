@@ -2,13 +2,13 @@
 
 import glob
 import os
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from buildtool.frozen import Frozen
+from buildtool.base.frozen import Frozen
+from buildtool.recipes.names import variable_name
 from buildtool.recipes.recipe import Recipe
 
 _LIBRARIES = ("lib", "lib32", "lib64")
@@ -73,11 +73,6 @@ def describe_environment(
         **{variable: str(value) for variable, value in extra("modextravars").items()},
     }
     return Environment(tuple(dict.fromkeys(path for path in paths if path.entries)), variables, extra("modaliases"))
-
-
-def variable_name(name: str) -> str:
-    """A package's name as it stands in `EBROOT...`."""
-    return re.sub(r"\W", "", name.replace("-", "MIN").replace("+", "PLUS")).upper()
 
 
 def loaded(environments: Iterable[Environment], base: Mapping[str, str]) -> dict[str, str]:

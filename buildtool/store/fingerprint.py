@@ -7,7 +7,8 @@ Its key in a binary cache is the fingerprint's hash, and `--resume` compares the
 from collections.abc import Mapping
 from typing import Any
 
-from buildtool.frozen import Frozen
+from buildtool.base.digest import digest
+from buildtool.base.frozen import Frozen
 from buildtool.recipes.recipe import Recipe, derived
 
 FROM_THE_HOST = "host"
@@ -46,12 +47,6 @@ class Fingerprint(Frozen):
         if not all(self.sources.values()):
             return ""
         return hashlib.sha256(ascii(_in_order(self.replace(builds={}).fields())).encode()).hexdigest()
-
-
-def digest(value: Any) -> str:
-    import hashlib
-
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
 @derived

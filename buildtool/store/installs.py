@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
+from buildtool.base.json_record import Damaged, TooNew
 from buildtool.recipes.names import Candidate, readings
-from buildtool.store.aliases import alias_target
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+from buildtool.store.modules.aliases import alias_target
 from buildtool.store.receipt import Receipt, read_receipt
-from buildtool.stored import Damaged, TooNew
 
 SIGNATURE = "Written by bt"
 

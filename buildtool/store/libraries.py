@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.errors import SurroundingsError
+from buildtool.base.errors import ExternalError
 from buildtool.store.manifest import walk
 
 _LIBRARY = re.compile(r"\.so(\.[^/]*)?$")
@@ -141,7 +141,7 @@ def _read(tree: Path, paths: Sequence[str], *, symbols: bool) -> Iterator[Binary
                 ["readelf", *options, "--", *batch, os.devnull], cwd=tree, env=env, capture_output=True
             )
         except FileNotFoundError:
-            raise SurroundingsError("there is no readelf on PATH; have binutils installed") from None
+            raise ExternalError("there is no readelf on PATH; have binutils installed") from None
         for part in os.fsdecode(done.stdout).split("\nFile: ")[1:]:
             path, _, text = part.partition("\n")
             yield _binary(path, text)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection
 from typing import Self
 
-from buildtool.errors import SurroundingsError, UsageError
+from buildtool.base.errors import ExternalError, UsageError
 from buildtool.store.layout import Layout
 
 _POLL_SECONDS = 0.2
@@ -74,7 +74,7 @@ class Locks:
         except OSError as error:
             if error.errno in (errno.EACCES, errno.EAGAIN):
                 return False
-            raise SurroundingsError(
+            raise ExternalError(
                 f"{self._layout.lock_file} cannot be locked: {error.strerror}. "
                 "Install onto a file system with POSIX locks (for Lustre, one mounted with 'flock')."
             ) from None

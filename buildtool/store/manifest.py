@@ -11,10 +11,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from buildtool.files import sha256
+from buildtool.base.files import sha256
+from buildtool.base.json_record import Damaged, TooNew
 from buildtool.store.layout import OWN
 from buildtool.store.receipt import read_receipt, receipt_path
-from buildtool.stored import Damaged, TooNew
 
 FORMAT = 2
 Facts = dict[str, Any]

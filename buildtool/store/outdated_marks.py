@@ -3,10 +3,10 @@
 import contextlib
 import os
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
+from buildtool.base.json_record import Stored
 from buildtool.store.installs import Install
 from buildtool.store.layout import Layout
-from buildtool.stored import Stored
 
 
 class OutdatedMark(Stored):

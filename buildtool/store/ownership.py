@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from buildtool.errors import UsageError
-from buildtool.files import remove_tree
+from buildtool.base.errors import UsageError
+from buildtool.base.files import remove_tree
 from buildtool.store.layout import OWN
 from buildtool.store.manifest import Facts, facts_of, is_bytecode, read_manifest, walk
 from buildtool.store.receipt import read_receipt

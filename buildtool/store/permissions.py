@@ -6,7 +6,7 @@ import stat
 from collections.abc import Collection
 from pathlib import Path
 
-from buildtool.settings import Settings
+from buildtool.settings.values import Settings
 from buildtool.store.layout import OWN
 
 

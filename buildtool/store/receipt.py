@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from buildtool.base.digest import digest
+from buildtool.base.json_record import Stored
 from buildtool.node.host import HostPackage
-from buildtool.recipes.parts import Part
-from buildtool.store.environment import Environment, variable_name
-from buildtool.store.fingerprint import Fingerprint, digest
+from buildtool.recipes.extensions import Part
+from buildtool.recipes.names import variable_name
+from buildtool.store.environment import Environment
+from buildtool.store.fingerprint import Fingerprint
 from buildtool.store.layout import OWN
-from buildtool.stored import Stored
 
 
 class Receipt(Stored):

@@ -5,14 +5,14 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from buildtool.errors import UsageError, describe_os_error
-from buildtool.files import write_whole
+from buildtool.base.errors import UsageError, describe_os_error
+from buildtool.base.files import write_whole
+from buildtool.base.json_record import Damaged, TooNew
 from buildtool.store.layout import Layout
 from buildtool.store.locks import Locks
 from buildtool.store.receipt import receipt_path
 from buildtool.store.replaced import own_role, set_aside_unless_empty
 from buildtool.store.transaction import Journal, Transaction
-from buildtool.stored import Damaged, TooNew
 
 
 def open_transaction(layout: Layout, module: str) -> Transaction | None:

@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from buildtool.errors import UsageError
-from buildtool.store.aliases import set_alias
+from buildtool.base.errors import UsageError
 from buildtool.store.installs import SIGNATURE, Install, mark_dependency
 from buildtool.store.layout import MODULE_EXTENSIONS, OWN, Layout
 from buildtool.store.manifest import read_manifest
+from buildtool.store.modules.aliases import set_alias
+from buildtool.store.modules.publication import ModuleFiles
 from buildtool.store.ownership import contents_of, may_empty, removal_obstacle, remove_empty_folders, remove_own_files
-from buildtool.store.publication import ModuleFiles
 from buildtool.store.replaced import kept_trees
 
 

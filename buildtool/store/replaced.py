@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from buildtool.errors import UsageError
+from buildtool.base.errors import UsageError
+from buildtool.base.json_record import Stored
 from buildtool.store.installs import Install
 from buildtool.store.layout import OWN, Layout
+from buildtool.store.modules.publication import Publication
 from buildtool.store.ownership import move_additions, remove_empty_folders, some_of
-from buildtool.store.publication import Publication
 from buildtool.store.receipt import read_receipt, receipt_path
-from buildtool.stored import Stored
 
 FIRST_ROLE = "old"
 REPLACED = f"{OWN}/replaced.json"

@@ -10,11 +10,12 @@ import os
 import pwd
 from pathlib import Path
 
-from buildtool.errors import describe_os_error
-from buildtool.files import remove_tree
+from buildtool.base.errors import describe_os_error
+from buildtool.base.files import remove_tree
+from buildtool.base.json_record import Damaged, Stored, TooNew
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+from buildtool.store.modules.publication import ModuleFiles, Publication
 from buildtool.store.ownership import link_additions
-from buildtool.store.publication import ModuleFiles, Publication
 from buildtool.store.receipt import Receipt, read_receipt, receipt_path
 from buildtool.store.removal import remove_install
 from buildtool.store.replaced import (
@@ -26,7 +27,6 @@ from buildtool.store.replaced import (
     set_aside,
     set_aside_unless_empty,
 )
-from buildtool.stored import Damaged, Stored, TooNew
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 

@@ -12,7 +12,7 @@ from support.sandbox import BT
 
 from buildtool import __version__
 from buildtool.cli.arguments import parse
-from buildtool.cli.table import COMMANDS
+from buildtool.cli.command_table import COMMANDS
 
 
 def test_version_and_help(bt):

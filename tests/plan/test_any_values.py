@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from buildtool.base.diagnostics import RecipeError, RecipeFile
 from buildtool.cli.arguments import parse
 from buildtool.cli.context import Context
 from buildtool.cli.planning import make_plan
-from buildtool.recipes.places import RecipeError, RecipeFile
 from buildtool.store.receipt import inputs_of
 
 WORDS = [

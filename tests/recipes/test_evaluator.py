@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from buildtool.recipes.evaluator import evaluate
-from buildtool.recipes.places import RecipeError, RecipeFile
+from buildtool.base.diagnostics import RecipeError, RecipeFile
+from buildtool.recipes.language.evaluator import evaluate
 
 
 def values(text):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from buildtool.build.events import Failure
+from buildtool.process.events import Failure
 from buildtool.reports.diagnosis import _WORDS, diagnose
 from buildtool.reports.logscan import lines_with
 

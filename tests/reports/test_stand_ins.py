@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from buildtool.reports.batch import Batch, joined
 from buildtool.reports.record import Record
+from buildtool.scheduler.slurm.batch import Batch, joined
 
 CUDA = "CUDA 12.9.1 was asked for, and the host's CUDA 13.0.88 was used"
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from buildtool.build.events import Wanting
+from buildtool.process.events import Wanting
 from buildtool.scheduler.pool import GLANCE_SECONDS, Pool
 
 

@@ -3,7 +3,7 @@ import zipfile
 import pytest
 from support.sandbox import sha256
 
-from buildtool.errors import SurroundingsError
+from buildtool.base.errors import ExternalError
 from buildtool.sources.pinning import _pinned
 
 URL = "file:///wheels/a-1%2Bcpu-py3-none-any.whl"
@@ -15,7 +15,7 @@ def test_the_reports_of_pip_before_and_after_23_1_give_the_same_pin(archive):
 
 
 def test_a_wheel_without_a_sha256_is_named():
-    with pytest.raises(SurroundingsError, match="no SHA-256 for a-1"):
+    with pytest.raises(ExternalError, match="no SHA-256 for a-1"):
         _pinned({"url": URL, "archive_info": {"hash": "md5=cd"}})
 
 

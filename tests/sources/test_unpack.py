@@ -63,7 +63,7 @@ def test_nothing_is_written_through_a_link(bt):
 
 
 def test_an_archive_that_unpacks_without_end_is_refused(tmp_path, monkeypatch):
-    from buildtool.errors import UsageError
+    from buildtool.base.errors import UsageError
     from buildtool.sources import unpack
 
     monkeypatch.setattr(unpack, "ALWAYS_ALLOWED_BYTES", 2**20)

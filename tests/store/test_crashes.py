@@ -7,7 +7,7 @@ import pytest
 from support.editions import edition, found, wait_until_idle
 from support.faults import USERS, Faults
 
-from buildtool.files import remove_tree
+from buildtool.base.files import remove_tree
 
 CASES = [
     *(("rebuild", way, user) for way in ("--mount-namespace", "--disable-mount-namespace") for user in USERS),

@@ -12,7 +12,7 @@ from support.linked import kept_texts, snapshot
 from support.processes import descendants
 from support.sandbox import gate, reached, wait_for, write_files
 
-from buildtool.files import remove_tree
+from buildtool.base.files import remove_tree
 
 WAYS = pytest.mark.parametrize("way", ["--mount-namespace", "--disable-mount-namespace"])
 BY_HAND = 'prepend_path("PATH", "/opt/demo/bin")\n'

@@ -6,11 +6,11 @@ import shutil
 import pytest
 from support.sandbox import ROOT, sha256
 
-from buildtool.build.bincache import CacheEntry
+from buildtool.base.frozen import as_plain
+from buildtool.binary_cache.entries import CacheEntry
 from buildtool.forge.upload import Uploads
-from buildtool.frozen import as_plain
-from buildtool.reports.batch import Batch
 from buildtool.reports.record import Record
+from buildtool.scheduler.slurm.batch import Batch
 from buildtool.store import manifest
 from buildtool.store.outdated_marks import OutdatedMark
 from buildtool.store.receipt import Receipt

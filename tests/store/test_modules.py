@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.sandbox import PROGRAMS
 
-from buildtool.store.modulefile import lua_string, tcl_string
+from buildtool.store.modules.module_file import lua_string, tcl_string
 
 AWKWARD = "a ]==] $x [pwd] {b \"c\" 'd' \\n `id` $(id) é ✓; e"
 TOOLS = pytest.mark.parametrize(("syntax", "tool"), [("Lua", "lmod"), ("Tcl", "lmod"), ("Tcl", "modulecmd")])

@@ -7,7 +7,7 @@ import pytest
 from support.linked import library, outdated, program, says
 from support.sandbox import ROOT
 
-from buildtool.files import remove_tree
+from buildtool.base.files import remove_tree
 
 RELEASE = "7f95bd9"
 

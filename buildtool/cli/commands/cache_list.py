@@ -1,9 +1,9 @@
-from buildtool.build.bincache import CacheEntry
+from buildtool.base.errors import UsageError
+from buildtool.base.wording import size
+from buildtool.binary_cache.entries import CacheEntry
 from buildtool.cli.commands.cache_push import directories
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json, say
-from buildtool.errors import UsageError
-from buildtool.reports.wording import size
 
 
 def run(context: Context) -> int:

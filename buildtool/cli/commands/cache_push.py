@@ -1,11 +1,12 @@
 from pathlib import Path
 
-from buildtool.build.bincache import check_pushable, push, verdict_on
+from buildtool.base.errors import ExternalError, UsageError
+from buildtool.base.traversal import closure
+from buildtool.binary_cache.entries import check_pushable, push, verdict_on
 from buildtool.cli.context import Context
-from buildtool.cli.naming import named_installs
+from buildtool.cli.lookup import named_installs
 from buildtool.cli.output import print_columns, print_json, say
-from buildtool.errors import SurroundingsError, UsageError
-from buildtool.plan.graph import InstallGraph, closure
+from buildtool.plan.graph import InstallGraph
 from buildtool.store.installs import list_installs
 from buildtool.store.locks import Locks
 from buildtool.store.replaced import kept_install, kept_trees
@@ -24,7 +25,7 @@ def run(context: Context) -> int:
     modules = closure(named_installs(context), installs.built_with)[::-1]
     with Locks(layout, writing=False) as locks:
         if busy := [module for module in modules if not locks.take(module, exclusive=False)]:
-            raise SurroundingsError(f"{busy[0]} is being changed; push it when that is done")
+            raise ExternalError(f"{busy[0]} is being changed; push it when that is done")
         wanted = []
         for install in list_installs(layout, modules):
             if not ((receipt := install.receipt) and receipt.key):

@@ -1,12 +1,12 @@
 from functools import partial
 
+from buildtool.base.errors import UsageError
+from buildtool.base.wording import counted
 from buildtool.cli.context import Context
-from buildtool.cli.naming import locate, queries_of
+from buildtool.cli.lookup import locate, queries_of
 from buildtool.cli.output import print_json, say
-from buildtool.cli.sharing import in_order
-from buildtool.errors import UsageError
-from buildtool.plan.lint import Finding, lint
-from buildtool.reports.wording import counted
+from buildtool.cli.parallel import in_order
+from buildtool.plan.checks.lint import Finding, lint
 
 
 def run(context: Context) -> int:

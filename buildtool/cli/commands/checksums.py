@@ -5,17 +5,17 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from buildtool.base.diagnostics import RecipeFile, read_file
+from buildtool.base.errors import ExternalError, UsageError
+from buildtool.base.files import draft_of
+from buildtool.base.wording import counted
 from buildtool.cli.context import Context
-from buildtool.cli.naming import named_recipes
+from buildtool.cli.lookup import named_recipes
 from buildtool.cli.output import print_json, say
-from buildtool.errors import SurroundingsError, UsageError
-from buildtool.files import draft_of
-from buildtool.recipes.editing import with_checksums, with_wheels
+from buildtool.recipes.authoring.editing import with_checksums, with_wheels
+from buildtool.recipes.extensions import files_of
 from buildtool.recipes.inputs import Source
-from buildtool.recipes.parts import files_of
-from buildtool.recipes.places import RecipeFile, read_file
 from buildtool.recipes.recipe import Recipe
-from buildtool.reports.wording import counted
 from buildtool.sources.fetch import Fetcher
 from buildtool.sources.pinning import pin_wheels
 
@@ -69,7 +69,7 @@ def _wanted(context: Context, recipe: Recipe) -> dict[Source, str]:
             continue
         try:  # By name alone: a checksum left over from another version would find that version.
             checksum = fetcher.fetch(file._replace(checksums=()), recipe).sha256
-        except SurroundingsError:
+        except ExternalError:
             if force or not file.checksums:
                 raise
             say(f"{file.filename} cannot be had by its name, so its checksum was not compared")

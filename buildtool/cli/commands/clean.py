@@ -1,10 +1,10 @@
 import re
 
+from buildtool.base.errors import UsageError
+from buildtool.base.wording import size
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
-from buildtool.errors import UsageError
 from buildtool.operations.clean import clean
-from buildtool.reports.wording import size
 
 
 def run(context: Context) -> int:

@@ -1,11 +1,11 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from buildtool.base.errors import UsageError
 from buildtool.cli.arguments import parse
+from buildtool.cli.command_table import COMMANDS, OPTIONS
 from buildtool.cli.context import Context
-from buildtool.cli.known_settings import SETTINGS
-from buildtool.cli.table import COMMANDS, OPTIONS
-from buildtool.errors import UsageError
+from buildtool.settings.declarations import SETTINGS
 from buildtool.store.installs import list_modules
 
 

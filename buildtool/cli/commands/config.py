@@ -1,7 +1,7 @@
+from buildtool.base.redaction import Secrets
 from buildtool.cli.context import Context
-from buildtool.cli.known_settings import SETTINGS, as_text
 from buildtool.cli.output import print_columns, print_json, say
-from buildtool.secrets import Secrets
+from buildtool.settings.declarations import SETTINGS, as_text
 
 
 def run(context: Context) -> int:

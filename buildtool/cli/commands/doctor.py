@@ -7,17 +7,17 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from buildtool.build.hooks import load_hooks
-from buildtool.build.namespace import mount_privately
-from buildtool.build.worker import in_child
+from buildtool.base.errors import Error, UsageError, describe_os_error
+from buildtool.base.wording import size
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
-from buildtool.errors import Error, UsageError, describe_os_error
+from buildtool.hooks.loading import load_hooks
 from buildtool.node.gpus import find_gpus
 from buildtool.node.host import find_on_host
 from buildtool.node.system import on_path
+from buildtool.process.private_mounts import mount_privately
+from buildtool.process.worker import in_child
 from buildtool.recipes.versions import version_key
-from buildtool.reports.wording import size
 from buildtool.store.layout import Layout
 from buildtool.store.locks import Locks
 

@@ -1,9 +1,9 @@
 import shlex
 
-from buildtool.build.dependencies import load_order
 from buildtool.cli.context import Context
-from buildtool.cli.naming import named_installs
+from buildtool.cli.lookup import named_installs
 from buildtool.cli.output import print_json
+from buildtool.pipeline.dependencies import load_order
 from buildtool.store.environment import loaded
 
 

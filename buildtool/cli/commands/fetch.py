@@ -1,6 +1,6 @@
+from buildtool.cli.carrying_out import carry_out
 from buildtool.cli.context import Context
 from buildtool.cli.planning import refuse, stages_of
-from buildtool.cli.running import carry_out
 
 _STOPPING = ("cycle", "dependency", "recipe", "checksum", "patch")
 """The other problems concern the node that builds, which need not be this one."""

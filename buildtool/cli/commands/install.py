@@ -1,10 +1,10 @@
 from typing import TYPE_CHECKING
 
+from buildtool.base.errors import UsageError
+from buildtool.cli.command_table import REPORTING
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
 from buildtool.cli.planning import keep_named, mention_left_behind, mention_outdated, refuse, stages_of
-from buildtool.cli.table import REPORTING
-from buildtool.errors import UsageError
 from buildtool.plan.plan import Plan
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _install(context: Context, plan: Plan, reporting: "Reporting | None") -> int
     mention_outdated(plan)
     keep_named(plan)
     if any(package.action != "none" for package in plan.packages.values()):
-        from buildtool.cli.running import carry_out
+        from buildtool.cli.carrying_out import carry_out
 
         record = carry_out(context, plan, "install")
         built = [each.outcome.module for each in record.entries if each.outcome.result in ("built", "restored")]

@@ -1,7 +1,7 @@
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json
 from buildtool.cli.slurm.following import Follower, read_batch
-from buildtool.scheduler.slurm import Slurm
+from buildtool.scheduler.slurm.client import Slurm
 
 
 def run(context: Context) -> int:

@@ -1,10 +1,10 @@
+from buildtool.base.wording import counted
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
 from buildtool.cli.slurm.following import read_batch
-from buildtool.cli.slurm.handing_in import sole_submitter
-from buildtool.reports.batch import CANCELLED, Batch
-from buildtool.reports.wording import counted
-from buildtool.scheduler.slurm import Slurm
+from buildtool.scheduler.slurm.batch import CANCELLED, Batch
+from buildtool.scheduler.slurm.client import Slurm
+from buildtool.scheduler.slurm.handing_in import sole_submitter
 
 
 def run(context: Context) -> int:

@@ -1,7 +1,7 @@
+from buildtool.cli.command_table import REPORTING
 from buildtool.cli.context import Context
 from buildtool.cli.forge.reporting import Reporting
 from buildtool.cli.slurm.following import follow, read_batch
-from buildtool.cli.table import REPORTING
 
 
 def run(context: Context) -> int:

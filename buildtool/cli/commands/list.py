@@ -1,9 +1,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json, say
-from buildtool.errors import UsageError
 from buildtool.plan.graph import InstallGraph
 from buildtool.store.installs import Install, list_modules
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
-from buildtool.cli.naming import as_name, choose
+from buildtool.cli.lookup import as_name, choose
 from buildtool.cli.output import print_json
-from buildtool.errors import UsageError
 from buildtool.recipes.names import Candidate
 from buildtool.store.installs import list_modules, modules_meant_by
 from buildtool.store.layout import OWN

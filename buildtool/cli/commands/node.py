@@ -1,9 +1,9 @@
+from buildtool.base.frozen import as_plain
+from buildtool.base.wording import size
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json
-from buildtool.frozen import as_plain
 from buildtool.node.description import describe_node
 from buildtool.node.gpus import Gpu
-from buildtool.reports.wording import size
 
 
 def run(context: Context) -> int:

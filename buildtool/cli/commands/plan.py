@@ -1,8 +1,8 @@
+from buildtool.base.wording import counted
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json
 from buildtool.cli.planning import refuse, stages_of
 from buildtool.plan.plan import Package, in_words
-from buildtool.reports.wording import counted
 
 
 def run(context: Context) -> int:

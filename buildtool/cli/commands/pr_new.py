@@ -1,7 +1,7 @@
 from buildtool.cli.context import Context
 from buildtool.cli.forge.proposing import base_of, changed_files, contribution_to, named_files, report_findings
 from buildtool.cli.output import print_json, say
-from buildtool.forge.mirror import open_mirror
+from buildtool.forge.git.mirror import open_mirror
 from buildtool.forge.proposal import Proposer
 from buildtool.forge.target import find_target
 

@@ -3,7 +3,7 @@ from buildtool.cli.forge.proposing import base_of, changed_files, contribution_t
 from buildtool.cli.output import print_json, say
 from buildtool.forge.comparison import differences
 from buildtool.forge.contribution import gather
-from buildtool.forge.mirror import open_mirror
+from buildtool.forge.git.mirror import open_mirror
 from buildtool.forge.target import find_target, recipes_folder, target_name
 from buildtool.reports.logscan import printable
 

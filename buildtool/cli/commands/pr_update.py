@@ -1,9 +1,9 @@
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
 from buildtool.cli.forge.proposing import changed_files, contribution_to, named_files, report_findings
 from buildtool.cli.forge.pulling import pr_number
 from buildtool.cli.output import print_json, say
-from buildtool.errors import UsageError
-from buildtool.forge.mirror import open_mirror
+from buildtool.forge.git.mirror import open_mirror
 from buildtool.forge.proposal import Proposer
 from buildtool.forge.target import find_target
 

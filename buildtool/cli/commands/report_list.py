@@ -1,6 +1,6 @@
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json, say
-from buildtool.errors import UsageError
 from buildtool.reports.record import Record
 
 

@@ -1,9 +1,9 @@
 import contextlib
 
+from buildtool.base.errors import Error
 from buildtool.cli.context import Context
 from buildtool.cli.forge.reporting import Reporting, read_run
 from buildtool.cli.output import print_json, say
-from buildtool.errors import Error
 
 
 def run(context: Context) -> int:

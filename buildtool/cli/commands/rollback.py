@@ -1,7 +1,7 @@
 from functools import partial
 
 from buildtool.cli.context import Context
-from buildtool.cli.naming import exactly_named
+from buildtool.cli.lookup import exactly_named
 from buildtool.cli.output import print_json, say
 from buildtool.operations.rollback import moves_for, roll_back
 from buildtool.plan.graph import InstallGraph
@@ -34,7 +34,7 @@ def _render(context: Context, install: Install) -> Replaced:
     from buildtool.plan.decide import Request
     from buildtool.plan.installed_recipes import kept_recipe
     from buildtool.plan.planner import Planner
-    from buildtool.store.modulefile import ModuleFile
+    from buildtool.store.modules.module_file import ModuleFile
 
     assert install.receipt
     recipe, settings = kept_recipe(context.catalog, install), context.settings

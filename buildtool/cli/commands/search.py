@@ -1,10 +1,10 @@
 import os
 import re
 
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json, say
-from buildtool.errors import UsageError
-from buildtool.recipes.locations import search
+from buildtool.recipes.search_path import search
 
 
 def run(context: Context) -> int:

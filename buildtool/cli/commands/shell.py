@@ -4,13 +4,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from buildtool.build.environment import kept_variables
-from buildtool.build.namespace import mount_privately
-from buildtool.build.workplace import Point, build_directory, occupied, read_progress
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
-from buildtool.cli.naming import choose
+from buildtool.cli.lookup import choose
 from buildtool.cli.output import print_json, say
-from buildtool.errors import UsageError
+from buildtool.pipeline.build_directory import Point, build_directory, occupied, read_progress
+from buildtool.pipeline.build_environment import kept_variables
+from buildtool.process.private_mounts import mount_privately
 from buildtool.recipes.names import Candidate
 
 

@@ -2,16 +2,16 @@ import json
 import os
 from typing import Any
 
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
-from buildtool.cli.naming import as_tried, locate, queries_of
+from buildtool.cli.lookup import as_tried, locate, queries_of
 from buildtool.cli.output import say
-from buildtool.cli.sharing import in_order
-from buildtool.errors import UsageError
+from buildtool.cli.parallel import in_order
 from buildtool.plan.resolve import Resolver
-from buildtool.plan.site import site_templates
-from buildtool.recipes.parts import extensions_of
+from buildtool.plan.site_templates import site_templates
+from buildtool.recipes.extensions import extensions_of
 from buildtool.recipes.recipe import Recipe
-from buildtool.settings import Settings
+from buildtool.settings.values import Settings
 
 
 def run(context: Context) -> int:

@@ -1,13 +1,13 @@
 import os
 
+from buildtool.base.errors import UsageError
+from buildtool.cli.carrying_out import carry_out
 from buildtool.cli.commands.list import needing
 from buildtool.cli.context import Context
 from buildtool.cli.forge.reporting import Reporting
-from buildtool.cli.naming import locate, queries_of
+from buildtool.cli.lookup import locate, queries_of
 from buildtool.cli.output import say
 from buildtool.cli.planning import make_plan, refuse
-from buildtool.cli.running import carry_out
-from buildtool.errors import UsageError
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.installed_recipes import recipe_to_build
 from buildtool.recipes.names import best_match

@@ -1,7 +1,7 @@
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
-from buildtool.cli.naming import exactly_named
+from buildtool.cli.lookup import exactly_named
 from buildtool.cli.output import print_json, say
-from buildtool.errors import UsageError
 from buildtool.operations.uninstall import UninstallRequest, to_remove, uninstall
 from buildtool.plan.graph import InstallGraph
 

@@ -3,9 +3,9 @@
 import itertools
 from collections.abc import Mapping
 
+from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_json
-from buildtool.errors import UsageError, did_you_mean
 from buildtool.plan.plan import Package
 from buildtool.recipes.names import Candidate, best_match
 

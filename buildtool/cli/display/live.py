@@ -12,9 +12,9 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from buildtool.build.events import Downloading, Event, Outcome, Paused, Waiting
+from buildtool.base.wording import duration, size
 from buildtool.cli.display.progress import PlainProgress
-from buildtool.reports.wording import duration, size
+from buildtool.process.events import Downloading, Event, Outcome, Paused, Waiting
 
 _FRAME_SECONDS = 0.25
 """Drawing takes its time from the compilers."""

@@ -1,9 +1,9 @@
 """Progress as plain lines, for a pipe or a file."""
 
-from buildtool.build.events import Event, Notice, Outcome, StepStarted, Waiting
+from buildtool.base.wording import duration
 from buildtool.cli.output import say
+from buildtool.process.events import Event, Notice, Outcome, StepStarted, Waiting
 from buildtool.reports.logscan import printable
-from buildtool.reports.wording import duration
 
 
 class PlainProgress:

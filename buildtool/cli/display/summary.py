@@ -2,12 +2,12 @@
 
 from collections import Counter
 
+from buildtool.base.wording import counted, duration
 from buildtool.cli.context import Context
 from buildtool.cli.output import columns, print_columns, say
 from buildtool.reports.annotations import annotated
 from buildtool.reports.logscan import printable
 from buildtool.reports.record import Entry, Record
-from buildtool.reports.wording import counted, duration
 
 _SHOWN_TAIL = 8
 

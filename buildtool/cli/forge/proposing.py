@@ -4,17 +4,17 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from buildtool.base.errors import UsageError
 from buildtool.cli.context import Context
-from buildtool.cli.naming import locate
+from buildtool.cli.lookup import locate
 from buildtool.cli.output import say
-from buildtool.errors import UsageError
-from buildtool.forge import checkout
 from buildtool.forge.client import Repository
 from buildtool.forge.contribution import PATCH_SUFFIXES, Contribution, gather
-from buildtool.forge.mirror import Mirror, Tree
+from buildtool.forge.git import checkout
+from buildtool.forge.git.mirror import Mirror, Tree
 from buildtool.forge.target import recipes_folder
-from buildtool.recipes.locations import folders
-from buildtool.recipes.parts import patches_of
+from buildtool.recipes.extensions import patches_of
+from buildtool.recipes.search_path import folders
 
 
 def named_files(context: Context, names: Sequence[str]) -> list[Path]:

@@ -3,16 +3,16 @@
 import glob
 import re
 
+from buildtool.base.errors import UsageError
+from buildtool.base.wording import counted
 from buildtool.cli.context import Context
 from buildtool.cli.output import say
-from buildtool.errors import UsageError
 from buildtool.forge.client import Repository
 from buildtool.forge.snapshot import Snapshot, take_snapshot
 from buildtool.forge.target import find_target
 from buildtool.recipes.names import Candidate, best_match
 from buildtool.reports.logscan import printable
 from buildtool.reports.record import Tested
-from buildtool.reports.wording import counted
 
 
 def pr_number(text: str) -> int:

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from buildtool.base.errors import Error, ExternalError, UsageError, describe_os_error
+from buildtool.base.files import write_whole
 from buildtool.cli.context import Context
 from buildtool.cli.forge.pulling import pr_number
 from buildtool.cli.output import say
-from buildtool.cli.privacy import secrets_of
-from buildtool.errors import Error, SurroundingsError, UsageError, describe_os_error
-from buildtool.files import write_whole
+from buildtool.cli.redaction import secrets_of
 from buildtool.forge.target import find_target
 from buildtool.forge.upload import Destination, Posting, Uploader, prepare
 from buildtool.reports.record import Record, Tested
@@ -69,8 +69,8 @@ class Reporting:
     def upload(self, record: Record) -> dict[str, Any]:
         try:
             sent = Uploader(self._context.forge, self.posting(record), self._context.settings.runs).upload()
-        except SurroundingsError as error:
-            raise SurroundingsError(f"{error}\n{self._retry_hint(record)}") from None
+        except ExternalError as error:
+            raise ExternalError(f"{error}\n{self._retry_hint(record)}") from None
         lines = [f"Report: {sent['report']}", *([f"Comment: {sent['comment']}"] if sent["comment"] else [])]
         (say if self._context.json else print)("\n".join([*["It was posted before."] * (not sent["posted"]), *lines]))
         return sent
@@ -83,11 +83,11 @@ class Reporting:
                 if wanted:
                     action(record)
             except Error as error:
-                say(str(error) if isinstance(error, SurroundingsError) else f"{error}\n{self._retry_hint(record)}")
+                say(str(error) if isinstance(error, ExternalError) else f"{error}\n{self._retry_hint(record)}")
                 status = status or error.status
             except OSError as error:
                 say(describe_os_error(error))
-                status = status or SurroundingsError.status
+                status = status or ExternalError.status
         return status
 
     def _retry_hint(self, record: Record) -> str:

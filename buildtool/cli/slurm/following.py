@@ -5,20 +5,20 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from buildtool.build.events import Outcome, StepStarted
+from buildtool.base.errors import ExternalError, Interrupted, UsageError
+from buildtool.base.frozen import as_plain
+from buildtool.cli.carrying_out import progress_for, save
 from buildtool.cli.context import Context
 from buildtool.cli.display.progress import PlainProgress
 from buildtool.cli.display.summary import print_failures, print_summary
 from buildtool.cli.forge.reporting import Reporting
 from buildtool.cli.output import print_columns, print_json, say
-from buildtool.cli.running import progress_for, save
-from buildtool.cli.slurm.handing_in import hand_in_more
-from buildtool.errors import Interrupted, SurroundingsError, UsageError
-from buildtool.frozen import as_plain
-from buildtool.reports.batch import CANCELLED, Batch, BatchJob, failed, job_file, joined, lost, not_run
+from buildtool.process.events import Outcome, StepStarted
 from buildtool.reports.record import Record
-from buildtool.scheduler.slurm import ENDINGS, Queued, Slurm
-from buildtool.settings import Settings
+from buildtool.scheduler.slurm.batch import CANCELLED, Batch, BatchJob, failed, job_file, joined, lost, not_run
+from buildtool.scheduler.slurm.client import ENDINGS, Queued, Slurm
+from buildtool.scheduler.slurm.handing_in import hand_in_more
+from buildtool.settings.values import Settings
 
 _TICK_SECONDS = 0.5
 _QUERY_SECONDS = (2, 30)
@@ -142,18 +142,18 @@ def _wait(settings: Settings, folder: Path, follower: Follower, total: int, prog
             next_query = now + min(max(_QUERY_SECONDS[0], (now - began) / 10), _QUERY_SECONDS[1])
             try:
                 queue, answered = follower.ask(settings), now
-            except SurroundingsError as error:
+            except ExternalError as error:
                 if now - answered > _PATIENCE_SECONDS:
-                    raise SurroundingsError(f"{error}\nThe jobs may be going on; see: bt jobs") from None
+                    raise ExternalError(f"{error}\nThe jobs may be going on; see: bt jobs") from None
         follower.look(queue, progress)
         if len(follower.results) == total:
             return
         if queue is not None and follower.has_unsubmitted:
             try:
                 hand_in_more(settings, folder, follower.results)
-            except SurroundingsError as error:
+            except ExternalError as error:
                 advice = f"The jobs that were submitted go on. Submit the rest with: bt jobs follow {folder.name}"
-                raise SurroundingsError(f"{error}\n{advice}") from None
+                raise ExternalError(f"{error}\n{advice}") from None
         progress.tick()
         time.sleep(_TICK_SECONDS)
 

@@ -3,15 +3,15 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from buildtool.build.events import Failure, Outcome
+from buildtool.base.errors import UsageError
+from buildtool.cli.carrying_out import execute, new_run
 from buildtool.cli.context import Context
 from buildtool.cli.display.progress import PlainProgress
 from buildtool.cli.display.summary import print_summary
-from buildtool.cli.naming import named_recipes
+from buildtool.cli.lookup import named_recipes
 from buildtool.cli.planning import Stage
-from buildtool.cli.running import execute, new_run
-from buildtool.errors import UsageError
 from buildtool.plan.plan import Package
+from buildtool.process.events import Failure, Outcome
 from buildtool.reports.recorder import record_run
 
 

@@ -9,27 +9,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 import buildtool
-from buildtool.build.events import Outcome
+from buildtool.base.errors import Error, UsageError
+from buildtool.base.files import remove_tree
+from buildtool.base.signals import uninterrupted
+from buildtool.base.traversal import nearest_among
+from buildtool.base.wording import counted
+from buildtool.cli.carrying_out import execute, new_id, new_run
+from buildtool.cli.command_table import REPORTING
 from buildtool.cli.context import Context
 from buildtool.cli.display.summary import print_summary
 from buildtool.cli.forge.reporting import Reporting
-from buildtool.cli.known_settings import SETTINGS, as_text
 from buildtool.cli.output import print_json, say
 from buildtool.cli.planning import Stage, keep_named, mention_outdated, refuse, stages_of
-from buildtool.cli.running import execute, new_id, new_run
 from buildtool.cli.slurm.following import follow
-from buildtool.cli.slurm.handing_in import hand_in
-from buildtool.cli.table import REPORTING
-from buildtool.errors import Error, UsageError
-from buildtool.files import remove_tree
-from buildtool.plan.graph import nearest_among
 from buildtool.plan.plan import Package, Plan
-from buildtool.reports.batch import Batch, BatchJob, job_file
+from buildtool.process.events import Outcome
 from buildtool.reports.record import make_entry
 from buildtool.reports.recorder import record_run
-from buildtool.reports.wording import counted
-from buildtool.scheduler.slurm import Slurm
-from buildtool.signals import uninterrupted
+from buildtool.scheduler.slurm.batch import Batch, BatchJob, job_file
+from buildtool.scheduler.slurm.client import Slurm
+from buildtool.scheduler.slurm.handing_in import hand_in
+from buildtool.settings.declarations import SETTINGS, as_text
 
 _OF_THE_NODE = ("needs", "cpu", "cuda", "tool", "os-package", "host")
 """Problems that the host which submits cannot judge. A job finds them before it builds."""

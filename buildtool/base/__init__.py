@@ -1,0 +1,1 @@
+"""What every other folder builds on: errors, values, files, redaction, diagnostics and the cache of answers."""

@@ -1,0 +1,1 @@
+"""Built packages, stored to be restored."""

@@ -1,0 +1,105 @@
+"""What an easyblock or a hook is handed while a build runs."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from buildtool.recipes.inputs import Source
+from buildtool.recipes.recipe import Recipe
+
+if TYPE_CHECKING:
+    from buildtool.node.description import Node
+
+
+class Build(Protocol):
+    """The build of one package, component or extension, while it runs."""
+
+    recipe: Recipe
+    is_extension: bool
+    capabilities: tuple[str, ...]
+    """The CUDA compute capabilities to build for, where CUDA is a dependency."""
+    thorough: bool
+    """In the sanity check: whether `bt test` or a report asks for it."""
+    prefix: Path
+    """Where to install."""
+    build_dir: Path
+    """Where the sources are unpacked."""
+    source_dir: Path
+    """The top of the first source, or `start_dir`."""
+    cwd: Path
+    """Where commands run. It starts as `source_dir`, and an easyblock may change it."""
+    env: dict[str, str]
+    """The environment of commands. An easyblock may change it."""
+    toolchain_variables: Mapping[str, str]
+    """The part of it that comes from the toolchain."""
+
+    def __getitem__(self, parameter: str) -> Any:
+        """A parameter's value, with every template filled but `%(parallel)s`, which `run` fills."""
+
+    def fill(self, text: str) -> str:
+        """A text with its templates filled."""
+
+    def root(self, package: str) -> str:
+        """The prefix of a dependency; empty if there is no such dependency."""
+
+    def version(self, package: str) -> str:
+        """The version of a dependency that is really in use; empty if there is no such dependency."""
+
+    def file(self, source: Source) -> Path:
+        """A source, to be read only, under the name that it has in the recipe."""
+
+    def unpack(self, source: Source, into: Path | None = None) -> None:
+        """Unpack a source, by default into `build_dir`."""
+
+    def copy(self, source: Path, target: Path) -> None:
+        """Copy a file to a name, or the content of a directory into another."""
+
+    def link(self, name: str, target: str | Path) -> None:
+        """Make `name`, a path in the prefix, a symbolic link, unless something is there."""
+
+    def enter(self, directory: Path) -> None:
+        """Make it if need be, and run the next commands there."""
+
+    def run(self, command: str, *, step: str = "", parallel: bool = False, check: bool = True) -> str:
+        """Run a bash command, and return the end of its output. With `check`, it raises BuildError if that fails.
+
+        `step` (config, build, test or install) puts the recipe's `pre<step>opts` and `<step>opts` around it.
+        With `parallel`, make shares the run's job slots. A command with `%(parallel)s` in it gets a fixed share.
+        """
+
+    @property
+    def node(self) -> "Node": ...
+
+    @property
+    def cpu_features(self) -> set[str]:
+        """Those of this node, as the kernel names them."""
+
+    @property
+    def for_this_cpu(self) -> bool:
+        """Whether the build need run only on CPUs like this node's, as it does without `optarch`."""
+
+    def trial(
+        self,
+        name: str,
+        command: str,
+        *,
+        needs: Mapping[str, Any] | None = None,
+        seconds: int = 600,
+        figure: str = "",
+        unit: str = "",
+        on_request: bool = False,
+    ) -> None:
+        """Run a named check for the report, as an entry of the parameter `trials` does."""
+
+    def jobs(self) -> AbstractContextManager[int]:
+        """A share of the run's job slots, for work that is done in Python."""
+
+    def install_node_tool(self, declared: Mapping[str, Any]) -> None:
+        """Install `node-resources`, with these resources and the site's declared. It runs on the `python` in use."""
+
+    def skip(self, name: str, reason: str) -> None:
+        """Report a named check as skipped."""
+
+    def warn(self, message: str) -> None:
+        """Tell the user, and the log."""

@@ -1,0 +1,1 @@
+"""What surrounds a build: locks, the transaction, the receipt and the module."""

@@ -1,0 +1,230 @@
+"""The Build that an easyblock is handed."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from buildtool.base.errors import BuildError
+from buildtool.base.files import is_inside
+from buildtool.node.description import Node, cpu_features, describe_node
+from buildtool.node.resources import differences, read_declared
+from buildtool.pipeline.node_tool import install_node_tool
+from buildtool.plan.checks.node_needs import unmet
+from buildtool.process.command import run_command
+from buildtool.process.events import Notice, Trial
+from buildtool.process.jobserver import Jobserver
+from buildtool.process.log import Log
+from buildtool.process.worker import Send
+from buildtool.recipes.inputs import Source
+from buildtool.recipes.names import variable_name
+from buildtool.recipes.recipe import Recipe
+from buildtool.recipes.templates import fill
+from buildtool.settings.values import Settings
+from buildtool.sources.unpack import unpack
+from buildtool.toolchains.cpu_target import is_for_this_cpu
+
+_MOST_EVIDENCE = 50_000
+_JOBS = "%(parallel)s"
+
+
+class Channels(NamedTuple):
+    """A job's ties to the run around it."""
+
+    send: Send
+    log: Log
+    jobserver: Jobserver
+
+
+@dataclass
+class CurrentBuild:
+    recipe: Recipe
+    prefix: Path
+    build_dir: Path
+    env: dict[str, str]
+    channels: Channels
+    scratch: Path
+    files: Mapping[str, Path]
+    """Where each source and patch is, by its name in the recipe."""
+    run_templates: Mapping[str, str]
+    toolchain_variables: Mapping[str, str]
+    settings: Settings
+    capabilities: tuple[str, ...]
+    is_extension: bool = False
+    thorough: bool = False
+    source_dir: Path = field(init=False)
+    cwd: Path = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.source_dir = self.cwd = self.build_dir
+
+    @property
+    def templates(self) -> Mapping[str, str]:
+        return {
+            "builddir": str(self.build_dir),
+            **self.run_templates,
+            "installdir": str(self.prefix),
+            "start_dir": f"{self.source_dir}/",
+        }
+
+    def __getitem__(self, parameter: str) -> Any:
+        return self.recipe.get(parameter, self.templates)
+
+    def fill(self, text: str) -> str:
+        return str(fill(text, {**self.recipe.templates, **self.templates}))
+
+    def root(self, package: str) -> str:
+        return self.env.get(f"EBROOT{variable_name(package)}", "")
+
+    def version(self, package: str) -> str:
+        return self.env.get(f"EBVERSION{variable_name(package)}", "")
+
+    def file(self, source: Source) -> Path:
+        link = self.scratch / "sources" / source.filename
+        if not link.is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(self.files[source.filename])
+        return link
+
+    def refuse_link_out(self, directory: Path) -> None:
+        """Refuse to write in a directory of the build or the prefix that a link puts somewhere else."""
+        for top in (self.scratch, self.prefix):
+            if Path(os.path.normpath(directory)).is_relative_to(top) and not is_inside(directory, top):
+                raise BuildError(
+                    f"nothing is written to {directory}: a link takes it out of {top}, to {os.path.realpath(directory)}"
+                )
+
+    def unpack(self, source: Source, into: Path | None = None) -> None:
+        self.channels.log.say(f"unpacking {source.filename}")
+        into = into or self.build_dir
+        self.refuse_link_out(into)
+        into.mkdir(parents=True, exist_ok=True)
+        if not source.extract_cmd:
+            unpack(self.files[source.filename], source.filename, into, self["unpack_options"])
+            return
+        # The command may move, change or go by the name of its file, so it gets a copy with the recipe's name.
+        copy = self.scratch / "inputs" / Path(source.filename).name
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(self.files[source.filename], copy)
+        self.cwd = into
+        self.run(fill(source.extract_cmd, self.templates).replace("%s", shlex.quote(str(copy))).replace("%%", "%"))
+
+    def copy(self, source: Path, target: Path) -> None:
+        whole = source.is_dir()
+        directory = target if whole else target.parent
+        self.refuse_link_out(directory)
+        directory.mkdir(parents=True, exist_ok=True)
+        links = "-P" if self["keepsymlinks"] and not source.is_relative_to(self.scratch / "sources") else "-L"
+        # Without --remove-destination, cp writes through a link that is in a file's place.
+        options = ["-RT", "--remove-destination", links, "--preserve=mode,timestamps", "--reflink=auto"]
+        mode = target.stat().st_mode if whole else 0
+        run_command(
+            shlex.join(["cp", *options, f"{source}/." if whole else str(source), str(target)]),
+            self.scratch,
+            self.env,
+            self.channels.log,
+        )
+        if whole:  # An archive's top directory may be private or read-only, which a prefix must not become.
+            target.chmod(mode)
+
+    def link(self, name: str, target: str | Path) -> None:
+        (self.prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileExistsError):
+            (self.prefix / name).symlink_to(target)
+
+    def enter(self, directory: Path) -> None:
+        directory.mkdir(parents=True, exist_ok=True)
+        self.cwd = directory
+
+    def run(
+        self, command: str, *, step: str = "", parallel: bool = False, check: bool = True, seconds: float | None = None
+    ) -> str:
+        if step:
+            command = " ".join(filter(None, (self[f"pre{step}opts"], command, self[f"{step}opts"])))
+        pool = self.channels.jobserver
+        env, descriptors = dict(self.env), tuple[int, ...]()
+        with contextlib.ExitStack() as stack:
+            if _JOBS in command or (parallel and self._most_jobs < pool.slots):
+                jobs = stack.enter_context(self.jobs())
+                command = command.replace(_JOBS, str(jobs))
+                env |= {"MAKEFLAGS": f"-j{jobs}"} if parallel else {}
+            elif parallel:
+                env["MAKEFLAGS"], descriptors = stack.enter_context(pool.for_make(self.channels.send)), pool.descriptors
+            return run_command(command, self.cwd, env, self.channels.log, descriptors, check=check, seconds=seconds)
+
+    @property
+    def node(self) -> Node:
+        return describe_node(self.settings.environ)
+
+    @property
+    def cpu_features(self) -> set[str]:
+        return cpu_features()
+
+    @property
+    def for_this_cpu(self) -> bool:
+        return is_for_this_cpu(self.toolchain_variables.get("OPTFLAGS", ""))
+
+    def jobs(self) -> contextlib.AbstractContextManager[int]:
+        return self.channels.jobserver.share(self.channels.send, self._most_jobs)
+
+    @property
+    def _most_jobs(self) -> int:
+        slots = self.channels.jobserver.slots
+        return min(slots, int(self["maxparallel"] or slots))
+
+    def install_node_tool(self, declared: Mapping[str, Any]) -> None:
+        declared = {**declared, **read_declared(self.settings.resources)}
+        for difference in differences(declared, self.settings.environ):
+            self.tell(difference)
+        install_node_tool(
+            self.prefix, self.run("python -c 'import sys; print(sys._base_executable)'").strip(), declared
+        )
+
+    def skip(self, name: str, reason: str) -> None:
+        self.channels.log.say(f"skipped {name}: {reason}")
+        self.channels.send(Trial(name, "skipped", self.channels.log.secrets.mask(reason)))
+
+    def trial(
+        self,
+        name: str,
+        command: str,
+        *,
+        needs: Mapping[str, Any] | None = None,
+        seconds: int = 600,
+        figure: str = "",
+        unit: str = "",
+        on_request: bool = False,
+    ) -> None:
+        if on_request and not self.thorough:
+            return
+        if needs and (reasons := [reason for _, reason in unmet(needs, self.node)]):
+            self.skip(name, "; ".join(reasons))
+            return
+        started, detail, mask = time.monotonic(), "", self.channels.log.secrets.mask
+        (evidence := self.scratch / "evidence").write_text("")
+        self.env["EVIDENCE"] = str(evidence)
+        try:
+            output = self.run(command, seconds=seconds)
+            if figure and not (found := re.search(figure, output, re.MULTILINE)):
+                raise BuildError(f"the output of '{name}' has nothing like {figure}")
+            detail = f"{found[found.lastindex or 0]} {unit}".strip() if figure and found else ""
+        except BuildError:
+            with open(evidence, errors="replace") as file:
+                lines = tuple(mask(file.read(_MOST_EVIDENCE)).splitlines())
+            self.channels.send(Trial(name, "failed", "", round(time.monotonic() - started, 2), lines))
+            raise
+        self.channels.send(Trial(name, "passed", mask(detail), round(time.monotonic() - started, 2)))
+
+    def warn(self, message: str) -> None:
+        self.channels.log.say(f"warning: {message}")
+        self.channels.send(Notice(self.channels.log.secrets.mask(message)))
+
+    def tell(self, message: str) -> None:
+        self.channels.log.say(message)
+        self.channels.send(Notice(self.channels.log.secrets.mask(message.strip()), warning=False))

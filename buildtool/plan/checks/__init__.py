@@ -1,0 +1,1 @@
+"""Everything that would stop a build and can be known without starting it."""

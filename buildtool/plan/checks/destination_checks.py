@@ -1,0 +1,86 @@
+"""Whether a package can be put where it is to go."""
+
+import functools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from buildtool.plan.plan import Package, Problem
+from buildtool.settings.values import Settings
+from buildtool.sources.source_path import beside_recipe, by_name, in_source_path
+from buildtool.store.installs import find_install
+from buildtool.store.layout import Layout
+from buildtool.store.locks import closed_to_you
+from buildtool.store.receipt import receipt_path
+
+
+class Destinations:
+    def __init__(self, settings: Settings, layout: Layout, collections: tuple[Path, ...]) -> None:
+        self._settings, self._layout, self._collections = settings, layout, collections
+        self._closed = functools.cache(self._find_closed)
+
+    def problems(self, package: Package, *, may_replace_files: bool) -> Iterator[Problem]:
+        prefix = self._layout.prefix(package.module)
+        if closed := next(filter(None, map(self._closed, self._written_to(package))), None):
+            yield Problem("access", closed_to_you(closed))
+        if package.extent == "module" and not prefix.is_dir():
+            yield Problem("prefix", f"--module-only: there is nothing in {prefix} to write a module for")
+        if package.action != "build" or package.extent == "module" or package.throwaway:
+            return
+        if os.path.lexists(prefix) and (obstacle := self._obstacle_at(prefix, package)):
+            yield Problem("prefix", f"{prefix} {obstacle}")
+        elif not (package.install or may_replace_files) and self._holds_strange_files(package.module):
+            yield Problem(
+                "prefix",
+                f"{prefix} holds files that are not an install. Move them away; or "
+                "replace them with --rebuild; or, if they are this package, write its module with --module-only.",
+            )
+
+    def _obstacle_at(self, prefix: Path, package: Package) -> str:
+        """A rebuild renames the directory, so it must be this package's alone."""
+        directory = self._layout.directory(package.module)
+        if not directory.is_dir():
+            kind = f"a link to {directory}, which is no directory" if prefix.is_symlink() else "not a directory"
+            return f"is {kind}. Move it away."
+        if os.path.ismount(directory):
+            return "leads to the top of a file system, which cannot be renamed. Link it to a directory in there."
+        receipt = package.install and package.install.receipt
+        is_its_own = receipt.module == package.module if receipt else receipt_path(prefix).exists()
+        if prefix.is_symlink() and os.listdir(directory) and not is_its_own:
+            return f"is a link to {directory}, whose files are no install of it by bt. Link it to an empty directory."
+        return ""
+
+    def _holds_strange_files(self, module: str) -> bool:
+        """A build that is under way has files in its prefix too, and a journal or a lock until it is installed."""
+        layout = self._layout
+        if not ((prefix := layout.prefix(module)).is_dir() and os.listdir(prefix)):
+            return False
+        busy = layout.journal(module).exists() or layout.easybuild_lock(module).exists()
+        return not busy and prefix.is_dir() and not find_install(layout, module)
+
+    def _written_to(self, package: Package) -> Iterator[Path]:
+        layout, settings, module = self._layout, self._settings, package.module
+        yield settings.logs / module
+        if package.action == "build":
+            yield settings.buildpath
+            yield from self._source_folders(package)
+        if not package.throwaway:
+            yield from (layout.lock_file, layout.journals)
+            classes = ("all", package.recipe["moduleclass"]) if package.recipe else ("all",)
+            yield from (layout.module_file(module, settings.module_syntax, each).parent for each in classes)
+            if package.action == "build":
+                yield layout.directory(module).parent
+
+    def _source_folders(self, package: Package) -> Iterator[Path]:
+        """A source path that is closed will do while it has all that is needed."""
+        top, recipe = self._settings.sourcepath[0], package.recipe
+        for source in (file for part in package.parts for file in part.files) if recipe else ():
+            folders = (top, top / "by-checksum", (top / by_name(source)).parent)
+            if any(map(self._closed, folders)) and not any(in_source_path(source, self._settings.sourcepath)):
+                yield from () if recipe and beside_recipe(source, recipe.path, self._collections) else folders
+
+    def _find_closed(self, path: Path) -> Path | None:
+        """The path, or the nearest one above it that exists, if this user cannot write there."""
+        if os.access(path, os.W_OK):
+            return None
+        return path if os.path.exists(path) else self._closed(path.parent)

@@ -1,0 +1,71 @@
+"""What a recipe's easyblocks have against it, and the tools and licences that they need."""
+
+import functools
+import re
+from collections.abc import Collection, Iterator
+
+from buildtool.base.errors import Error
+from buildtool.build.registry import Registry
+from buildtool.node.system import on_path
+from buildtool.plan.checks.recipe_checks import parameter_problems, template_problems
+from buildtool.plan.plan import Problem
+from buildtool.recipes.extensions import parts_of
+from buildtool.recipes.recipe import Recipe, derived
+from buildtool.settings.values import Settings
+
+_BROUGHT_BY = {"cargo": "Rust", "python3": "Python"}
+
+
+class EasyblockChecks:
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        self._registry = registry
+        self._always_needed = {"ccache"} if settings.use_ccache else set()
+        self._accepted = settings.accept_eula_for
+        self._on_host = functools.cache(lambda tool: on_path(tool, settings.host_path))
+        self._asked_of_easyblocks = derived(self._ask_easyblocks)
+
+    def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
+        """Those of the recipe and its parts. `planned` names the packages that may bring a tool."""
+        problems, tools = self._asked_of_easyblocks(recipe)
+        yield from problems
+        block, accepted = self._registry.find(recipe.easyblock), self._accepted
+        if (
+            block
+            and block.eula
+            and not (recipe["accept_eula"] or any(re.fullmatch(each, recipe.name) for each in accepted))
+        ):
+            message = f"{recipe.name} has licence terms that you must accept first: {block.eula}"
+            yield Problem("eula", recipe.describe("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
+        for tool in sorted(tools | self._always_needed):
+            if _BROUGHT_BY.get(tool, tool).lower() not in planned and not self._on_host(tool):
+                message, hint = (
+                    f"the build needs {tool}, which is not on PATH",
+                    "have it installed, or add it to 'builddependencies'",
+                )
+                yield Problem("tool", recipe.describe("easyblock", message, hint))
+
+    def _ask_easyblocks(self, recipe: Recipe) -> tuple[list[Problem], set[str]]:
+        if not self._registry.find(recipe.easyblock):
+            return [self._lack(recipe)], set()
+        parts = [self._registry.recipe_of(recipe, part) for part in parts_of(recipe)[1:] if part.version]
+        problems = [problem for part in parts for problem in (*parameter_problems(part), *template_problems(part))]
+        tools = {"patch"} if any(not patch.copy for each in (recipe, *parts) for patch in each.patches) else set()
+        for each in (recipe, *parts):
+            if block := self._registry.find(each.easyblock):
+                try:
+                    tools.update(block().tools(each))
+                    problems += [
+                        Problem("parameter", each.describe(parameter, message, near="".join(near)))
+                        for parameter, message, *near in block().problems(each)
+                    ]
+                except Error:
+                    raise
+                except Exception as error:
+                    from buildtool.build.site_errors import easyblock_failure
+
+                    raise easyblock_failure(block, recipe.module, error) from None
+        lacking = {each.easyblock: each for each in reversed(parts) if not self._registry.find(each.easyblock)}
+        return [*map(self._lack, lacking.values()), *problems], tools
+
+    def _lack(self, recipe: Recipe) -> Problem:
+        return Problem("easyblock", self._registry.explain_lack(recipe))

@@ -1,0 +1,157 @@
+"""Everything that would stop a recipe's build and can be known without starting it."""
+
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from buildtool.base.answer_cache import Cache
+from buildtool.base.errors import did_you_mean
+from buildtool.base.files import sha256
+from buildtool.node.system import has_any_package
+from buildtool.plan.plan import Problem
+from buildtool.recipes.dependencies import SYSTEM
+from buildtool.recipes.extensions import files_of, parts_of, patches_of
+from buildtool.recipes.inputs import Source
+from buildtool.recipes.parameters import PARAMETERS, STEPS
+from buildtool.recipes.recipe import Recipe, derived
+from buildtool.recipes.templates import BUILD_TEMPLATES, dependency_templates, used_templates
+from buildtool.settings.values import Settings
+from buildtool.sources.source_path import beside_recipe
+
+_WITH_OWN_TEMPLATES = (
+    "exts_list",
+    "exts_default_options",
+    "exts_filter",
+    "components",
+    "default_component_specs",
+    "cmds_map",
+)
+
+
+class Checks:
+    def __init__(self, settings: Settings, collections: Sequence[Path], cache: Cache) -> None:
+        self._ignore_osdeps = settings.ignore_osdeps
+        self._collections = collections
+        self._has_any_package = functools.cache(lambda names: has_any_package(names, settings.host_path, cache))
+
+    def problems(self, recipe: Recipe, *, building: bool) -> Iterator[Problem]:
+        yield from _of_the_text(recipe)
+        if building:
+            yield from _of_building(recipe)
+            yield from self._os_packages(recipe)
+            yield from patch_problems(recipe, self._collections)
+
+    def _os_packages(self, recipe: Recipe) -> Iterator[Problem]:
+        for entry in () if self._ignore_osdeps else recipe["osdependencies"]:
+            names = (entry,) if isinstance(entry, str) else tuple(entry)
+            if names and not (found := self._has_any_package(names)):
+                message = f"the OS package {' or '.join(names)} " + (
+                    "is not installed" if found is False else "cannot be looked for: there is neither dpkg nor rpm"
+                )
+                hint = "have it installed, or pass --ignore-osdeps if it is there under another name"
+                yield Problem("os-package", recipe.describe("osdependencies", message, hint, near=names[0]))
+
+
+@derived
+def _of_the_text(recipe: Recipe) -> list[Problem]:
+    return [*parameter_problems(recipe), *template_problems(recipe)]
+
+
+@derived
+def _of_building(recipe: Recipe) -> list[Problem]:
+    return [problem for check in (_toolchain, _steps, _rounds, checksum_problems) for problem in check(recipe)]
+
+
+def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
+    original = {source.filename for source in files_of(recipe.tried_from)} if recipe.tried_from else None
+    for part in parts_of(recipe):
+        for source in part.sources:
+            if not source.pinned and (original is None or source.filename in original):
+                message, hint = f"{source.filename} has no SHA-256 checksum", f"add it with: bt checksums {recipe.path}"
+                yield Problem(
+                    "checksum",
+                    recipe.describe(part.parameter or "sources", message, hint, near=part.parameter and part.name),
+                )
+
+
+def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Problem]:
+    def place(source: Source, own: str) -> str:
+        return next(part.parameter or own for part in parts_of(recipe) if source in part.files)
+
+    for source in patches_of(recipe):
+        path = beside_recipe(source, recipe.path, collections)
+        if not path and not source.checksums:
+            message = f"{source.filename} is not beside the recipe, and has no checksum to find it by"
+            hint = f"put it in {os.path.abspath(recipe.path.parent)}"
+            yield Problem("patch", recipe.describe(place(source, "patches"), message, hint, near=source.filename))
+        elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
+            message = f"{path} has the checksum {checksum}"
+            hint = f"if the edit is meant: bt checksums --force {recipe.path}"
+            yield Problem(
+                "checksum", recipe.describe(place(source, "checksums"), message, hint, near=source.checksums[0])
+            )
+
+
+def _toolchain(recipe: Recipe) -> Iterator[Problem]:
+    from buildtool.toolchains.variables import BUILDABLE, OPTIONS
+
+    if recipe.toolchain == SYSTEM:
+        return
+    if recipe.toolchain.name not in BUILDABLE:
+        message = f"bt cannot build with the toolchain {recipe.toolchain}"
+        yield Problem("toolchain", recipe.describe("toolchain", message, f"it has SYSTEM, {', '.join(BUILDABLE)}"))
+        return
+    for option in recipe["toolchainopts"].keys() - OPTIONS:
+        message, hint = f"bt does not implement the toolchain option '{option}'", did_you_mean(option, OPTIONS)
+        yield Problem("parameter", recipe.describe("toolchainopts", message, hint, near=option))
+
+
+def parameter_problems(recipe: Recipe) -> Iterator[Problem]:
+    def lacking(parameter: str, what: str) -> Problem:
+        message = f"bt does not implement {what}, and will not build as if it were not there"
+        return Problem("parameter", recipe.describe(parameter, message))
+
+    for name, value in recipe.values.items():
+        parameter = recipe.parameters.get(name)
+        if parameter and not parameter.implemented and value not in ([], {}, "", parameter.default):
+            yield lacking(name, f"'{name}'")
+    for kind in ("dependencies", "builddependencies"):
+        if any(dependency.external for dependency in getattr(recipe, kind)):
+            yield lacking(kind, "EXTERNAL_MODULE")
+
+
+def _rounds(recipe: Recipe) -> Iterator[Problem]:
+    lengths = {name: len(values) for name, values in recipe.iterated.items()}
+    if len(set(lengths.values()) - {1}) > 1:
+        message = "the lists of options differ in length: " + ", ".join(
+            f"{name} has {n}" for name, n in lengths.items()
+        )
+        yield Problem("parameter", recipe.describe(next(iter(lengths)), message, "give each one item for each build"))
+
+
+def _steps(recipe: Recipe) -> Iterator[Problem]:
+    for step in recipe["skipsteps"]:
+        if step not in STEPS:
+            hint = did_you_mean(step, STEPS, otherwise=f"the steps are {', '.join(STEPS)}")
+            yield Problem(
+                "parameter",
+                recipe.describe("skipsteps", f"'{step}' is not a step that can be skipped", hint, near=step),
+            )
+
+
+def template_problems(recipe: Recipe) -> Iterator[Problem]:
+    if recipe.parameters is PARAMETERS:  # Its easyblock is missing, and may have templates of its own.
+        return
+    known = {*recipe.templates, *BUILD_TEMPLATES}
+    if "Python" in f"{recipe.easyblock} {recipe.values.get('allow_system_deps')}":  # It may be the host's.
+        known.update(dependency_templates([("Python", "3.0")]))
+    for name, value in recipe.values.items():
+        parameter = recipe.parameters.get(name)
+        if parameter and parameter.implemented and parameter.affects_install and name not in _WITH_OWN_TEMPLATES:
+            for template in sorted(set(used_templates(value)) - known):
+                hint = did_you_mean(template, known, otherwise=f"for the text itself, write %%({template})s")
+                yield Problem(
+                    "template",
+                    recipe.describe(name, f"the template %({template})s has no value", hint, near=f"%({template})s"),
+                )

@@ -1,0 +1,1 @@
+"""Workers, commands, their logs, and the job slots that they share."""

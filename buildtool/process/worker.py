@@ -1,0 +1,114 @@
+"""A forked process that does one job, tells its parent about it, and does not outlive it."""
+
+import contextlib
+import ctypes
+import os
+import signal
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Pipe
+from typing import Any, NamedTuple, NoReturn
+
+from buildtool.base.errors import BuildError, Error, ExternalError, Interrupted, describe_os_error
+from buildtool.base.signals import STOPPING, ignore_for_itself_alone, stop_on
+
+Send = Callable[[Any], None]
+_PR_SET_PDEATHSIG = 1
+
+
+class Ended(NamedTuple):
+    value: Any = None
+    error: Error | None = None
+
+
+class Worker:
+    def __init__(self, job: Callable[[Send], Any]) -> None:
+        self._messages, sender = Pipe(duplex=False)
+        parent = os.getpid()
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
+        self._pid = os.fork()
+        if not self._pid:
+            self._messages.close()
+            _serve(job, sender.send, parent)
+        sender.close()
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    def fileno(self) -> int:
+        return self._messages.fileno()
+
+    def receive(self) -> Any:
+        """The next message. The last is an Ended, also when the process died without a word."""
+        try:
+            message = self._messages.recv()
+        except (EOFError, OSError):
+            code = self.wait()
+            cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
+            return Ended(error=ExternalError(f"the process that was doing it {cause}"))
+        if isinstance(message, Ended):
+            self.wait()
+        return message
+
+    def stop(self) -> None:
+        if self._pid:
+            os.kill(self._pid, signal.SIGTERM)
+
+    def wait(self) -> int:
+        self._messages.close()
+        pid, self._pid = self._pid, 0
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) if pid else 0
+
+
+def in_child(job: Callable[[Send], Any], send: Send) -> Any:
+    """Do a job in a process of its own, as if it were done here."""
+    worker = Worker(job)
+    try:
+        while not isinstance(message := worker.receive(), Ended):
+            send(message)
+    finally:
+        worker.stop()
+        worker.wait()
+    if message.error:
+        raise message.error
+    return message.value
+
+
+def _serve(job: Callable[[Send], Any], send: Send, parent: int) -> NoReturn:
+    def send_if_heard(message: Any) -> None:
+        with contextlib.suppress(BrokenPipeError):  # The parent is gone or stopping, and a signal is on its way.
+            send(message)
+
+    status = 1
+    try:
+        os.setsid()  # Ctrl-C reaches only the parent, which then stops its workers in order.
+        # Whoever reads bt's output would otherwise wait for its workers too.
+        with open(os.devnull, "r+b") as nothing:
+            for descriptor in (0, 1, 2):
+                os.dup2(nothing.fileno(), descriptor)
+        stop_on([signal.SIGTERM])
+        ignore_for_itself_alone()
+        die_with_parent()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
+        if os.getppid() == parent:
+            send_if_heard(_attempt(job, send_if_heard))
+            status = 0
+    except Interrupted as interrupted:
+        status = 128 + interrupted.signal
+        os.killpg(0, signal.SIGTERM)  # apt or git. This process has stopped listening to the signal.
+    finally:
+        os._exit(status)
+
+
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _attempt(job: Callable[[Send], Any], send: Send) -> Ended:
+    try:
+        return Ended(job(send))
+    except Error as error:
+        return Ended(error=error)
+    except OSError as error:
+        return Ended(error=ExternalError(describe_os_error(error)))
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return Ended(error=BuildError(f"{frame.filename}:{frame.lineno}: {error!r} in Python code, not in the recipe"))

@@ -1,0 +1,1 @@
+"""Change a recipe's text: checksums, pinned wheels, and the `--try-*` options."""

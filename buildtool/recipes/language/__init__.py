@@ -1,0 +1,1 @@
+"""The evaluator of recipes, and its limits."""

@@ -1,0 +1,1 @@
+"""Each setting, declared once, and how flags, variables and files give it a value."""

@@ -1,0 +1,1 @@
+"""The places that sources come from, one file each."""

@@ -1,0 +1,68 @@
+"""The source path: where sources are looked for first, and where fetched ones are kept."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from buildtool.base.files import write_whole
+from buildtool.recipes.inputs import Source
+from buildtool.recipes.search_path import collection_of, folders, letter
+
+
+def by_checksum(checksum: str) -> str:
+    return f"by-checksum/{checksum[:2]}/{checksum}"
+
+
+def by_name(source: Source) -> str:
+    return f"{letter(source.package)}/{source.package}/{source.filename}"
+
+
+def by_commit(source: Source) -> str:
+    import hashlib
+
+    return f"by-commit/{hashlib.sha256(ascii((tuple(source.git or ()), source.filename)).encode()).hexdigest()}"
+
+
+def names_of(source: Source) -> list[str]:
+    """The relative paths under which a source path or a mirror may have the file."""
+    if source.git and not source.checksums:  # A name alone says nothing about the commit that a file was made from.
+        return [by_commit(source)]
+    named = [os.path.normpath(f"{folder}/{source.filename}") for folder in folders(source.package)]
+    return [*named, *map(by_checksum, source.checksums)]
+
+
+def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> Path | None:
+    """A file that is kept with the recipes, as patches are."""
+    if os.path.isfile(nearest := os.path.join(os.path.dirname(recipe), source.filename)):
+        return Path(nearest)
+    tops = (collection_of(recipe), *collections)
+    places = (f"{top}/{folder}/{source.filename}" for top in tops for folder in folders(source.package))
+    return next((Path(place) for place in places if os.path.isfile(place)), None)
+
+
+def in_source_path(source: Source, sourcepath: Sequence[Path]) -> Iterator[Path]:
+    return (top / name for top in sourcepath for name in names_of(source) if (top / name).is_file())
+
+
+def known_as(path: Path) -> str:
+    """The name that a file under its checksum was first fetched by."""
+    note = path.with_suffix(".name")
+    return note.read_text(errors="replace") if path.parent.parent.name == "by-checksum" and note.is_file() else ""
+
+
+def keep(draft: Path, checksum: str, source: Source, top: Path, other_name: str = "") -> Path:
+    """File verified bytes under their checksum, and under the recipe's name if it is free and means them."""
+    kept = top / by_checksum(checksum)
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(kept)
+    if not known_as(kept):
+        write_whole(kept.with_suffix(".name"), other_name or source.filename)
+    links = [by_commit(source)] if source.git and not source.checksums else []
+    if source.checksums[:1] in ((), (checksum,)) and not other_name:
+        links.append(by_name(source))
+    for link in (top / name for name in links):
+        with contextlib.suppress(FileExistsError):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(os.path.relpath(kept.resolve(), link.parent.resolve()))
+    return kept

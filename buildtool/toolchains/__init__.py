@@ -1,0 +1,1 @@
+"""The toolchains, what each gives a build, and the CPUs and GPUs that it builds for."""
