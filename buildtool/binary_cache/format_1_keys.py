@@ -32,7 +32,7 @@ def format_1_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...])
     of_the_site, keys = _of_the_site(settings), {}
     known: dict[str, object] = {}
     for module, package in plan.packages.items():
-        if package.recipe and package.action == "build" and package.extent == "whole" and not package.resume:
+        if package.recipe and package.whole_build and not package.resumes:
             own = _of_the_recipe(package, package.recipe, settings, collections)
             if facts := own and [
                 of_the_site,

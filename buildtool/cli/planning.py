@@ -11,8 +11,9 @@ from buildtool.cli.lookup import named_recipes
 from buildtool.cli.output import say
 from buildtool.plan.decide import Request
 from buildtool.plan.graph import InstallGraph
-from buildtool.plan.plan import Plan, Problem, in_words
+from buildtool.plan.plan import Plan, in_words
 from buildtool.plan.planner import Planner
+from buildtool.plan.problem import Problem
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.search_path import collections_of
 from buildtool.store.installs import mark_dependency

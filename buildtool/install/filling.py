@@ -12,6 +12,7 @@ from buildtool.install.dependents import check_dependents
 from buildtool.install.receipts import keep_evidence
 from buildtool.pipeline.build_spec import BuildSpec
 from buildtool.pipeline.pipeline import Built
+from buildtool.plan.decision import Extend
 from buildtool.plan.graph import InstallGraph
 from buildtool.process.events import StepStarted
 from buildtool.process.private_mounts import mount_privately
@@ -39,12 +40,12 @@ def transact(job: BuildSpec, fill: Fill, describe: Describe, sources: Sequence[F
     held = False
     try:
         job.warn(transaction.begin())
-        others = _copy_to_extend(transaction) if job.package.extent == "extensions" else {}
+        others = _copy_to_extend(transaction) if isinstance(job.package.decision, Extend) else {}
         built = _fill_privately(job, transaction, fill) or _fill_openly(job, transaction, fill)
         job.channels.send(StepStarted("module", job.channels.log.offset))
         receipt = describe(transaction, built)
         keep_evidence(job, transaction.tree, sources, others)
-        if transaction.journal.replaces and job.package.extent == "whole":
+        if transaction.journal.replaces and job.package.whole_build:
             check_dependents(transaction, InstallGraph(job.layout), job.plan.together)
         transaction.commit(receipt, job.module_file(receipt).render())
         held = bool(job.group)

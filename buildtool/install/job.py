@@ -17,6 +17,7 @@ from buildtool.install.receipts import keep_evidence, make_receipt, restored_rec
 from buildtool.pipeline.build_directory import Point, build_directory, occupied, read_progress
 from buildtool.pipeline.build_spec import BuildSpec
 from buildtool.pipeline.pipeline import Pipeline
+from buildtool.plan.decision import Adopt
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import changes_below, changes_of_its_own, stood_on_this_build
 from buildtool.process.events import Notice, Result, Waiting
@@ -69,9 +70,9 @@ class Job(BuildSpec):
             return "republished"
         if self._came_meanwhile(install):
             return "present"
-        if self.package.extent != "whole" and (install and install.receipt) != (planned and planned.receipt):
+        if not self.package.whole_build and (install and install.receipt) != (planned and planned.receipt):
             raise ExternalError("another run changed it while this one was under way; run the command again")
-        if self.package.extent == "module":
+        if isinstance(self.package.decision, Adopt):
             with self._build_directory() as work:
                 self._adopt(work)
             return "republished"
@@ -84,7 +85,7 @@ class Job(BuildSpec):
     def _came_meanwhile(self, install: Install | None) -> bool:
         """Whether another run has installed what this one would, since the plan was made."""
         planned = self.package.install
-        if not install or install.unreadable or self.package.reported or self.package.extent != "whole":
+        if not install or install.unreadable or self.package.reported or not self.package.whole_build:
             return False
         if planned and planned.receipt == install.receipt:
             return False
@@ -127,7 +128,7 @@ class Job(BuildSpec):
 
     def _resume_point(self, sources: Sequence[Fetched]) -> Point | None:
         work = build_directory(self.settings, self.layout, self.module)
-        if not (self.package.resume and (progress := read_progress(work))):
+        if not (self.package.resumes and (progress := read_progress(work))):
             return None
         point = progress.resume
         if point and point.inputs == Pipeline(self, work, sources).checkpoints.inputs_before(point.step):

@@ -12,6 +12,7 @@ from buildtool.base.redaction import without_passwords
 from buildtool.node.system import os_name
 from buildtool.pipeline.build_spec import BuildSpec
 from buildtool.pipeline.pipeline import Built
+from buildtool.plan.decision import Adopt
 from buildtool.plan.fingerprint import key_of
 from buildtool.recipes.authoring.overrides import as_built
 from buildtool.recipes.extensions import extensions_of, files_of, parts_in_words, patches_of
@@ -56,7 +57,7 @@ def make_receipt(
         extensions=tuple(map(extension_entry, extensions_of(recipe))),
         parts=parts_in_words(recipe),
     )
-    if package.extent == "whole":
+    if package.whole_build:
         return receipt
     if not (old := package.install and package.install.receipt):
         # Someone else built it, and is taken to have done so from what the recipe now names.
@@ -65,7 +66,7 @@ def make_receipt(
         return receipt.replace(sources=assumed | receipt.sources, adopted=True, build=build)
     # What stands on it finds the files that it was built on, so it is the same build.
     same = old.replace(id=id, build=old.build_id, key="", environment=built.environment)
-    if package.extent == "module":  # Whatever else has changed in the recipe still makes the install outdated.
+    if isinstance(package.decision, Adopt):  # Whatever else has changed in the recipe still makes the install outdated.
         return _with_parameters(same, job, OF_THE_MODULE)
     extended = _with_parameters(same, job, {*old.parameters, *receipt.parameters})
     taken = {name: getattr(receipt, name) for name in ("extensions", "parts", "links", "host_libraries", "host")}
@@ -114,6 +115,6 @@ def keep_evidence(job: BuildSpec, tree: Path, sources: Sequence[Fetched], others
         shutil.copyfile(source.path, own / Path(source.filename).name)
     with open(log.path, "rb") as new, open(own / "build.log", "ab") as kept:
         shutil.copyfileobj(new, kept)
-    if job.package.extent != "module":  # Then its files are someone else's, and bt does not change them.
+    if not isinstance(job.package.decision, Adopt):  # Then its files are someone else's, and bt does not change them.
         apply_permissions(tree, job.settings, others)
     write_manifest(tree, others)

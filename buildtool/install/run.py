@@ -51,7 +51,7 @@ class Run(Frozen):
     def cache_keys(self, package: Package) -> list[str]:
         """Those under which a binary cache may have what its build would give."""
         fingerprint = self.fingerprints.get(package.module)
-        if not (self.settings.binary_cache and fingerprint) or package.anew:
+        if not (self.settings.binary_cache and fingerprint) or not package.whole_build or package.whole_build.anew:
             return []
         return list(filter(None, (key_of(package, fingerprint), self._format_1_keys.get(package.module))))
 

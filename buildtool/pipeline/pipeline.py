@@ -24,6 +24,7 @@ from buildtool.pipeline.checks.binaries import check_binaries
 from buildtool.pipeline.current_build import CurrentBuild
 from buildtool.pipeline.googletest import run_googletest
 from buildtool.plan.checks.node_checks import asked_capabilities
+from buildtool.plan.decision import BuildWhole, Extend
 from buildtool.process.events import StepStarted
 from buildtool.recipes.extensions import Part, parts_of, unknown_options
 from buildtool.recipes.recipe import Recipe
@@ -65,20 +66,20 @@ class Pipeline:
 
     def build(self, transaction: Transaction | None, resume: Point | None, *, mounted: bool = False) -> Built:
         """Unless its stage is `mounted` on the prefix, the old install moves aside before anything may write there."""
-        extent = self._spec.package.extent
+        decision = self._spec.package.decision
         if transaction and not mounted:
             self._free_prefix = transaction.move_aside
         if transaction and len(self._recipe.rounds()) == 1 and not self._recipe.values.get("components"):
             self.checkpoints.transaction = transaction
-        if _touches_prefix_early(self._recipe) or extent == "extensions":
+        if _touches_prefix_early(self._recipe) or isinstance(decision, Extend):
             self._free_prefix()
-        if extent != "whole":
+        if not isinstance(decision, BuildWhole):
             build = self._start(self._recipe, self._build_dir)
         else:
             build = self._go_on_from(resume) if resume else self._build_itself()
         self.checkpoints.transaction = None
         self._step("extensions", build, partial(self._extend, build), self._wanted_extensions())
-        if extent == "whole":
+        if isinstance(decision, BuildWhole):
             self._finish(build)
         environment = self._describe(build)
         env = self._environment.for_checking(environment)
@@ -152,7 +153,7 @@ class Pipeline:
 
     def _extend(self, whole: CurrentBuild) -> None:
         install = self._spec.package.install
-        by_easybuild = self._spec.package.extent == "extensions" and install and not install.receipt
+        by_easybuild = isinstance(self._spec.package.decision, Extend) and install and not install.receipt
         self._announcing = False  # A bundle has hundreds, and the live view and the report show one step for all.
         for part, recipe in self._wanted_extensions():
             block = self._spec.registry.create(recipe)

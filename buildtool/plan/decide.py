@@ -1,13 +1,16 @@
 """Decide what to do with each package that a request needs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from buildtool.base.traversal import closure
+from buildtool.plan.decision import Adopt, BuildWhole, Extend, Keep
 from buildtool.plan.graph import InstallGraph
-from buildtool.plan.plan import Change, Extent, Package
+from buildtool.plan.plan import Change, Package
 from buildtool.recipes.extensions import files_of
 from buildtool.recipes.recipe import Recipe
+
+Extent = Literal["whole", "extensions", "module"]
 
 
 class Request(NamedTuple):
@@ -25,7 +28,7 @@ class Request(NamedTuple):
     extent: Extent = "whole"
 
 
-class Decision(NamedTuple):
+class Decided(NamedTuple):
     packages: dict[str, Package]
     needed: set[str]
     """Those that must be there when the plan has been carried out."""
@@ -33,7 +36,7 @@ class Decision(NamedTuple):
 
 def decide(
     found: Mapping[str, Package], request: Request, dependents: Sequence[str], installs: InstallGraph
-) -> Decision:
+) -> Decided:
     """`found` has the packages as they are, dependencies first. The `dependents` are built if they are outdated.
 
     A rebuild makes what stands on it outdated, which may make that be rebuilt, and its build dependencies needed.
@@ -50,46 +53,50 @@ def decide(
                 outdated = package.replace(state="outdated", changes=(*package.changes, *fresh))
                 packages[module] = package = _intended(outdated, request, module in renewable)
                 settled = False
-            if module in needed and package.is_built_whole and not package.throwaway:
+            if module in needed and package.whole_build and not package.throwaway:
                 renewed.add(module)
         if settled:
             break
     for module in packages.keys() - needed:
         if packages[module].action != "none":
-            packages[module] = packages[module].replace(action="none")
+            packages[module] = packages[module].replace(decision=Keep())
     _spread_throwaway(packages)
-    return Decision(packages, needed)
+    return Decided(packages, needed)
 
 
 def _intended(package: Package, request: Request, is_dependent: bool) -> Package:
     """With what is done to it if it is needed."""
     if package.state == "host":
         return package
+    if request.extent != "whole" and not is_dependent and (partial := _partial_build(package, request.extent)):
+        return partial
     install, named = package.install, package.named
-    throwaway = bool(install and named and request.report and not (request.rebuild or request.rebuild_dependents))
-    extent = "whole" if throwaway or is_dependent else _extent(package, request)
-    resume = extent == "whole" and request.can_resume(package.module)
+    build = BuildWhole(
+        anew=named and (request.rebuild or request.report),
+        reported=named and request.report,
+        throwaway=bool(install and named and request.report and not (request.rebuild or request.rebuild_dependents)),
+        resume=request.can_resume(package.module),
+    )
     renews = (
         request.rebuild_outdated
         or is_dependent
         or (named and (request.rebuild_dependents or not request.keep_outdated))
     )
-    anew = named and (request.rebuild or request.report)
-    if install and extent == "whole" and not (anew or (named and resume) or (package.changes and renews)):
+    if install and not (build.anew or (named and build.resume) or (package.changes and renews)):
         return package
-    built = package.replace(
-        action="build", throwaway=throwaway, extent=extent, anew=anew, resume=resume, reported=named and request.report
-    )
-    return built.replace(action=package.action) if extent == "extensions" and not built.parts else built
+    return package.replace(decision=build)
 
 
-def _extent(package: Package, request: Request) -> Extent:
-    if request.extent == "extensions":
-        return "extensions" if package.install and package.named else "whole"
-    if request.extent == "module" and not package.install:
-        # There is no prefix to write a module for where a recipe has no files, so it is installed as usual.
-        return "whole" if package.recipe and not files_of(package.recipe) else "module"
-    return request.extent if package.named else "whole"
+def _partial_build(package: Package, extent: Extent) -> Package | None:
+    """For `--skip` and `--module-only`. None for a package that they do not concern."""
+    if extent == "extensions":
+        if not (package.install and package.named):
+            return None
+        extended = package.replace(decision=Extend())
+        return extended if extended.parts else package
+    # There is no prefix to write a module for where a recipe has no files, so it is installed as usual.
+    has_a_prefix = package.named if package.install else not package.recipe or files_of(package.recipe)
+    return package.replace(decision=Adopt()) if has_a_prefix else None
 
 
 def _needed(packages: Mapping[str, Package], request: Request, renewable: set[str], installs: InstallGraph) -> set[str]:
@@ -121,4 +128,5 @@ def _spread_throwaway(packages: dict[str, Package]) -> None:
     for module, package in packages.items():
         if package.throwaway or on_throwaway.intersection(package.needs):
             on_throwaway.add(module)
-            packages[module] = package.replace(throwaway=package.action == "build")
+            if package.whole_build:
+                packages[module] = package.replace(decision=package.whole_build.replace(throwaway=True))

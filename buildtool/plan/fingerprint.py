@@ -121,7 +121,7 @@ class Fingerprints:
 
 def key_of(package: Package, fingerprint: Fingerprint) -> str:
     """Empty unless it is built in one go: the tree of a resumed build may have been changed by hand."""
-    return fingerprint.key if package.is_built_whole and not package.resume else ""
+    return fingerprint.key if package.whole_build and not package.resumes else ""
 
 
 def files_beside(recipe: Recipe, collections: Sequence[Path]) -> Iterator[tuple[Source, str]]:

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 
 from buildtool.base.frozen import Frozen
 from buildtool.node.host import HostPackage
+from buildtool.plan.decision import Adopt, BuildWhole, Decision, Extend, Keep, Republish, UseHost
 from buildtool.plan.graph import InstallGraph
+from buildtool.plan.problem import Problem
 from buildtool.recipes.extensions import Part, extensions_of, parts_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.installs import Install
@@ -15,13 +17,7 @@ from buildtool.store.receipt import extension_entry
 
 State = Literal["missing", "installed", "outdated", "host"]
 Action = Literal["none", "build", "republish"]
-Extent = Literal["whole", "extensions", "module"]
 _MOST_REASONS = 3
-
-
-class Problem(NamedTuple):
-    kind: str
-    message: str
 
 
 class Change(NamedTuple):
@@ -50,7 +46,7 @@ class Package(Frozen):
     path: Path | None
     named: bool
     state: State
-    action: Action
+    decision: Decision
     install: Install | None
     dependencies: tuple[str, ...] = ()
     builddependencies: tuple[str, ...] = ()
@@ -59,15 +55,6 @@ class Package(Frozen):
     changes: tuple[Change, ...] = ()
     """What makes it outdated."""
     problems: tuple[Problem, ...] = ()
-    reported: bool = False
-    """A report on it is asked for, so it is really built, whatever is installed by then."""
-    throwaway: bool = False
-    extent: Extent = "whole"
-    """How much of it a build makes anew."""
-    anew: bool = False
-    """A real build is asked for, so a binary cache will not do."""
-    resume: bool = False
-    host: HostPackage | None = None
     placement: Placement | None = None
     capabilities: tuple[str, ...] = ()
     """The GPUs that it is built for: those declared, or else this node's."""
@@ -80,20 +67,43 @@ class Package(Frozen):
         return self.dependencies + self.builddependencies
 
     @property
-    def is_built_whole(self) -> bool:
-        return self.action == "build" and self.extent == "whole"
+    def action(self) -> Action:
+        """The decision in one word. Whatever runs the pipeline is a build."""
+        if isinstance(self.decision, BuildWhole | Extend | Adopt):
+            return "build"
+        return "republish" if isinstance(self.decision, Republish) else "none"
+
+    @property
+    def whole_build(self) -> BuildWhole | None:
+        return self.decision if isinstance(self.decision, BuildWhole) else None
+
+    @property
+    def throwaway(self) -> bool:
+        return bool(self.whole_build and self.whole_build.throwaway)
+
+    @property
+    def resumes(self) -> bool:
+        return bool(self.whole_build and self.whole_build.resume)
+
+    @property
+    def reported(self) -> bool:
+        return bool(self.whole_build and self.whole_build.reported)
+
+    @property
+    def host(self) -> HostPackage | None:
+        return self.decision.found if isinstance(self.decision, UseHost) else None
 
     @property
     def replaces(self) -> bool:
         """Whether a new build takes the place of its install."""
-        return self.is_built_whole and bool(self.install) and not self.throwaway
+        return bool(self.whole_build and self.install) and not self.throwaway
 
     @property
     def parts(self) -> list[Part]:
         """Those that a build makes."""
-        if not self.recipe or self.extent == "module":
+        if not self.recipe or isinstance(self.decision, Adopt):
             return []
-        if self.extent == "whole":
+        if not isinstance(self.decision, Extend):
             return list(parts_of(self.recipe))
         kept = self.install.receipt.extensions if self.install and self.install.receipt else ()
         return [part for part in extensions_of(self.recipe) if extension_entry(part) not in kept]
@@ -125,3 +135,16 @@ class Plan(NamedTuple):
         """The same, with what its build needs if it is built."""
         package = self.packages.get(module)
         return package.needs if package and package.action == "build" else self.runs_with(module)
+
+    def only(self, module: str) -> "Plan":
+        """For the Slurm job that has this one package, and finds the others done."""
+        packages = {}
+        for name, package in self.packages.items():
+            if name != module:
+                decision = package.decision if package.action == "none" else Keep()
+                packages[name] = package.replace(decision=decision, named=False, problems=())
+            elif package.whole_build:
+                packages[name] = package.replace(decision=package.whole_build.replace(throwaway=False))
+            else:
+                packages[name] = package
+        return self._replace(packages=packages)

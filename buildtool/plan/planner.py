@@ -13,10 +13,12 @@ from buildtool.plan.checks.install_checks import InstallChecks
 from buildtool.plan.checks.node_checks import NodeChecks
 from buildtool.plan.checks.recipe_checks import Checks
 from buildtool.plan.decide import Request, decide
+from buildtool.plan.decision import Adopt, Decision, Keep, Republish, UseHost
 from buildtool.plan.fingerprint import Fingerprints
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import UNRESOLVED, changes_below, changes_of_its_own
-from buildtool.plan.plan import Action, Change, Package, Plan, Problem, State
+from buildtool.plan.plan import Change, Package, Plan, State
+from buildtool.plan.problem import Problem
 from buildtool.plan.resolve import Resolved, Resolver
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.recipe import Recipe
@@ -96,16 +98,16 @@ class Planner:
     ) -> Package:
         module, recipe = resolved.module, resolved.recipe
         if resolved.host:
-            return Package(module, None, None, False, "host", "none", None)
+            return Package(module, None, None, False, "host", UseHost(), None)
         install = self._installs.find(module)
         changes = tuple(self._changes(install, resolved, others)) if install else ()
         state: State = "missing" if not install else "outdated" if changes else "installed"
-        action: Action = "none"
+        decision: Decision = Keep()
         if recipe and install and install.receipt:
             layout, syntax = self._installs.layout, self._settings.module_syntax
             if not ModuleFile(layout, recipe, install.receipt, syntax, placement).is_current(self._catalog.cache):
                 is_gone = not read_module_file(layout, module, syntax).strip()
-                action = "republish" if is_gone or not changes else "none"
+                decision = Republish() if is_gone or not changes else Keep()
                 state = "missing" if is_gone and not changes else state
         return Package(
             module=module,
@@ -113,7 +115,7 @@ class Planner:
             path=resolved.path,
             named=named,
             state=state,
-            action=action,
+            decision=decision,
             install=install,
             dependencies=tuple(resolved.dependencies),
             builddependencies=tuple(resolved.builddependencies),
@@ -148,7 +150,7 @@ class Planner:
             )
         if self._settings.hierarchical and (name in COMPILERS or name == "OpenMPI"):
             problems.append(f"a hierarchy of modules needs a module of {name}, so it cannot come from the host")
-        return package.replace(problems=tuple(Problem("host", each) for each in problems), host=host)
+        return package.replace(problems=tuple(Problem("host", each) for each in problems), decision=UseHost(host))
 
     def _add_problems(self, plan: Plan, needed: Collection[str]) -> None:
         """Those of a package that is not needed stop nothing, unless it is named."""
@@ -172,7 +174,7 @@ class Planner:
         try:
             if package.action == "build":
                 yield from self._easyblock_checks.problems(package.recipe, names)
-                yield from self._checks.problems(package.recipe, building=package.extent != "module")
+                yield from self._checks.problems(package.recipe, building=not isinstance(package.decision, Adopt))
             yield from self._destinations.problems(package, may_replace_files=self._request.rebuild)
         except RecipeError as error:  # In an extension or a component.
             yield Problem("recipe", str(error))

@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 from buildtool.base.diagnostics import RecipeError
 from buildtool.base.errors import UsageError
-from buildtool.plan.plan import Problem
+from buildtool.plan.problem import Problem
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.dependencies import SYSTEM, Dependency
 from buildtool.recipes.recipe import Recipe

@@ -8,7 +8,7 @@ from buildtool.base.diagnostics import Invalid
 from buildtool.recipes import value_types
 
 
-class Toolchain(NamedTuple):
+class ToolchainName(NamedTuple):
     name: str
     version: str
 
@@ -16,10 +16,10 @@ class Toolchain(NamedTuple):
         return self.name if self == SYSTEM else f"{self.name}/{self.version}"
 
 
-SYSTEM = Toolchain("system", "system")
+SYSTEM = ToolchainName("system", "system")
 
 
-def full_version(version: str, toolchain: Toolchain, suffix: str) -> str:
+def full_version(version: str, toolchain: ToolchainName, suffix: str) -> str:
     return version + ("" if toolchain == SYSTEM else f"-{toolchain.name}-{toolchain.version}") + suffix
 
 
@@ -27,21 +27,21 @@ class Dependency(NamedTuple):
     name: str
     version: str
     suffix: str = ""
-    toolchain: Toolchain | None = None
+    toolchain: ToolchainName | None = None
     """None leaves the choice to the hierarchy of the parent's toolchain."""
     external: bool = False
 
-    def module(self, toolchain: Toolchain) -> str:
+    def module(self, toolchain: ToolchainName) -> str:
         return self.name if self.external else f"{self.name}/{full_version(self.version, toolchain, self.suffix)}"
 
 
-def read_toolchain(value: Any) -> Toolchain:
+def read_toolchain(value: Any) -> ToolchainName:
     match value:
         case True | {"name": "system"} | ("system", _):
             return SYSTEM
         case {"name": name, "version": version} | (name, version):
             check = value_types.PATH_PART.check
-            return Toolchain(check("a toolchain's name", name), check("a toolchain's version", version))
+            return ToolchainName(check("a toolchain's name", name), check("a toolchain's version", version))
     raise Invalid(
         f"{value_types.brief(value)} is not a toolchain", "write SYSTEM, or {'name': 'GCC', 'version': '13.2.0'}"
     )

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from buildtool.base.diagnostics import Place, RecipeFile
 from buildtool.base.frozen import Frozen
-from buildtool.recipes.dependencies import Dependency, Toolchain
+from buildtool.recipes.dependencies import Dependency, ToolchainName
 from buildtool.recipes.inputs import Patch, Source
 from buildtool.recipes.parameters import STEP_OPTIONS, Parameter
 from buildtool.recipes.templates import fill
@@ -18,7 +18,7 @@ class Recipe(Frozen):
     name: str
     version: str
     versionsuffix: str
-    toolchain: Toolchain
+    toolchain: ToolchainName
     module: str
     easyblock: str
     sources: tuple[Source, ...]

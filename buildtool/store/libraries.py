@@ -18,7 +18,7 @@ _RPATH = re.compile(r"\((?:RPATH|RUNPATH)\) .*\[(.*)\]")
 _SYMBOL = re.compile(r"^ *\d+: \w+ +\w+ (\w+) +(GLOBAL|WEAK|UNIQUE) +\w+(?: +\[.*\])? +(\w+) (\S+)", re.MULTILINE)
 
 
-class Binary(NamedTuple):
+class ElfFile(NamedTuple):
     path: str
     needed: list[str]
     """The file names of the libraries that it loads."""
@@ -90,12 +90,12 @@ def what_would_not_load(tree: Path, losses: Losses) -> str:
     return ""
 
 
-def _offers(tree: Path, paths: Iterable[str], prefix: Path) -> dict[str, Binary]:
+def _offers(tree: Path, paths: Iterable[str], prefix: Path) -> dict[str, ElfFile]:
     """Each library under each of its names."""
     files = {path: file for path in paths if (file := _file_behind(tree, path, prefix))}
     starts = {file: _start_of(tree / file) for file in files.values()}
     binaries = {binary.path: binary for binary in _read(tree, _elf(starts), symbols=True)}
-    offers: dict[str, Binary] = {}
+    offers: dict[str, ElfFile] = {}
     for path, file in files.items():
         if file in binaries:
             offers.setdefault(os.path.basename(path), binaries[file])
@@ -130,7 +130,7 @@ def _elf(starts: Mapping[str, bytes]) -> list[str]:
     return [path for path, start in starts.items() if start.startswith(b"\x7fELF")]
 
 
-def _read(tree: Path, paths: Sequence[str], *, symbols: bool) -> Iterator[Binary]:
+def _read(tree: Path, paths: Sequence[str], *, symbols: bool) -> Iterator[ElfFile]:
     """readelf lists the symbols of a large library in a hundredth of the time that Python takes."""
     options = ["--wide", "--dynamic", "--dyn-syms"] if symbols else ["--wide", "--dynamic"]
     env = {"LC_ALL": "C", "PATH": f"{os.defpath}:{os.environ.get('PATH', '')}"}
@@ -147,9 +147,9 @@ def _read(tree: Path, paths: Sequence[str], *, symbols: bool) -> Iterator[Binary
             yield _binary(path, text)
 
 
-def _binary(path: str, text: str) -> Binary:
+def _binary(path: str, text: str) -> ElfFile:
     rpath = [entry for each in _RPATH.findall(text) for entry in each.split(":")]
-    binary = Binary(path, _NEEDED.findall(text), rpath, set(), set())
+    binary = ElfFile(path, _NEEDED.findall(text), rpath, set(), set())
     for kind, binding, section, name in _SYMBOL.findall(text):
         if section != "UND":  # `f@@V` is the default version, which also serves those that ask for plain `f`.
             binary.defines.update((name.replace("@@", "@"), name.partition("@@")[0]))

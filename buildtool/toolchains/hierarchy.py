@@ -1,7 +1,7 @@
 """Toolchains as a table, and the hierarchy that unpinned dependencies are looked for in."""
 
 from buildtool.recipes.catalog import Catalog
-from buildtool.recipes.dependencies import SYSTEM, Dependency, Toolchain
+from buildtool.recipes.dependencies import SYSTEM, Dependency, ToolchainName
 from buildtool.recipes.recipe import Recipe
 
 SUBTOOLCHAINS: dict[str, tuple[str, ...]] = {
@@ -26,16 +26,16 @@ SUBTOOLCHAINS: dict[str, tuple[str, ...]] = {
 COMPILERS = tuple(name for name, parts in SUBTOOLCHAINS.items() if parts in ((), ("GCCcore",)))
 
 
-def as_dependency(toolchain: Toolchain) -> Dependency:
+def as_dependency(toolchain: ToolchainName) -> Dependency:
     return Dependency(toolchain.name, toolchain.version, toolchain=SYSTEM)
 
 
 class Hierarchies:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        self._known: dict[Toolchain, list[Toolchain]] = {SYSTEM: [SYSTEM]}
+        self._known: dict[ToolchainName, list[ToolchainName]] = {SYSTEM: [SYSTEM]}
 
-    def of(self, recipe: Recipe) -> list[Toolchain]:
+    def of(self, recipe: Recipe) -> list[ToolchainName]:
         """The recipe's toolchain, then those below it, highest first."""
         if recipe.toolchain not in self._known:
             hierarchy = [recipe.toolchain]
@@ -44,12 +44,12 @@ class Hierarchies:
                 versions = self._versions_in(toolchain, recipe) if parts else {}
                 for name in parts:
                     # One that no recipe names, as gfbf in foss, shares the version of the whole.
-                    if (below := Toolchain(name, versions.get(name, toolchain.version))) not in hierarchy:
+                    if (below := ToolchainName(name, versions.get(name, toolchain.version))) not in hierarchy:
                         hierarchy.append(below)
             self._known[recipe.toolchain] = hierarchy
         return self._known[recipe.toolchain]
 
-    def _versions_in(self, toolchain: Toolchain, parent: Recipe) -> dict[str, str]:
+    def _versions_in(self, toolchain: ToolchainName, parent: Recipe) -> dict[str, str]:
         path = self._catalog.find(str(toolchain), parent.path)
         dependencies = self._catalog.read(path).dependencies if path else ()
         versions = {each.toolchain.name: each.toolchain.version for each in dependencies if each.toolchain}

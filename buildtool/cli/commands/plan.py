@@ -2,6 +2,8 @@ from buildtool.base.wording import counted
 from buildtool.cli.context import Context
 from buildtool.cli.output import print_columns, print_json
 from buildtool.cli.planning import refuse, stages_of
+from buildtool.node.host import HostPackage
+from buildtool.plan.decision import Adopt, BuildWhole, Extend, Republish, UseHost
 from buildtool.plan.plan import Package, in_words
 
 
@@ -29,20 +31,17 @@ def run(context: Context) -> int:
 
 def _intention(package: Package) -> str:
     changed = f" ({in_words(package.changes)})" if package.changes else ""
-    if package.state == "host":
-        return (
-            f"use the host's {package.host.version}"
-            if package.host
-            else "not on the host"
-            if package.problems
-            else "not needed"
-        )
-    if package.action == "build" and package.extent != "whole":
-        return "write its module file" if package.extent == "module" else "add extensions"
-    if package.action == "build":
-        return ("rebuild" if package.install else "build") + changed
-    if package.action == "republish":
-        return "write its module file"
+    match package.decision:
+        case UseHost(found=HostPackage(version=version)):
+            return f"use the host's {version}"
+        case UseHost():
+            return "not on the host" if package.problems else "not needed"
+        case Republish() | Adopt():
+            return "write its module file"
+        case Extend():
+            return "add extensions"
+        case BuildWhole():
+            return ("rebuild" if package.install else "build") + changed
     return "not needed" if package.state == "missing" else f"keep{changed}"
 
 

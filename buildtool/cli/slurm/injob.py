@@ -29,11 +29,7 @@ def run_job(context: Context) -> int:
     result, module = Path(context.options["job-result"]), context.options.get("job-package")
     plan = Stage(context, named_recipes(context), []).plan(report="job-report" in context.options)
     if module:
-        others = {
-            name: each.replace(action="none", named=False, problems=(), throwaway=False)
-            for name, each in plan.packages.items()
-        }
-        plan = plan._replace(packages=others | {module: plan.packages[module].replace(throwaway=False)})
+        plan = plan.only(module)
     if plan.problems:
         outcomes = {
             name: _refused(each) for name, each in plan.packages.items() if each.problems or each.action != "none"

@@ -5,7 +5,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from buildtool.plan.plan import Package, Problem
+from buildtool.plan.decision import Adopt
+from buildtool.plan.plan import Package
+from buildtool.plan.problem import Problem
 from buildtool.settings.values import Settings
 from buildtool.sources.source_path import beside_recipe, by_name, in_source_path
 from buildtool.store.installs import find_install
@@ -23,9 +25,9 @@ class Destinations:
         prefix = self._layout.prefix(package.module)
         if closed := next(filter(None, map(self._closed, self._written_to(package))), None):
             yield Problem("access", closed_to_you(closed))
-        if package.extent == "module" and not prefix.is_dir():
+        if isinstance(package.decision, Adopt) and not prefix.is_dir():
             yield Problem("prefix", f"--module-only: there is nothing in {prefix} to write a module for")
-        if package.action != "build" or package.extent == "module" or package.throwaway:
+        if package.action != "build" or isinstance(package.decision, Adopt) or package.throwaway:
             return
         if os.path.lexists(prefix) and (obstacle := self._obstacle_at(prefix, package)):
             yield Problem("prefix", f"{prefix} {obstacle}")

@@ -8,7 +8,7 @@ from buildtool.base.errors import Error
 from buildtool.build.registry import Registry
 from buildtool.node.system import on_path
 from buildtool.plan.checks.recipe_checks import parameter_problems, template_problems
-from buildtool.plan.plan import Problem
+from buildtool.plan.problem import Problem
 from buildtool.recipes.extensions import parts_of
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings

@@ -9,7 +9,8 @@ from buildtool.base.json_record import Damaged
 from buildtool.base.traversal import Edges, closure, reversed_edges
 from buildtool.plan.decide import Request
 from buildtool.plan.outdated import PREFIX
-from buildtool.plan.plan import Package, Plan, Problem, in_words
+from buildtool.plan.plan import Package, Plan, in_words
+from buildtool.plan.problem import Problem
 from buildtool.recipes.extensions import extensions_of
 from buildtool.recipes.parameters import OF_THE_MODULE
 from buildtool.recipes.recipe import Recipe
@@ -36,12 +37,12 @@ class InstallChecks:
                 yield Problem("receipt", f"{install.unreadable}. Repair it with: bt install --rebuild {install.module}")
         elif install.unreadable:
             yield Problem("receipt", str(install.unreadable))
-        elif package.is_built_whole:
+        elif package.whole_build:
             yield from self._used_by_others(package)
             yield from self._other_settings(package)
         elif any(change.what == PREFIX for change in package.changes):
             yield Problem("receipt", install.move_explained)
-        elif package.extent == "extensions" and package.recipe and install.receipt:
+        elif self._request.extent == "extensions" and package.named and package.recipe and install.receipt:
             yield from _more_than_extensions(package, package.recipe, install.receipt)
         elif install.receipt and not _runs_here(install.receipt.cpu_target, self._cache):
             yield Problem(
@@ -52,7 +53,7 @@ class InstallChecks:
 
     def _used_by_others(self, package: Package) -> Iterator[Problem]:
         request, packages = self._request, self._plan.packages
-        if request.rebuild or request.rebuild_outdated or request.rebuild_dependents or package.resume:
+        if request.rebuild or request.rebuild_outdated or request.rebuild_dependents or package.resumes:
             return
         staying = [each for each in self._users(package.module) if not (each in packages and packages[each].replaces)]
         if staying:
@@ -101,7 +102,7 @@ class InstallChecks:
         return [
             (module, host.name, ".".join(host.version.split(".")[:2]))
             for module, package in self._plan.packages.items()
-            if package.install and (receipt := package.install.receipt) and not package.is_built_whole
+            if package.install and (receipt := package.install.receipt) and not package.whole_build
             for host in receipt.host
             if any(path.variable == _SEARCH_PATHS.get(host.name) for path in receipt.environment.paths)
         ]

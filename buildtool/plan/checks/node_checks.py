@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from buildtool.node.host import find_on_host
-from buildtool.plan.plan import Package, Problem
+from buildtool.plan.plan import Package
+from buildtool.plan.problem import Problem
 from buildtool.plan.site_templates import declared_capabilities
 from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.recipe import Recipe, derived

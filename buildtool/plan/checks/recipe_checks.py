@@ -9,7 +9,7 @@ from buildtool.base.answer_cache import Cache
 from buildtool.base.errors import did_you_mean
 from buildtool.base.files import sha256
 from buildtool.node.system import has_any_package
-from buildtool.plan.plan import Problem
+from buildtool.plan.problem import Problem
 from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.extensions import files_of, parts_of, patches_of
 from buildtool.recipes.inputs import Source
