@@ -10,7 +10,7 @@ import easyblocks
 from buildtool.build.api import EasyBlock
 from buildtool.cli.command_table import COMMANDS, OPTIONS
 from buildtool.recipes.parameters import PARAMETERS
-from buildtool.settings.declarations import SETTINGS
+from buildtool.settings.values import SETTINGS
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 

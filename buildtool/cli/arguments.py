@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.cli.command_table import COMMANDS, EVERYWHERE, IMPLIED, OPTIONS
-from buildtool.settings.declarations import SETTINGS
-from buildtool.settings.easybuild_options import HARMLESS_FLAGS, HARMLESS_VALUES
+from buildtool.settings.easybuild_options import HARMLESS_FLAGS, HARMLESS_VALUES, NAMING_FILES
+from buildtool.settings.values import SETTINGS
+
+if TYPE_CHECKING:
+    from buildtool.cli.terminal import Terminal
 
 _SPELLINGS = {spelling: name for name, command in COMMANDS.items() for spelling in command.spellings}
 _ALIASES = {alias: name for name, option in OPTIONS.items() for alias in (f"--{name}", *option.aliases)}
@@ -20,54 +23,97 @@ class Invocation(NamedTuple):
     options: dict[str, str]
     """Those given. A flag's value is its spelling."""
     settings: dict[str, str]
+    """The flags that `read_settings` takes."""
+
+    @property
+    def json(self) -> bool:
+        return "json" in self.options
+
+    @property
+    def terminal(self) -> "Terminal":
+        from buildtool.cli.terminal import Terminal
+
+        return Terminal(json=self.json)
 
 
 def parse(words: Sequence[str]) -> Invocation:
     """argparse is not used: it takes longer to load than most commands have, and cannot take `--robot[=PATHS]`."""
-    arguments: list[str] = []
-    options: dict[str, str] = {}
-    settings: dict[str, str] = {}
-    spelled: dict[str, str] = {}
-    robot_paths: list[str] = []
-    rest = iter(words)
-    numbered = -1
-    for flag, value in _split(rest):
-        name = flag.removeprefix("--")
-        plain = name.removeprefix("disable-").removeprefix("enable-")
-        if not flag and len(arguments) == numbered and (value or "").isdecimal():
-            options["include-easyblocks-from-pr"], numbered = value or "", -1
-        elif not flag:
-            arguments.append(value or "")
-        elif flag in _SPELLINGS:
-            spelled[_SPELLINGS[flag]] = flag
-            arguments[:0] = [value] if value and (flag, value) != ("--inject-checksums", "sha256") else []
-            options |= {IMPLIED[flag]: flag} if flag in IMPLIED else {}
-        elif name == "robot" and value is not None:
-            robot_paths.append(value)
-        elif name == "include-easyblocks-from-pr":
-            options[name] = value or ""
-            numbered = len(arguments) if value is None else -1
-        elif name == "graph":
-            options[name] = value or "dot"
-        elif flag in _ALIASES:
-            takes_value = OPTIONS[_ALIASES[flag]].metavar
-            options[_ALIASES[flag]] = _value(flag, value, rest) if takes_value else _no_value(flag, value)
-        elif plain in SETTINGS and not SETTINGS[plain].metavar:
-            settings[plain] = _no_value(flag, value) and "false" if name.startswith("disable-") else value or "true"
-        elif name in SETTINGS:
-            settings[name] = _value(flag, value, rest)
-        elif name in HARMLESS_VALUES:
-            _value(flag, value, rest)
-        elif plain not in HARMLESS_FLAGS:
-            known = [*_ALIASES, *_SPELLINGS, *(f"--{each}" for each in SETTINGS)]
-            hint = did_you_mean(flag, known, otherwise="'bt --help' lists the options there are")
-            raise UsageError(f"bt has no option {flag}; {hint}")
+    read = _Reader(iter(words))
+    arguments, options, robot_paths = read.arguments, read.options, read.robot_paths
     if "robot" in options:  # EasyBuild takes `-r DIRECTORY` too.
         robot_paths += [each for each in arguments if "/" in each and os.path.isdir(each.split(":")[0])]
         arguments = [each for each in arguments if each not in robot_paths]
+    settings = read.settings | {name: options[name] for name in NAMING_FILES if name in options}
     if robot_paths:
-        options["robot-first"] = ":".join(robot_paths)
-    return _checked(Invocation(_command(arguments, spelled, options), arguments, options, settings))
+        settings["robot"] = ":".join(robot_paths)
+    return _checked(Invocation(_command(arguments, read.spelled, options), arguments, options, settings))
+
+
+class _Reader:
+    """Sorts the words of a command line by what they are."""
+
+    def __init__(self, words: Iterator[str]) -> None:
+        self.arguments: list[str] = []
+        self.options: dict[str, str] = {}
+        self.settings: dict[str, str] = {}
+        self.spelled: dict[str, str] = {}
+        """The commands that were given as EasyBuild's options, each with that option."""
+        self.robot_paths: list[str] = []
+        self._words = words
+        self._may_take_a_number = False
+        for flag, value in _split(words):
+            if not flag:
+                self._argument(value or "")
+            elif flag in _SPELLINGS:
+                self._spelling(flag, value)
+            elif not self._with_optional_value(flag.removeprefix("--"), value):
+                self._option(flag, value)
+
+    def _argument(self, word: str) -> None:
+        if self._may_take_a_number and word.isdecimal():
+            self.options["include-easyblocks-from-pr"] = word
+        else:
+            self.arguments.append(word)
+        self._may_take_a_number = False
+
+    def _spelling(self, flag: str, value: str | None) -> None:
+        self.spelled[_SPELLINGS[flag]] = flag
+        if value and (flag, value) != ("--inject-checksums", "sha256"):
+            self.arguments.insert(0, value)
+        if flag in IMPLIED:
+            self.options[IMPLIED[flag]] = flag
+
+    def _with_optional_value(self, name: str, value: str | None) -> bool:
+        """False if it is none of those."""
+        if name == "robot" and value is not None:
+            self.robot_paths.append(value)
+        elif name == "include-easyblocks-from-pr":
+            self.options[name], self._may_take_a_number = value or "", value is None
+        elif name == "graph":
+            self.options[name] = value or "dot"
+        else:
+            return False
+        return True
+
+    def _option(self, flag: str, value: str | None) -> None:
+        name = flag.removeprefix("--")
+        switch = name.removeprefix("disable-").removeprefix("enable-")
+        if flag in _ALIASES:
+            takes_value = OPTIONS[_ALIASES[flag]].metavar
+            self.options[_ALIASES[flag]] = _value(flag, value, self._words) if takes_value else _no_value(flag, value)
+        elif switch in SETTINGS and not SETTINGS[switch].metavar and name.startswith("disable-"):
+            _no_value(flag, value)
+            self.settings[switch] = "false"
+        elif switch in SETTINGS and not SETTINGS[switch].metavar:
+            self.settings[switch] = value or "true"
+        elif name in SETTINGS:
+            self.settings[name] = _value(flag, value, self._words)
+        elif name in HARMLESS_VALUES:
+            _value(flag, value, self._words)
+        elif switch not in HARMLESS_FLAGS:
+            known = [*_ALIASES, *_SPELLINGS, *(f"--{each}" for each in SETTINGS)]
+            hint = did_you_mean(flag, known, otherwise="'bt --help' lists the options there are")
+            raise UsageError(f"bt has no option {flag}; {hint}")
 
 
 def _split(words: Iterator[str]) -> Iterator[tuple[str, str | None]]:

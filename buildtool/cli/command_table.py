@@ -1,6 +1,6 @@
 """The commands and their options, and EasyBuild's spellings of them."""
 
-# These are plain classes, since loading `typing` would make `bt --help` a fifth slower.
+# These are plain classes, since loading `typing` would slow `bt --help` down.
 
 
 class Option:
@@ -34,9 +34,6 @@ OPTIONS = {
     "detach": Option("With --job: return at once; 'bt jobs' follows them later."),
     "on": Option("With --job: build it all on each partition or node, to report.", "A,B"),
     "to": Option("The directory; by default, the first in binary-cache.", "DIR"),
-    "job-report": Option("A Slurm job builds for a report."),
-    "job-result": Option("Where a Slurm job writes its progress and its record.", "PATH"),
-    "job-package": Option("The one package of the plan that a Slurm job builds; by default, all.", "MODULE"),
     "unused": Option("Also remove what was installed only as a dependency, and is no longer needed."),
     "dependents": Option("Also remove all that needs them to run."),
     "dry-run": Option("Say what would be done, and do nothing."),
@@ -71,9 +68,6 @@ OPTIONS = {
     "version": Option("Show bt's version."),
 }
 EVERYWHERE = (
-    "job-report",
-    "job-result",
-    "job-package",
     "json",
     "config-file",
     "configfiles",
@@ -164,6 +158,7 @@ COMMANDS = {
     "report list": Command("", "The runs on record.", "--json"),
     "jobs follow": Command("[RUN]", "Follow a run's Slurm jobs to their end.", "--upload-test-report", REPORTING),
     "jobs cancel": Command("[RUN]", "Cancel what is left of them.", ""),
+    "jobs run": Command("ORDER", "What each of them runs: the request in that file.", "all.order"),
     "jobs": Command("[RUN]", "How they stand; by default, those of the last run.", "--json"),
     "cache push": Command(
         "[PACKAGE...]",

@@ -13,6 +13,9 @@ from buildtool.base.signals import STOPPING, stop_on
 from buildtool.cli.arguments import parse
 from buildtool.cli.output import say
 
+_CACHED = ("install", "plan", "fetch")
+"""The commands that are often repeated, and keep their evaluated recipes."""
+
 
 def dispatch(words: Sequence[str]) -> int:
     stop_on(number for number in STOPPING if signal.getsignal(number) != signal.SIG_IGN)  # As under nohup.
@@ -42,13 +45,17 @@ def _run(words: Sequence[str]) -> int:
         text = help.of_command(name) if name else help.of_settings() if "settings" in invocation.arguments else ""
         print(text or help.overview(), file=sys.stdout if asked else sys.stderr)
         return 0 if asked else UsageError.status
-    from buildtool.cli.context import Context
-    from buildtool.settings.reading import NO_HOME
+    from buildtool.operations.workspace import open_workspace, question_about
+    from buildtool.settings.reading import NO_HOME, read_settings
 
     if os.path.expanduser("~") == "~":  # Libraries would fail on that, or make a directory of that name.
         os.environ["HOME"] = NO_HOME
     command = importlib.import_module(f"buildtool.cli.commands.{invocation.command.replace(' ', '_')}")
-    context = Context(invocation, dict(os.environ))
-    with context.cleanup:
-        status: int = command.run(context)
+    question = question_about(invocation.arguments) if invocation.command in _CACHED else ""
+    if invocation.command == "search":  # Every search needs the same lists of files.
+        question = "search"
+    with open_workspace(
+        read_settings(invocation.settings, dict(os.environ)), invocation.terminal, question
+    ) as workspace:
+        status: int = command.run(invocation, workspace)
     return status

@@ -22,20 +22,17 @@ def of_command(name: str) -> str:
         (", ".join((f"--{each} {OPTIONS[each].metavar}".strip(), *OPTIONS[each].aliases)), OPTIONS[each].help)
         for each in (*command.options, "json")
     )
-    lines = [
-        f"usage: bt {name} {command.arguments}".rstrip() + " [OPTIONS]\n",
-        command.help,
-        *[_RECIPE] * ("RECIPE" in command.arguments),
-        *[f"EasyBuild's spelling: {', '.join(command.spellings)}"] * bool(command.spellings),
-        f"\n{columns(options, '  ')}\n",
-        "Settings are options too: bt help settings",
-        f"Example: bt {name} {command.example}".rstrip(),
-    ]
-    return "\n".join(lines)
+    lines = [f"usage: bt {name} {command.arguments}".rstrip() + " [OPTIONS]\n", command.help]
+    if "RECIPE" in command.arguments:
+        lines.append(_RECIPE)
+    if command.spellings:
+        lines.append(f"EasyBuild's spelling: {', '.join(command.spellings)}")
+    lines += [f"\n{columns(options, '  ')}\n", "Settings are options too: bt help settings"]
+    return "\n".join([*lines, f"Example: bt {name} {command.example}".rstrip()])
 
 
 def of_settings() -> str:
-    from buildtool.settings.declarations import SETTINGS
+    from buildtool.settings.values import SETTINGS
 
     rows = (
         (f"--{name} {each.metavar}" if each.metavar else f"--[disable-]{name}", each.help)

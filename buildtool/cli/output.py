@@ -12,7 +12,7 @@ def say(message: str) -> None:
 
 
 def say_unmasked(message: str) -> None:
-    """For what cannot hold a secret. Looking for them takes a twentieth of a question's time."""
+    """For what cannot hold a secret, since looking for them would slow a question down."""
     import contextlib
 
     with contextlib.suppress(OSError):  # A build goes on when its terminal has gone.

@@ -1,1 +1,1 @@
-"""What the commands do, apart from reading their options and printing."""
+"""All that bt does, as functions of a workspace and a request. The command line and Slurm jobs call these."""

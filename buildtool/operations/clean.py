@@ -11,6 +11,7 @@ from typing import NamedTuple
 from buildtool.base.errors import describe_os_error
 from buildtool.base.files import remove_tree
 from buildtool.node.system import on_path
+from buildtool.operations.workspace import Workspace
 from buildtool.pipeline.build_directory import MARK, occupied
 from buildtool.settings.values import Settings
 from buildtool.store.layout import Layout
@@ -29,9 +30,10 @@ class Cleaned(NamedTuple):
     """Why it is still there, whole or in part."""
 
 
-def clean(settings: Settings, layout: Layout, days: float | None) -> Iterator[Cleaned]:
+def clean(workspace: Workspace, days: float | None) -> Iterator[Cleaned]:
     """With `days`, only what is older, and logs and records too."""
-    before = time.time() - (days or 0) * 86400 if days is not None else float("inf")
+    settings, layout = workspace.settings, workspace.layout
+    before = float("inf") if days is None else time.time() - days * 86400
     yield from _replaced_trees(layout, before)
     yield from _build_directories(settings, before)
     if days is not None:

@@ -1,12 +1,12 @@
 """Find every install that has some software in it or under it, as when that has a vulnerability."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from buildtool.base.errors import UsageError
+from buildtool.operations.workspace import Workspace
 from buildtool.plan.graph import InstallGraph
 from buildtool.recipes.names import readings
-from buildtool.recipes.recipe import Recipe
 from buildtool.store.installs import Install
 from buildtool.store.receipt import Receipt
 
@@ -44,13 +44,13 @@ def _plain(name: str) -> str:
     return name.lower().replace("_", "-").replace(".", "-")
 
 
-def who_needs(installs: InstallGraph, query: str, kept_recipe: Callable[[Install], Recipe]) -> dict[str, str]:
+def who_needs(workspace: Workspace, installs: InstallGraph, query: str) -> dict[str, str]:
     """Each such install with the reason, after those that it stands on."""
     wanted = Wanted(query)
     holders = {}
     for module, install in installs.all.items():
         if install.receipt and not wanted.matches_module(module):
-            holders[module] = "; ".join(_how_it_holds(install, install.receipt, wanted, kept_recipe))
+            holders[module] = "; ".join(_how_it_holds(install, install.receipt, wanted, workspace))
     holders = {module: how for module, how in holders.items() if how}
     named = [module for module in installs.mentioned if wanted.matches_module(module)]
     found, reached = dict(holders), {*named, *holders}
@@ -62,10 +62,8 @@ def who_needs(installs: InstallGraph, query: str, kept_recipe: Callable[[Install
     return found
 
 
-def _how_it_holds(
-    install: Install, receipt: Receipt, wanted: Wanted, kept_recipe: Callable[[Install], Recipe]
-) -> Iterator[str]:
-    parts = [each for each in _parts(install, receipt, kept_recipe) if wanted.matches_module(each.partition(" ")[2])]
+def _how_it_holds(install: Install, receipt: Receipt, wanted: Wanted, workspace: Workspace) -> Iterator[str]:
+    parts = [each for each in _parts(install, receipt, workspace) if wanted.matches_module(each.partition(" ")[2])]
     yield from (f"has the {part}" for part in parts)
     if not parts and wanted.may_be_in(" ".join(receipt.sources)):
         for filename in receipt.sources:
@@ -83,14 +81,15 @@ def _how_it_holds(
             yield f"links to the host's {library}"
 
 
-def _parts(install: Install, receipt: Receipt, kept_recipe: Callable[[Install], Recipe]) -> Iterable[str]:
+def _parts(install: Install, receipt: Receipt, workspace: Workspace) -> Iterable[str]:
     if receipt.parts is not None:
         return receipt.parts
     if "components" in receipt.parameters:  # Format 1 names only extensions.
+        from buildtool.plan.installed_recipes import kept_recipe
         from buildtool.recipes.extensions import parts_in_words
 
         try:
-            return parts_in_words(kept_recipe(install))
+            return parts_in_words(kept_recipe(workspace.catalog, install))
         except UsageError:
             pass  # Its sources still tell of its components.
     return [f"extension {entry.split()[0]}" for entry in receipt.extensions]

@@ -1,28 +1,31 @@
 """Bring back the installs that the last rebuilds replaced, all in one transaction."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from buildtool.base.errors import UsageError
 from buildtool.base.signals import uninterrupted
 from buildtool.base.traversal import closure
+from buildtool.operations.observer import Observer
+from buildtool.operations.workspace import Workspace
 from buildtool.plan.graph import InstallGraph
-from buildtool.plan.outdated import stood_on_this_build
+from buildtool.plan.installed_recipes import kept_recipe
+from buildtool.plan.outdated import changes_below, stood_on_this_build
+from buildtool.plan.planner import Planner
+from buildtool.plan.request import Request
 from buildtool.plan.unloadable import unloadable
 from buildtool.store.installs import Install
 from buildtool.store.layout import Layout
 from buildtool.store.libraries import losses_between, what_would_not_load
 from buildtool.store.locks import lock_all
+from buildtool.store.modules.module_file import ModuleFile
 from buildtool.store.outdated_marks import mark_outdated
 from buildtool.store.ownership import contents_of
 from buildtool.store.receipt import Receipt
 from buildtool.store.recovery import holder_of, recover, settle_group
 from buildtool.store.replaced import Replaced, predecessor, read_replaced
 from buildtool.store.transaction import Transaction
-
-Render = Callable[[Install], Replaced]
-"""Writes the module files of a kept install anew. A rebuild with a receipt of format 1 did not keep them."""
 
 
 class Move(NamedTuple):
@@ -49,7 +52,8 @@ def moves_for(layout: Layout, modules: Sequence[str]) -> dict[str, Move]:
     return moves
 
 
-def roll_back(layout: Layout, modules: Sequence[str], render: Render, tell: Callable[[str], None]) -> dict[str, Move]:
+def roll_back(workspace: Workspace, modules: Sequence[str], observer: Observer) -> dict[str, Move]:
+    layout, tell = workspace.layout, observer.say
     moves = moves_for(layout, modules)
     while True:
         locked = list(moves)
@@ -60,9 +64,27 @@ def roll_back(layout: Layout, modules: Sequence[str], render: Render, tell: Call
             notes = [(module, note) for module in locked for note in recover(layout, module)]
             if (moves := moves_for(layout, modules)).keys() == set(locked):
                 _mark_those_of_format_1(InstallGraph(layout), moves)
-                for module, note in (*notes, *_swap(layout, moves, render)):
+                for module, note in (*notes, *_swap(workspace, moves)):
                     tell(f"{module}: {note}")
+                _mention_left_behind(InstallGraph(layout), moves, observer)
                 return moves
+
+
+def _mention_left_behind(installs: InstallGraph, moves: Mapping[str, Move], observer: Observer) -> None:
+    if outdated := [each for each in installs.dependents_of(moves) if any(changes_below(installs.all[each], installs))]:
+        observer.say(f"These were built on what has left, and are now outdated: {', '.join(outdated)}")
+
+
+def _rendered_anew(workspace: Workspace, install: Install) -> Replaced:
+    """A rebuild with a receipt of format 1 did not keep the module files, so they are written from the kept recipe."""
+    assert install.receipt
+    recipe, settings = kept_recipe(workspace.catalog, install), workspace.settings
+    planner = Planner(settings, workspace.catalog, workspace.registry, Request(recipes=[recipe]))
+    placement = planner.survey()[install.module].placement
+    path = placement.path if placement else ""
+    layout = workspace.layout._replace(module_paths={install.module: path} if path else {})
+    publication = ModuleFile(layout, recipe, install.receipt, settings.module_syntax, placement).render()
+    return Replaced(install.build_id, publication, path)
 
 
 def _mark_those_of_format_1(installs: InstallGraph, moves: Mapping[str, Move]) -> None:
@@ -75,8 +97,12 @@ def _mark_those_of_format_1(installs: InstallGraph, moves: Mapping[str, Move]) -
                 mark_outdated(installs.layout, install, {each: f"{each} was rolled back after it" for each in leaving})
 
 
-def _swap(layout: Layout, moves: Mapping[str, Move], render: Render) -> list[tuple[str, str]]:
-    earlier = {module: read_replaced(layout.prefix(module)) or render(move.returning) for module, move in moves.items()}
+def _swap(workspace: Workspace, moves: Mapping[str, Move]) -> list[tuple[str, str]]:
+    layout = workspace.layout
+    earlier = {
+        module: read_replaced(layout.prefix(module)) or _rendered_anew(workspace, move.returning)
+        for module, move in moves.items()
+    }
     group, staged = os.urandom(16).hex(), False
     with uninterrupted():
         try:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from buildtool.base.errors import UsageError
 from buildtool.base.signals import uninterrupted
 from buildtool.base.traversal import Edges, closure, reversed_edges
+from buildtool.operations.observer import Observer
+from buildtool.operations.workspace import Workspace
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import changes_below
 from buildtool.store.layout import Layout
@@ -51,8 +53,9 @@ def to_remove(installs: InstallGraph, request: UninstallRequest) -> list[str]:
     return [module for module in closure(sorted(doomed), users) if module in doomed]
 
 
-def uninstall(layout: Layout, request: UninstallRequest, tell: Callable[[str], None]) -> Iterator[Removed]:
+def uninstall(workspace: Workspace, request: UninstallRequest, observer: Observer) -> Iterator[Removed]:
     """What is to go is decided while it is locked, since a build that uses it may end at any time."""
+    layout, tell = workspace.layout, observer.say
     locked = to_remove(InstallGraph(layout), request) if request.dependents or request.unused else list(request.modules)
     while locked:
         with lock_all(layout, locked, (), lambda busy: tell(f"{busy}: waiting: it {holder_of(layout, busy)}")):

@@ -1,31 +1,14 @@
 """Decide what to do with each package that a request needs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from buildtool.base.traversal import closure
 from buildtool.plan.decision import Adopt, BuildWhole, Extend, Keep
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.plan import Change, Package
+from buildtool.plan.request import Extent, Request
 from buildtool.recipes.extensions import files_of
-from buildtool.recipes.recipe import Recipe
-
-Extent = Literal["whole", "extensions", "module"]
-
-
-class Request(NamedTuple):
-    recipes: Sequence[Recipe]
-    known: Sequence[Recipe] = ()
-    """Those that earlier entries of an easystack install."""
-    rebuild: bool = False
-    rebuild_outdated: bool = False
-    rebuild_dependents: bool = False
-    keep_outdated: bool = False
-    """The recipes are entries of an easystack, which a changed recipe does not make it build again."""
-    report: bool = False
-    only_deps: bool = False
-    can_resume: Callable[[str], bool] = lambda module: False
-    extent: Extent = "whole"
 
 
 class Decided(NamedTuple):
@@ -75,7 +58,7 @@ def _intended(package: Package, request: Request, is_dependent: bool) -> Package
         anew=named and (request.rebuild or request.report),
         reported=named and request.report,
         throwaway=bool(install and named and request.report and not (request.rebuild or request.rebuild_dependents)),
-        resume=request.can_resume(package.module),
+        resume=request.resume and package.module in request.failed_builds,
     )
     renews = (
         request.rebuild_outdated

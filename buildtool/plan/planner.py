@@ -12,13 +12,14 @@ from buildtool.plan.checks.easyblock_checks import EasyblockChecks
 from buildtool.plan.checks.install_checks import InstallChecks
 from buildtool.plan.checks.node_checks import NodeChecks
 from buildtool.plan.checks.recipe_checks import Checks
-from buildtool.plan.decide import Request, decide
+from buildtool.plan.decide import decide
 from buildtool.plan.decision import Adopt, Decision, Keep, Republish, UseHost
 from buildtool.plan.fingerprint import Fingerprints
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.outdated import UNRESOLVED, changes_below, changes_of_its_own
 from buildtool.plan.plan import Change, Package, Plan, State
 from buildtool.plan.problem import Problem
+from buildtool.plan.request import Request
 from buildtool.plan.resolve import Resolved, Resolver
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.recipe import Recipe

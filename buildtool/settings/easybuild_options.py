@@ -10,3 +10,5 @@ HARMLESS_VALUES = """
     allow-loaded-modules check-ebroot-env-vars wait-on-lock-limit wait-on-lock-interval index-max-age containerpath
     packagepath job-backend job-output-dir job-max-jobs silence-deprecation-warnings
 """.split()  # noqa: SIM905
+NAMING_FILES = ("config-file", "configfiles", "ignoreconfigfiles")
+"""The options that name files of settings."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from buildtool.base.diagnostics import Place, read_file
 from buildtool.base.errors import UsageError
-from buildtool.settings.declarations import Given
+from buildtool.settings.values import Given
 
 
 def compose_yaml(path: Path) -> Any:

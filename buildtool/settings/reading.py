@@ -2,82 +2,99 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from buildtool.base.errors import UsageError, did_you_mean, nearest
 from buildtool.node.allowance import usable_jobs
-from buildtool.settings.declarations import SETTINGS, Given, items_of
-from buildtool.settings.easybuild_options import HARMLESS_FLAGS, HARMLESS_VALUES
-from buildtool.settings.values import Settings
+from buildtool.settings import parsers
+from buildtool.settings.easybuild_options import HARMLESS_FLAGS, HARMLESS_VALUES, NAMING_FILES
+from buildtool.settings.values import SETTINGS, Given, Setting, Settings
 
 NO_HOME = "/nonexistent"
 """The HOME of a user who has none, and no entry in /etc/passwd either."""
-_NAMING_FILES = ("config-file", "configfiles", "ignoreconfigfiles")
 
 
-class Configuration(NamedTuple):
-    settings: Settings
-    values: dict[str, Any]
-    places: dict[str, str]
-    """Where each setting was given."""
-    refused: list[str]
-    """EasyBuild's settings that `bt` lacks. They stop whatever plans or builds, but no question."""
-
-    def check_for_building(self) -> None:
-        if self.refused:
-            raise UsageError("\n".join(self.refused))
-        if self.values["prefix"].is_relative_to(NO_HOME):
-            raise UsageError("you have no home directory for the prefix to lie in; give --prefix, or set HOME")
-        for name in ("installpath", "buildpath"):
-            # Recipes put these into shell commands without quotes, and modules into lists with colons.
-            if odd := re.search(r"[^\w/.+@-]", str(self.values[name])):
-                place = self.places[name] if self.places[name] != "default" else self.places["prefix"]
-                raise UsageError(
-                    f"the {name} {self.values[name]} (from {place}) has {odd[0]!r} in it, which recipes' commands "
-                    "would misread. Choose a path of letters, digits and '/._+@-'."
-                )
+def read_settings(flags: Mapping[str, str], environ: Mapping[str, str]) -> Settings:
+    """`flags` come before the variables and the files. They have the names and the texts that users write."""
+    return _settings_from(tuple(_everything_given(flags, environ)), environ)
 
 
-def read_configuration(flags: Mapping[str, str], environ: Mapping[str, str]) -> Configuration:
-    given: dict[str, Given] = {}
-    refused = []
-    robot_first = [Given("robot-paths", flags["robot-first"], "--robot")] if "robot-first" in flags else []
-    for each in _everything_given(flags, environ):
-        plain = each.name.removeprefix("disable-").removeprefix("enable-")
-        if plain in SETTINGS and not SETTINGS[plain].metavar and each.name.startswith("disable-"):
-            given.setdefault(plain, each._replace(name=plain, value=str(not _read(each._replace(name=plain)))))
-        elif plain in SETTINGS:
-            given.setdefault(plain, each._replace(name=plain))
-        elif plain == "robot":
-            robot_first += [each._replace(name="robot-paths")] if "/" in each.value else []
-        elif plain not in (*HARMLESS_FLAGS, *HARMLESS_VALUES, *_NAMING_FILES):
-            hint = did_you_mean(each.name, SETTINGS, otherwise="'bt config' lists the settings there are")
-            if not each.for_easybuild:
-                raise UsageError(f"{each.place}: unknown setting '{each.name}'; {hint}")
-            refused.append(
-                f"{each.place}: bt does not have EasyBuild's setting '{each.name}', "
-                "which may change what is built. Remove it for bt."
+def overridden(settings: Settings, given: Iterable[Given]) -> Settings:
+    """The same, with these before all else."""
+    return _settings_from((*given, *settings.given), settings.environ)
+
+
+def check_for_building(settings: Settings) -> None:
+    if settings.refused:
+        raise UsageError("\n".join(settings.refused))
+    if settings.prefix.is_relative_to(NO_HOME):
+        raise UsageError("you have no home directory for the prefix to lie in; give --prefix, or set HOME")
+    for name in ("installpath", "buildpath"):
+        # Recipes put these into shell commands without quotes, and modules into lists with colons.
+        if odd := re.search(r"[^\w/.+@-]", settings.text(name)):
+            where = settings.given_by[name if settings.given_by[name] != "default" else "prefix"]
+            raise UsageError(
+                f"the {name} {settings.text(name)} (from {where}) has {odd[0]!r} in it, which recipes' commands "
+                "would misread. Choose a path of letters, digits and '/._+@-'."
             )
+
+
+def _settings_from(everything: tuple[Given, ...], environ: Mapping[str, str]) -> Settings:
+    given: dict[str, Given] = {}
+    robot_first: list[Path] = []
+    refused = []
+    for each in everything:
+        name = each.name.removeprefix("disable-").removeprefix("enable-")
+        if name in SETTINGS:
+            given.setdefault(name, _under_its_own_name(each, name))
+        elif name == "robot":  # EasyBuild's switch, which may also name directories.
+            if str(each.value).lower() not in (*parsers.ON, *parsers.OFF):
+                robot_first += _read(each._replace(name="robot-paths"))
+        elif name not in (*HARMLESS_FLAGS, *HARMLESS_VALUES, *NAMING_FILES):
+            refused.append(_refusal(each))
     values: dict[str, Any] = {}
     for name, setting in SETTINGS.items():
-        if name in given:
-            values[name] = _read(given[name])
-        elif setting.default.startswith("{prefix}"):
-            path = Path(setting.default.replace("{prefix}", str(values["prefix"])))
-            values[name] = (path,) if setting.separator else path
-        elif setting.default != "{cores}":
-            values[name] = (
-                _read(Given(name, setting.default, "default")) if setting.default or setting.separator else None
-            )
-    values.setdefault("parallel", None)
+        values[name] = _read(given[name]) if name in given else _default(name, setting, values)
     values["parallel"] = values["parallel"] or min(filter(None, (usable_jobs(environ), values["max-parallel"])))
-    values["robot-paths"] = (*(path for each in robot_first for path in _read(each)), *values["robot-paths"])
+    values["robot-paths"] = (*robot_first, *values["robot-paths"])
     values["sourcepath"] = values["sourcepath"] or (values["prefix"] / "sources",)
-    fields = {name.replace("-", "_"): value for name, value in values.items() if name != "max-parallel"}
-    places = {name: given[name].place if name in given else "default" for name in SETTINGS}
-    return Configuration(Settings(**fields, environ=environ), values, places, refused)
+    return Settings(
+        **{name.replace("-", "_"): value for name, value in values.items()},
+        environ=environ,
+        given=everything,
+        given_by={name: given[name].where if name in given else "default" for name in SETTINGS},
+        refused=tuple(refused),
+    )
+
+
+def _under_its_own_name(given: Given, name: str) -> Given:
+    """`disable-rpath = true` is `rpath = false`."""
+    plain = given._replace(name=name)
+    if given.name.startswith("disable-") and not SETTINGS[name].metavar:
+        return plain._replace(value=str(not _read(plain)))
+    return plain
+
+
+def _refusal(given: Given) -> str:
+    """An unknown name among bt's own settings is a mistake, and is raised at once."""
+    if not given.for_easybuild:
+        hint = did_you_mean(given.name, SETTINGS, otherwise="'bt config' lists the settings there are")
+        raise UsageError(f"{given.where}: unknown setting '{given.name}'; {hint}")
+    return (
+        f"{given.where}: bt does not have EasyBuild's setting '{given.name}', "
+        "which may change what is built. Remove it for bt."
+    )
+
+
+def _default(name: str, setting: Setting, earlier: Mapping[str, Any]) -> Any:
+    if setting.default.startswith("{prefix}"):
+        path = Path(setting.default.replace("{prefix}", str(earlier["prefix"])))
+        return (path,) if setting.separator else path
+    if setting.default == "{cores}" or not (setting.default or setting.separator):
+        return None
+    return _read(Given(name, setting.default, "default"))
 
 
 def _read(given: Given) -> Any:
@@ -85,12 +102,20 @@ def _read(given: Given) -> Any:
     try:
         return setting.read(items_of(setting, given.value), given.base or os.getcwd())
     except ValueError as error:
-        raise UsageError(f"{given.place}: bad value for {given.name}: {error}") from None
+        raise UsageError(f"{given.where}: bad value for {given.name}: {error}") from None
+
+
+def items_of(setting: Setting, value: str | list[str]) -> list[str]:
+    if isinstance(value, str):
+        if setting.read is parsers.addresses and "@" in value:  # A password may have a comma in it.
+            value = parsers.with_encoded_passwords(value)
+        value = value.split(setting.separator or "\0")
+    return [item.strip() for item in value if item.strip()]
 
 
 def _everything_given(flags: Mapping[str, str], environ: Mapping[str, str]) -> Iterator[Given]:
     """In order of precedence."""
-    yield from (Given(name, value, f"--{name}") for name, value in flags.items() if name != "robot-first")
+    yield from (Given(name, value, f"--{name}") for name, value in flags.items())
     for start in ("BT_", "EASYBUILD_"):
         for variable, value in environ.items():
             if variable.startswith(start) and value:
@@ -121,10 +146,7 @@ def _easybuild_files(flags: Mapping[str, str], environ: Mapping[str, str], home:
 
     usual = [str(home / "easybuild" / "config.cfg")]
     for folder in (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"):
-        usual += (
-            sorted(map(str, site.glob("[!.]*.cfg")), reverse=True)
-            if (site := Path(folder, "easybuild.d")).is_dir()
-            else []
-        )
+        if (site := Path(folder, "easybuild.d")).is_dir():
+            usual += sorted(map(str, site.glob("[!.]*.cfg")), reverse=True)
     files = [*reversed(listed("configfiles")), *filter(os.path.exists, usual)]
     return [Path(each) for each in files if each not in listed("ignoreconfigfiles")]

@@ -43,6 +43,11 @@ class Layout(NamedTuple):
         return self.root / "modules" / "all"
 
     @property
+    def first_modules(self) -> Path:
+        """The directory that users give to `module use`."""
+        return self.modules / "Core" if self.hierarchical else self.modules
+
+    @property
     def journals(self) -> Path:
         return self.software / OWN / "journal"
 

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from support.sandbox import HELLO, sha256, tarball
 
 from buildtool.base.redaction import Secrets, is_secret_name, without_passwords
-from buildtool.settings.declarations import SETTINGS, items_of
+from buildtool.settings.reading import items_of
+from buildtool.settings.values import SETTINGS
 
 ODD = "ab1 \t$`!\\'\"#/,@:%&<>+=*?()[]{}|;~^é€😀"
 VALUES = st.text(ODD, max_size=8).map(lambda middle: f"S3c{middle}r3t")

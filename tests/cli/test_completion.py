@@ -34,7 +34,7 @@ def offered(bt, line):
     [
         ("un", ["uninstall"]),
         ("pr ", ["new", "preview", "update"]),
-        ("jobs ", ["cancel", "follow"]),
+        ("jobs ", ["cancel", "follow", "run"]),
         ("list --o", ["--optarch", "--origins", "--outdated"]),
         ("--new", ["--new-pr"]),
         ("install qq", ["QQX", "QQX-CUDA"]),

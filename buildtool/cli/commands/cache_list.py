@@ -1,23 +1,19 @@
-from buildtool.base.errors import UsageError
 from buildtool.base.wording import size
-from buildtool.binary_cache.entries import CacheEntry
-from buildtool.cli.commands.cache_push import directories
-from buildtool.cli.context import Context
-from buildtool.cli.output import print_columns, print_json, say
+from buildtool.cli.arguments import Invocation
+from buildtool.cli.output import print_columns, print_json
+from buildtool.operations.cache import cache_directories, list_entries
+from buildtool.operations.workspace import Workspace
 
 
-def run(context: Context) -> int:
+def run(asked: Invocation, workspace: Workspace) -> int:
     rows = []
-    for path in (path for cache in directories(context) for path in sorted(cache.glob("*/*/*.json"))):
-        try:
-            entry = CacheEntry.read(path)
-        except UsageError as error:
-            say(str(error))
-            continue
+    for path, entry in list_entries(cache_directories(workspace, asked.options.get("to")), asked.terminal):
         receipt = entry.receipt
         facts = {"module": receipt.module, "os": receipt.os, "cpu_target": receipt.cpu_target, "size": size(entry.size)}
-        rows.append({**facts, "built_at": receipt.installed_at, "entry": str(path)})
-    if context.json:
+        rows.append(
+            {**facts, "built_at": (receipt.built_at or receipt.installed_at)[:19] + "+00:00", "entry": str(path)}
+        )
+    if asked.json:
         print_json({"entries": rows})
     else:
         print_columns(list(row.values())[:-1] for row in rows)

@@ -2,18 +2,21 @@ from functools import partial
 
 from buildtool.base.errors import UsageError
 from buildtool.base.wording import counted
-from buildtool.cli.context import Context
-from buildtool.cli.lookup import locate, queries_of
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json, say
 from buildtool.cli.parallel import in_order
+from buildtool.cli.requests import install_request
+from buildtool.operations.stages import locate, with_pull_request
+from buildtool.operations.workspace import Workspace
 from buildtool.plan.checks.lint import Finding, lint
 
 
-def run(context: Context) -> int:
-    queries = queries_of(context)
-    found = in_order(partial(_findings, context), queries, context.settings.parallel)
+def run(asked: Invocation, workspace: Workspace) -> int:
+    workspace, request = with_pull_request(workspace, install_request(asked), asked.terminal)
+    queries = request.recipes
+    found = in_order(partial(_findings, asked, workspace), queries, workspace.settings.parallel)
     findings = [(query, finding) for query, each in zip(queries, found, strict=True) for finding in each]
-    if context.json:
+    if asked.json:
         print_json(
             {"findings": [{"file": query, "rule": each.rule, "message": each.message} for query, each in findings]}
         )
@@ -25,8 +28,13 @@ def run(context: Context) -> int:
     return UsageError.status if findings else 0
 
 
-def _findings(context: Context, query: str) -> list[Finding]:
+def _findings(asked: Invocation, workspace: Workspace, query: str) -> list[Finding]:
     try:
-        return list(lint(context.catalog.read(locate(context, query), keep=False), context.catalog.collections))
+        return list(
+            lint(
+                workspace.catalog.read(locate(workspace, query, asked.terminal), keep=False),
+                workspace.catalog.collections,
+            )
+        )
     except UsageError as error:
         return [Finding("readable", str(error), blocks=True)]

@@ -1,18 +1,19 @@
 import shlex
 
-from buildtool.cli.context import Context
-from buildtool.cli.lookup import named_installs
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json
+from buildtool.operations.lookup import named_installs
+from buildtool.operations.workspace import Workspace
 from buildtool.pipeline.dependencies import load_order
 from buildtool.store.environment import loaded
 
 
-def run(context: Context) -> int:
-    modules = named_installs(context)
-    environments = [each.environment for each in load_order(modules, context.layout, {}).values()]
-    variables = loaded(environments, context.settings.environ)
+def run(asked: Invocation, workspace: Workspace) -> int:
+    modules = named_installs(workspace, asked.arguments)
+    environments = [each.environment for each in load_order(modules, workspace.layout, {}).values()]
+    variables = loaded(environments, workspace.settings.environ)
     aliases = {name: command for each in environments for name, command in each.aliases.items()}
-    if context.json:
+    if asked.json:
         print_json({"modules": modules, "variables": variables, "aliases": aliases})
         return 0
     for word, values in (("export", variables), ("alias", aliases)):

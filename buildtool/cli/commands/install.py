@@ -1,59 +1,69 @@
 from typing import TYPE_CHECKING
 
-from buildtool.base.errors import UsageError
-from buildtool.cli.command_table import REPORTING
-from buildtool.cli.context import Context
+from buildtool.base.errors import UsageError, nearest
+from buildtool.cli.arguments import Invocation
+from buildtool.cli.command_table import COMMANDS
 from buildtool.cli.output import print_json
-from buildtool.cli.planning import keep_named, mention_left_behind, mention_outdated, refuse, stages_of
+from buildtool.cli.requests import reporting_for, stages_of, wants_a_report
+from buildtool.operations.install import carry_out
+from buildtool.operations.planning import accept, plan, refuse
+from buildtool.operations.stages import Stage
+from buildtool.operations.workspace import Workspace
 from buildtool.plan.plan import Plan
 
 if TYPE_CHECKING:
-    from buildtool.cli.forge.reporting import Reporting
+    from buildtool.operations.reporting import Reporting
 
 
-def run(context: Context) -> int:
-    if "job-result" in context.options:
-        from buildtool.cli.slurm.injob import run_job
+def run(asked: Invocation, workspace: Workspace) -> int:
+    if "job" in asked.options:
+        from buildtool.cli.in_jobs import install_in_jobs
 
-        return run_job(context)
-    if "job" in context.options:
-        from buildtool.cli.slurm.submitting import submit
-
-        return submit(context)
-    if stray := context.options.keys() & {"detach", "on"}:
+        return install_in_jobs(asked, workspace)
+    if stray := asked.options.keys() & {"detach", "on"}:
         raise UsageError(f"--{stray.pop()} goes with --job")
-    reporting = None
-    if context.options.keys() & REPORTING:
-        from buildtool.cli.forge.reporting import Reporting
-
-        reporting = Reporting(context)
-    stages = stages_of(context)
+    reporting = reporting_for(asked, workspace) if wants_a_report(asked) else None
+    stages = _stages(asked, workspace)
     if reporting and len(stages) > 1:
         raise UsageError("a report is of one run, and entries of an easystack with different options are several")
-    plans = [stage.plan(report=bool(reporting)) for stage in stages]
-    refuse([problem for plan in plans for problem in plan.problems], "nothing was built")
-    status = 0
-    for stage, plan in zip(stages, plans, strict=True):
-        if not status or "keep-going" in context.options:
-            # What an earlier stage has installed is not built again.
-            ended = _install(stage.context, plan if stage is stages[0] else stage.plan(), reporting)
+    plans = [plan(stage) for stage in stages]
+    refuse([problem for each in plans for problem in each.problems], "nothing was built")
+    status = _install(asked, stages[0], plans[0], reporting)
+    for stage in stages[1:]:  # Each is planned again, so that what an earlier one has installed is not built twice.
+        if not status or "keep-going" in asked.options:
+            ended = _install(asked, stage, plan(stage), reporting)
             status = status or ended
     return status
 
 
-def _install(context: Context, plan: Plan, reporting: "Reporting | None") -> int:
-    refuse(plan.problems, "it was not built")
-    mention_outdated(plan)
-    keep_named(plan)
-    if any(package.action != "none" for package in plan.packages.values()):
-        from buildtool.cli.carrying_out import carry_out
+def _stages(asked: Invocation, workspace: Workspace) -> list[Stage]:
+    """`bt RECIPE` means an install, and so would a misspelt command."""
+    try:
+        return stages_of(asked, workspace)
+    except UsageError as error:
+        word = asked.options.get("implied-install", "")
+        if f"no recipe matches '{word}'" in str(error) and (command := nearest(word, COMMANDS, cutoff=0.75)):
+            raise UsageError(f"'{word}' is neither a command nor a recipe; did you mean 'bt {command[0]}'?") from None
+        raise
 
-        record = carry_out(context, plan, "install")
-        built = [each.outcome.module for each in record.entries if each.outcome.result in ("built", "restored")]
-        mention_left_behind(plan, built)
-        return reporting.deliver(record) if reporting else record.status
-    named = [package for package in plan.packages.values() if package.named and package.install]
-    if context.json:
+
+def _install(asked: Invocation, stage: Stage, planned: Plan, reporting: "Reporting | None") -> int:
+    refuse(planned.problems, "it was not built")
+    accept(planned, asked.terminal)
+    if all(package.action == "none" for package in planned.packages.values()):
+        _print_nothing_to_do(asked, planned)
+        return 0
+    from buildtool.cli.display.summary import print_summary
+
+    record = carry_out(stage, planned, asked.terminal)
+    print_summary(asked, stage.workspace, record)
+    return reporting.deliver(record) if reporting else record.status
+
+
+def _print_nothing_to_do(asked: Invocation, planned: Plan) -> None:
+    """A record would describe the node, which takes longer than all the rest."""
+    named = [package for package in planned.packages.values() if package.named and package.install]
+    if asked.json:
         entries = [
             {
                 "file": each.path and each.path.name,
@@ -65,4 +75,3 @@ def _install(context: Context, plan: Plan, reporting: "Reporting | None") -> int
         print_json({"goal": "install", "entries": entries})
     else:
         print("\n".join(f"{package.module} is already installed" for package in named) or "There is nothing to build.")
-    return 0

@@ -1,24 +1,17 @@
 from buildtool.base.wording import counted
-from buildtool.cli.context import Context
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json
-from buildtool.cli.slurm.following import read_batch
-from buildtool.scheduler.slurm.batch import CANCELLED, Batch
-from buildtool.scheduler.slurm.client import Slurm
-from buildtool.scheduler.slurm.handing_in import sole_submitter
+from buildtool.operations.slurm.follow import cancel, read_batch
+from buildtool.operations.workspace import Workspace
 
 
-def run(context: Context) -> int:
-    folder, _ = read_batch(context)
-    with sole_submitter(folder):
-        (folder / CANCELLED).touch()
-    batch = Batch.read(folder / "batch.json")  # Only now is it final.
-    slurm = Slurm(context.settings, batch.destination)
-    ids = slurm.unfinished(folder.name)
-    slurm.cancel(ids)
-    if context.json:
+def run(asked: Invocation, workspace: Workspace) -> int:
+    folder, _ = read_batch(workspace, "".join(asked.arguments))
+    ids, had_more = cancel(workspace, folder)
+    if asked.json:
         print_json({"run": folder.name, "cancelled": ids})
     else:
         print(f"cancelled {counted(len(ids), 'job')}")
-        if not all(job.id for job in batch.jobs):
+        if had_more:
             print("the rest will not be submitted")
     return 0

@@ -1,10 +1,11 @@
-from buildtool.cli.command_table import REPORTING
-from buildtool.cli.context import Context
-from buildtool.cli.forge.reporting import Reporting
-from buildtool.cli.slurm.following import follow, read_batch
+from buildtool.cli.arguments import Invocation
+from buildtool.cli.in_jobs import follow_and_print
+from buildtool.cli.requests import reporting_for, wants_a_report
+from buildtool.operations.slurm.follow import read_batch
+from buildtool.operations.workspace import Workspace
 
 
-def run(context: Context) -> int:
-    folder, batch = read_batch(context)
-    reporting = Reporting(context, tested=batch.submitted.pull_request) if context.options.keys() & REPORTING else None
-    return follow(context, folder, batch, reporting)
+def run(asked: Invocation, workspace: Workspace) -> int:
+    folder, batch = read_batch(workspace, "".join(asked.arguments))
+    reporting = reporting_for(asked, workspace, batch.submitted.pull_request) if wants_a_report(asked) else None
+    return follow_and_print(asked, workspace, folder, batch, reporting)

@@ -1,14 +1,15 @@
 from buildtool.base.frozen import as_plain
 from buildtool.base.wording import size
-from buildtool.cli.context import Context
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_columns, print_json
 from buildtool.node.description import describe_node
 from buildtool.node.gpus import Gpu
+from buildtool.operations.workspace import Workspace
 
 
-def run(context: Context) -> int:
-    node = describe_node(context.settings.environ)
-    if context.json:
+def run(asked: Invocation, workspace: Workspace) -> int:
+    node = describe_node(workspace.settings.environ)
+    if asked.json:
         print_json(as_plain(node))
         return 0
     gpus = [*map(_gpu, node.gpus), *filter(None, [node.gpu_error])]
@@ -27,5 +28,6 @@ def run(context: Context) -> int:
 
 
 def _gpu(gpu: Gpu) -> str:
-    facts = [gpu.compute_capability, size(gpu.memory_bytes), *([f"driver {gpu.driver}"] if gpu.driver else [])]
-    return f"{gpu.model} ({'compute capability ' * (gpu.vendor == 'NVIDIA')}{', '.join(facts)})"
+    kind = f"compute capability {gpu.compute_capability}" if gpu.vendor == "NVIDIA" else gpu.compute_capability
+    driver = f", driver {gpu.driver}" if gpu.driver else ""
+    return f"{gpu.model} ({kind}, {size(gpu.memory_bytes)}{driver})"

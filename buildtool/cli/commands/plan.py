@@ -1,31 +1,33 @@
 from buildtool.base.wording import counted
-from buildtool.cli.context import Context
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_columns, print_json
-from buildtool.cli.planning import refuse, stages_of
+from buildtool.cli.requests import stages_of
 from buildtool.node.host import HostPackage
+from buildtool.operations.planning import plan, refuse
+from buildtool.operations.workspace import Workspace
 from buildtool.plan.decision import Adopt, BuildWhole, Extend, Republish, UseHost
 from buildtool.plan.plan import Package, in_words
 
 
-def run(context: Context) -> int:
-    plans = [stage.plan() for stage in stages_of(context)]
+def run(asked: Invocation, workspace: Workspace) -> int:
+    plans = [plan(stage) for stage in stages_of(asked, workspace)]
     everything: dict[str, Package] = {}
-    for package in (package for plan in plans for package in plan.packages.values()):
+    for package in (package for each in plans for package in each.packages.values()):
         if package.module not in everything or everything[package.module].action == "none":
             everything[package.module] = package
-    packages = [each for each in everything.values() if "missing" not in context.options or each.action != "none"]
-    if context.options.keys() & {"graph", "why"}:
+    packages = [each for each in everything.values() if "missing" not in asked.options or each.action != "none"]
+    if asked.options.keys() & {"graph", "why"}:
         from buildtool.cli.display.graphs import print_graph, print_why
 
-        (print_why if "why" in context.options else print_graph)(context, everything)
+        (print_why if "why" in asked.options else print_graph)(asked, everything)
         return 0
-    if context.json:
+    if asked.json:
         print_json({"packages": [_as_json(package) for package in packages]})
     else:
         print_columns((each.state, each.module, _intention(each), str(each.path or "")) for each in packages)
         to_build = sum(package.action == "build" for package in packages)
         print(f"{to_build} of {counted(len(everything), 'package')} to build", flush=True)
-    refuse([problem for plan in plans for problem in plan.problems], "it cannot be built")
+    refuse([problem for each in plans for problem in each.problems], "it cannot be built")
     return 0
 
 

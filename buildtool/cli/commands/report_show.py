@@ -1,24 +1,19 @@
-import contextlib
-
-from buildtool.base.errors import Error
-from buildtool.cli.context import Context
-from buildtool.cli.forge.reporting import Reporting, read_run
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json, say
+from buildtool.cli.requests import reporting_for
+from buildtool.operations.records import read_record
+from buildtool.operations.workspace import Workspace
 
 
-def run(context: Context) -> int:
-    record = read_run(context)
-    reporting = Reporting(context, tested=record.pull_request)
-    if "dump-test-report" in context.options:
+def run(asked: Invocation, workspace: Workspace) -> int:
+    record = read_record(workspace, "".join(asked.arguments))
+    reporting = reporting_for(asked, workspace, record.pull_request)
+    if "dump-test-report" in asked.options:
         reporting.dump(record)
         return 0
-    posting, comment = reporting.posting(record), None
-    if posting.destination:
-        user = context.settings.github_user or "USER"
-        with contextlib.suppress(Error):
-            user = context.forge.login
-        comment = posting.comment(user, "REPORT_URL")
-    if context.json:
+    posting = reporting.posting(record)
+    comment = reporting.comment_preview(posting)
+    if asked.json:
         print_json({"comment": comment, "filename": posting.filename, "report": posting.text})
         return 0
     if posting.destination:

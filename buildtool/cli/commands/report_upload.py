@@ -1,13 +1,15 @@
-from buildtool.cli.context import Context
-from buildtool.cli.forge.reporting import Reporting, read_run
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json
+from buildtool.cli.requests import reporting_for
+from buildtool.operations.records import read_record
+from buildtool.operations.workspace import Workspace
 
 
-def run(context: Context) -> int:
-    record = read_run(context)
-    reporting = Reporting(context, upload=True, tested=record.pull_request)
+def run(asked: Invocation, workspace: Workspace) -> int:
+    record = read_record(workspace, "".join(asked.arguments))
+    reporting = reporting_for(asked, workspace, record.pull_request)
     reporting.dump(record)
     sent = reporting.upload(record)
-    if context.json:
+    if asked.json:
         print_json(sent)
     return 0

@@ -3,10 +3,12 @@ import os
 from typing import Any
 
 from buildtool.base.errors import UsageError
-from buildtool.cli.context import Context
-from buildtool.cli.lookup import as_tried, locate, queries_of
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import say
 from buildtool.cli.parallel import in_order
+from buildtool.cli.requests import install_request
+from buildtool.operations.stages import as_tried, locate, with_pull_request
+from buildtool.operations.workspace import Workspace
 from buildtool.plan.resolve import Resolver
 from buildtool.plan.site_templates import site_templates
 from buildtool.recipes.extensions import extensions_of
@@ -14,23 +16,28 @@ from buildtool.recipes.recipe import Recipe
 from buildtool.settings.values import Settings
 
 
-def run(context: Context) -> int:
-    queries = queries_of(context)
-    resolver = Resolver(context.catalog, lambda module: context.layout.prefix(module).is_dir())
+def run(asked: Invocation, workspace: Workspace) -> int:
+    workspace, request = with_pull_request(workspace, install_request(asked), asked.terminal)
+    resolver = Resolver(workspace.catalog, lambda module: workspace.layout.prefix(module).is_dir())
 
     def shown(query: str) -> tuple[str, bool]:
         try:
-            recipe = as_tried(context, context.catalog.read(locate(context, query), keep=False))
-            return json.dumps(_as_json(recipe, resolver, context.settings)) if context.json else _as_text(recipe), True
+            recipe = as_tried(
+                workspace, request, workspace.catalog.read(locate(workspace, query, asked.terminal), keep=False)
+            )
+            return json.dumps(_as_json(recipe, resolver, workspace.settings)) if asked.json else _as_text(recipe), True
         except UsageError as error:
-            return json.dumps({"file": os.path.basename(query), "error": str(error)}) if context.json else str(
-                error
-            ), False
+            failure = {"file": os.path.basename(query), "error": str(error)}
+            return json.dumps(failure) if asked.json else str(error), False
 
     status = 0
-    for text, is_read in in_order(shown, queries, context.settings.parallel):
-        (print if is_read or context.json else say)(text)
-        status = status if is_read else UsageError.status
+    for text, is_read in in_order(shown, request.recipes, workspace.settings.parallel):
+        if is_read or asked.json:
+            print(text)
+        else:
+            say(text)
+        if not is_read:
+            status = UsageError.status
     return status
 
 

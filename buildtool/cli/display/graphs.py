@@ -4,13 +4,13 @@ import itertools
 from collections.abc import Mapping
 
 from buildtool.base.errors import UsageError, did_you_mean
-from buildtool.cli.context import Context
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json
 from buildtool.plan.plan import Package
 from buildtool.recipes.names import Candidate, best_match
 
 
-def print_graph(context: Context, packages: Mapping[str, Package]) -> None:
+def print_graph(asked: Invocation, packages: Mapping[str, Package]) -> None:
     """An edge that is only for building is dashed, and a package that is there already is grey."""
     ids = {module: f"n{number}" for number, module in enumerate(packages)}
     edges = [
@@ -19,11 +19,11 @@ def print_graph(context: Context, packages: Mapping[str, Package]) -> None:
         for need in each.needs
     ]
     there = [ids[module] for module, package in packages.items() if package.state != "missing"]
-    match context.options["graph"].lower():
+    match asked.options["graph"].lower():
         case "dot":
             lines = [f'{node} [label="{module}"];' for module, node in ids.items()]
             lines += [f"{node} [style=filled];" for node in there]
-            lines += [f"{one} -> {other}{' [style=dashed]' * dashed};" for one, other, dashed in edges]
+            lines += [f"{one} -> {other}{' [style=dashed]' if dashed else ''};" for one, other, dashed in edges]
             text = "\n  ".join(["digraph plan {", "node [shape=box];", *lines]) + "\n}"
         case "mermaid":
             lines = [f'{node}["{module}"]' for module, node in ids.items()]
@@ -32,15 +32,15 @@ def print_graph(context: Context, packages: Mapping[str, Package]) -> None:
             text = "\n  ".join(["flowchart TD", *lines])
         case other:
             raise UsageError(f"--graph draws dot or mermaid, not '{other}'")
-    if context.json:
+    if asked.json:
         print_json({"graph": text})
     else:
         print(text)
 
 
-def print_why(context: Context, packages: Mapping[str, Package]) -> None:
+def print_why(asked: Invocation, packages: Mapping[str, Package]) -> None:
     """The shortest chain from a named recipe to each package that the name matches."""
-    name = context.options["why"]
+    name = asked.options["why"]
     order = [module for module, package in packages.items() if package.named]
     parents = dict.fromkeys(order, "")
     for module in order:
@@ -55,12 +55,12 @@ def print_why(context: Context, packages: Mapping[str, Package]) -> None:
         while parents[chain[-1]]:
             chain.append(parents[chain[-1]])
         chain.reverse()
-    if context.json:
+    if asked.json:
         print_json({"chains": chains})
         return
     for chain in chains:
         links = (
-            f" → {need}{' (to build)' * (need in packages[module].builddependencies)}"
+            f" → {need}{' (to build)' if need in packages[module].builddependencies else ''}"
             for module, need in itertools.pairwise(chain)
         )
         print(chain[0] + "".join(links))

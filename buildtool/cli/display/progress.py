@@ -18,7 +18,7 @@ class PlainProgress:
             case Waiting(reason):
                 self.line(f"{module}: waiting: {reason}", "yellow")
             case Notice(text, warning):
-                self.line(f"{module}: {'warning: ' * warning}{printable(text)}", "yellow" * warning)
+                self.line(f"{module}: {'warning: ' if warning else ''}{printable(text)}", "yellow" if warning else "")
             case Outcome():
                 self.finished += 1
                 ending = event.note if event.result in ("skipped", "present") else duration(event.seconds)

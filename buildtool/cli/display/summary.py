@@ -1,39 +1,34 @@
 """The closing summary of a run."""
 
+import os
 from collections import Counter
 
 from buildtool.base.wording import counted, duration
-from buildtool.cli.context import Context
+from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import columns, print_columns, say
+from buildtool.operations.workspace import Workspace
+from buildtool.process.events import Outcome
 from buildtool.reports.annotations import annotated
 from buildtool.reports.logscan import printable
 from buildtool.reports.record import Entry, Record
+from buildtool.store.layout import Layout
 
 _SHOWN_TAIL = 8
 
 
-def print_failures(context: Context, record: Record, heading: str = "") -> None:
+def print_failures(record: Record, heading: str = "") -> None:
     for entry in record.entries:
         if entry.outcome.failure:
             text = f"\n{heading}{_explanation(entry)}"
-            say(annotated(entry, text) if context.settings.environ.get("GITHUB_ACTIONS") == "true" else text)
+            say(annotated(entry, text) if os.environ.get("GITHUB_ACTIONS") == "true" else text)
 
 
-def print_summary(context: Context, record: Record) -> None:
-    print_failures(context, record)
-    if context.json:
+def print_summary(asked: Invocation, workspace: Workspace, record: Record) -> None:
+    print_failures(record)
+    if asked.json:
         print(record.to_json(indent=None))
         return
-    rows = []
-    for outcome in (entry.outcome for entry in record.entries):
-        where = (
-            context.layout.prefix(outcome.module)
-            if outcome.result in ("built", "restored", "present", "republished")
-            else ""
-        )
-        where = "in a throwaway prefix" if where and outcome.throwaway else where
-        detail = f"in the {outcome.failure.step} step" if outcome.failure else str(where or outcome.note)
-        rows.append((outcome.result, outcome.module, duration(outcome.seconds) if outcome.steps else "", detail))
+    rows = [_row(entry.outcome, workspace.layout) for entry in record.entries]
     say("")
     for entry, row in zip(record.entries, columns(rows).splitlines(), strict=True):
         print(row)
@@ -49,10 +44,20 @@ def print_summary(context: Context, record: Record) -> None:
     )
     modules = " ".join(each.outcome.module for each in record.entries if each.named and not each.outcome.throwaway)
     if record.goal == "install" and modules and not record.status:
-        load = f"module use {context.layout.modules} && module load {modules}"
-        if context.settings.hierarchical:
-            load = f"module use {context.layout.modules}/Core, then load its compiler and MPI, and then it"
+        load = f"module use {workspace.layout.modules} && module load {modules}"
+        if workspace.settings.hierarchical:
+            load = f"module use {workspace.layout.modules}/Core, then load its compiler and MPI, and then it"
         say(f'To use it:  {load}\n       or:  eval "$(bt env {modules})"')
+
+
+def _row(outcome: Outcome, layout: Layout) -> tuple[str, ...]:
+    if outcome.failure:
+        detail = f"in the {outcome.failure.step} step"
+    elif outcome.result in ("built", "restored", "present", "republished"):
+        detail = "in a throwaway prefix" if outcome.throwaway else str(layout.prefix(outcome.module))
+    else:
+        detail = outcome.note
+    return outcome.result, outcome.module, duration(outcome.seconds) if outcome.steps else "", detail
 
 
 def _explanation(entry: Entry) -> str:

@@ -7,10 +7,10 @@ from functools import cached_property
 from buildtool.base.answer_cache import Cache
 from buildtool.base.json_record import Damaged
 from buildtool.base.traversal import Edges, closure, reversed_edges
-from buildtool.plan.decide import Request
 from buildtool.plan.outdated import PREFIX
 from buildtool.plan.plan import Package, Plan, in_words
 from buildtool.plan.problem import Problem
+from buildtool.plan.request import Request
 from buildtool.recipes.extensions import extensions_of
 from buildtool.recipes.parameters import OF_THE_MODULE
 from buildtool.recipes.recipe import Recipe

@@ -1,49 +1,68 @@
-"""`--dump-test-report` and `--upload-test-report`. All that can be checked is checked before the run."""
+"""Write and post the report of a run. All that can be checked is checked before the run."""
 
 import contextlib
 import os
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from buildtool.base.errors import Error, ExternalError, UsageError, describe_os_error
 from buildtool.base.files import write_whole
-from buildtool.cli.context import Context
-from buildtool.cli.forge.pulling import pr_number
-from buildtool.cli.output import say
-from buildtool.cli.redaction import secrets_of
+from buildtool.forge.client import Forge
 from buildtool.forge.target import find_target
 from buildtool.forge.upload import Destination, Posting, Uploader, prepare
+from buildtool.operations.observer import Observer
+from buildtool.operations.pull_requests.pulling import pr_number
+from buildtool.operations.workspace import Workspace
 from buildtool.reports.record import Record, Tested
 from buildtool.reports.views import FORMATS, Report
 
 
+class ReportRequest(NamedTuple):
+    file: str | None = None
+    """Where to write it. The name's end gives the format."""
+    upload: bool = False
+    pull_request: str = ""
+    """The number of the one to comment on, where that is not the one that was tested."""
+
+
 class Reporting:
-    def __init__(self, context: Context, *, upload: bool = False, tested: Tested | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, request: ReportRequest, observer: Observer, tested: Tested | None = None
+    ) -> None:
         """`tested` is where an earlier run's recipes came from."""
-        self._context = context
-        options = context.options
-        self._upload = upload or "upload-test-report" in options
-        self._file = _report_file(options["dump-test-report"]) if "dump-test-report" in options else None
+        self._workspace, self._observer, self._upload = workspace, observer, request.upload
+        self._file = None if request.file is None else _report_file(request.file)
         self._destination = None
-        if "pr" in options and not self._upload and not context.command.startswith("report"):
-            raise UsageError("--pr says where --upload-test-report posts; to build a pull request, use --from-pr")
-        if tested and tested.api_url != context.settings.github_api_url and (self._upload or not self._file):
+        if tested and tested.api_url != workspace.settings.github_api_url and (self._upload or not self._file):
             raise UsageError(
                 f"that run tested a pull request at {tested.api_url}; add --github-api-url={tested.api_url}"
             )
         if self._upload:
-            context.forge.check_token(gists=True)
-        number = options.get("pr") or (options.get("from-pr") if self._upload else None)
+            self._forge.check_token(gists=True)
+        number = request.pull_request
         if tested:
             self._destination = Destination(tested.repository, pr_number(number) if number else tested.number)
         elif number:
-            self._destination = Destination(find_target(context.forge).name, pr_number(number))
+            self._destination = Destination(find_target(self._forge).name, pr_number(number))
         if self._upload:
             self._check_destination()
 
+    @property
+    def _forge(self) -> Forge:
+        return self._workspace.forge(self._observer)
+
+    def comment_preview(self, posting: Posting) -> str | None:
+        """The comment as it would be posted, but for its link. It needs no forge."""
+        if not posting.destination:
+            return None
+        user = self._workspace.settings.github_user or "USER"
+        with contextlib.suppress(Error):
+            user = self._forge.login
+        return posting.comment(user, "REPORT_URL")
+
     def _check_destination(self) -> None:
-        forge = self._context.forge
+        forge = self._forge
         if self._destination:
             forge.check_token(repository=forge.repository(self._destination.repository))
             forge.pull_request(*self._destination)
@@ -55,24 +74,29 @@ class Reporting:
     def posting(self, record: Record) -> Posting:
         head = ""
         if self._destination and record.pull_request:
-            # Showing a report needs no forge. An upload finds out soon enough that there is none.
-            with contextlib.suppress(*(() if self._upload else (Error,))):
-                head = self._context.forge.pull_request(*self._destination).head_commit
-        return prepare(Report(record, secrets_of(self._context)), self._destination, head)
+            try:
+                head = self._forge.pull_request(*self._destination).head_commit
+            except Error:
+                if self._upload:  # Showing a report needs no forge.
+                    raise
+        return prepare(Report(record, self._workspace.secrets()), self._destination, head)
 
     def dump(self, record: Record, node: str = "") -> None:
         if self._file:
             path = self._file.with_stem(f"{self._file.stem}-{node}") if node else self._file
-            write_whole(path, Report(record, secrets_of(self._context)).as_file(path.suffix.lower()))
-            say(f"Wrote the report to {path}")
+            write_whole(path, Report(record, self._workspace.secrets()).as_file(path.suffix.lower()))
+            self._observer.say(f"Wrote the report to {path}")
 
     def upload(self, record: Record) -> dict[str, Any]:
         try:
-            sent = Uploader(self._context.forge, self.posting(record), self._context.settings.runs).upload()
+            sent = Uploader(self._forge, self.posting(record), self._workspace.settings.runs).upload()
         except ExternalError as error:
             raise ExternalError(f"{error}\n{self._retry_hint(record)}") from None
-        lines = [f"Report: {sent['report']}", *([f"Comment: {sent['comment']}"] if sent["comment"] else [])]
-        (say if self._context.json else print)("\n".join([*["It was posted before."] * (not sent["posted"]), *lines]))
+        if not sent["posted"]:
+            self._observer.posted("It was posted before.")
+        self._observer.posted(f"Report: {sent['report']}")
+        if sent["comment"]:
+            self._observer.posted(f"Comment: {sent['comment']}")
         return sent
 
     def deliver(self, record: Record, node: str = "") -> int:
@@ -83,17 +107,19 @@ class Reporting:
                 if wanted:
                     action(record)
             except Error as error:
-                say(str(error) if isinstance(error, ExternalError) else f"{error}\n{self._retry_hint(record)}")
+                self._observer.say(
+                    str(error) if isinstance(error, ExternalError) else f"{error}\n{self._retry_hint(record)}"
+                )
                 status = status or error.status
             except OSError as error:
-                say(describe_os_error(error))
+                self._observer.say(describe_os_error(error))
                 status = status or ExternalError.status
         return status
 
     def _retry_hint(self, record: Record) -> str:
         number = f" --pr {self._destination.number}" if self._destination else ""
         return (
-            f"The report is safe in {self._context.settings.runs}. Post it with: bt report upload {record.id}{number}"
+            f"The report is safe in {self._workspace.settings.runs}. Post it with: bt report upload {record.id}{number}"
         )
 
 
@@ -107,11 +133,3 @@ def _report_file(name: str) -> Path:
     if path.is_dir() or not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise UsageError(f"--dump-test-report: {name} cannot be written")
     return path
-
-
-def read_run(context: Context) -> Record:
-    """The run that the argument names by the start of its id; else the last."""
-    wanted = "".join(context.arguments)
-    if not (paths := sorted(path for path in context.settings.runs.glob("*.json") if path.name.startswith(wanted))):
-        raise UsageError(f"there is no run {f'{wanted} ' if wanted else ''}on record in {context.settings.runs}")
-    return Record.read(paths[-1])

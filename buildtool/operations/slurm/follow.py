@@ -1,23 +1,22 @@
-"""Follow a run's Slurm jobs in the live view, and end with its record."""
+"""Follow a run's Slurm jobs to their end, see how they stand, or cancel them."""
 
 import os
 import time
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from buildtool.base.errors import ExternalError, Interrupted, UsageError
-from buildtool.base.frozen import as_plain
-from buildtool.cli.carrying_out import progress_for, save
-from buildtool.cli.context import Context
-from buildtool.cli.display.progress import PlainProgress
-from buildtool.cli.display.summary import print_failures, print_summary
-from buildtool.cli.forge.reporting import Reporting
-from buildtool.cli.output import print_columns, print_json, say
+from buildtool.operations.observer import Observer
+from buildtool.operations.running import save
+from buildtool.operations.workspace import Workspace
 from buildtool.process.events import Outcome, StepStarted
 from buildtool.reports.record import Record
+from buildtool.scheduler.executor import Watcher
 from buildtool.scheduler.slurm.batch import CANCELLED, Batch, BatchJob, failed, job_file, joined, lost, not_run
 from buildtool.scheduler.slurm.client import ENDINGS, Queued, Slurm
-from buildtool.scheduler.slurm.handing_in import hand_in_more
+from buildtool.scheduler.slurm.handing_in import hand_in_more, sole_submitter
 from buildtool.settings.values import Settings
 
 _TICK_SECONDS = 0.5
@@ -29,8 +28,9 @@ _NFS_SECONDS = 60
 """How long a file that another node has written may take to show."""
 
 
-def read_batch(context: Context) -> tuple[Path, Batch]:
-    wanted, top = "".join(context.arguments), context.settings.runs / "jobs"
+def read_batch(workspace: Workspace, wanted: str) -> tuple[Path, Batch]:
+    """The last run whose id starts as `wanted` does, and its folder."""
+    top = workspace.settings.runs / "jobs"
     if not (paths := sorted(path for path in top.glob("*/batch.json") if path.parent.name.startswith(wanted))):
         raise UsageError(f"there is no run {f'{wanted} ' if wanted else ''}with Slurm jobs in {top}")
     return paths[-1].parent, Batch.read(paths[-1])
@@ -53,7 +53,7 @@ class Follower:
             self._batch = Batch.read(self._folder / "batch.json")
         return Slurm(settings, self._batch.destination).queue()
 
-    def look(self, queue: dict[str, Queued] | None, progress: PlainProgress | None = None) -> None:
+    def look(self, queue: dict[str, Queued] | None, progress: Watcher | None = None) -> None:
         """`queue` is what Slurm has just said, if it was asked."""
         there = set(os.listdir(self._folder))
         for job in self._batch.jobs:
@@ -101,15 +101,22 @@ def _succeeded(result: Record) -> bool:
     return all(entry.outcome.result not in ("failed", "skipped") for entry in result.entries)
 
 
-def follow(context: Context, folder: Path, batch: Batch, reporting: Reporting | None) -> int:
+class Followed(NamedTuple):
+    records: dict[str, Record]
+    """The run's under an empty label; or, where each job built all on a node of its own, each job's under its label."""
+    lost: set[str]
+    """The labels whose jobs left no record of their nodes."""
+
+
+def follow(workspace: Workspace, folder: Path, batch: Batch, observer: Observer) -> Followed:
     follower = Follower(folder, batch)
     try:
-        with progress_for(context, len(batch.jobs)) as progress:
-            _wait(context.settings, folder, follower, len(batch.jobs), progress)
+        with observer.watch(len(batch.jobs)) as progress:
+            _wait(workspace.settings, folder, follower, len(batch.jobs), progress)
     except Interrupted:
-        say(f"The jobs go on. Cancel them with: bt jobs cancel {folder.name}")
+        observer.say(f"The jobs go on. Cancel them with: bt jobs cancel {folder.name}")
         if follower.has_unsubmitted:
-            say(f"Those that Slurm has not yet taken are submitted only by: bt jobs follow {folder.name}")
+            observer.say(f"Those that Slurm has not yet taken are submitted only by: bt jobs follow {folder.name}")
         raise
     results = [follower.results[job.label] for job in batch.jobs]
     if batch.apart:
@@ -119,22 +126,47 @@ def follow(context: Context, folder: Path, batch: Batch, reporting: Reporting | 
         seconds = max(ends) - datetime.fromisoformat(batch.submitted.started_at).timestamp()
         records = {"": joined(batch, results, round(seconds, 2))}
     for record in records.values():
-        save(context, record)
-    if batch.apart:
-        _print_table(context, records)
-    else:
-        print_summary(context, records[""])
-    statuses = []
-    for label, record in records.items():
-        if reporting and label and follower.results[label].id == batch.submitted.id:
-            say(f"Nothing is reported for {label}: its job left no record of the node.")
-            statuses.append(record.status)
+        save(workspace, record, observer)
+    return Followed(records, {label for label in records if label and follower.results[label].id == batch.submitted.id})
+
+
+class JobState(NamedTuple):
+    job: str
+    label: str
+    state: str
+    detail: str
+
+
+def job_states(workspace: Workspace, folder: Path, batch: Batch) -> Iterator[JobState]:
+    follower, queue = Follower(folder, batch), Slurm(workspace.settings, batch.destination).queue()
+    follower.look(queue)
+    for job in batch.jobs:
+        if result := follower.results.get(job.label):
+            outcomes = [entry.outcome for entry in result.entries]
+            if failures := [outcome.failure for outcome in outcomes if outcome.failure]:
+                yield JobState(job.id, job.label, "failed", failures[0].message.partition("\n")[0])
+            else:
+                yield JobState(
+                    job.id, job.label, ",".join(dict.fromkeys(each.result for each in outcomes)) or "present", ""
+                )
+        elif not job.id:
+            detail = f"over Slurm's submit limit; it is submitted by: bt jobs follow {folder.name}"
+            yield JobState(job.id, job.label, "unsubmitted", detail)
         else:
-            statuses.append(reporting.deliver(record, label) if reporting else record.status)
-    return min(filter(None, statuses), default=0)
+            yield JobState(job.id, job.label, queue[job.id].state.lower(), queue[job.id].node or queue[job.id].reason)
 
 
-def _wait(settings: Settings, folder: Path, follower: Follower, total: int, progress: PlainProgress) -> None:
+def cancel(workspace: Workspace, folder: Path) -> tuple[list[str], bool]:
+    """Gives the ids of the jobs that it cancelled, and whether others were yet to be submitted."""
+    with sole_submitter(folder):
+        (folder / CANCELLED).touch()
+    batch = Batch.read(folder / "batch.json")  # Only now is it final.
+    slurm = Slurm(workspace.settings, batch.destination)
+    slurm.cancel(ids := slurm.unfinished(folder.name))
+    return ids, not all(job.id for job in batch.jobs)
+
+
+def _wait(settings: Settings, folder: Path, follower: Follower, total: int, progress: Watcher) -> None:
     began = answered = next_query = time.monotonic()
     while True:
         queue, now = None, time.monotonic()
@@ -163,18 +195,3 @@ def _of_one_node(batch: Batch, job: BatchJob, result: Record) -> Record:
     return result.replace(
         id=f"{batch.submitted.id}-{job.label}", pull_request=batch.submitted.pull_request, private=private
     )
-
-
-def _print_table(context: Context, records: dict[str, Record]) -> None:
-    for label, record in records.items():
-        print_failures(context, record, f"On {label}: ")
-    if context.json:
-        print_json({"records": {label: as_plain(record) for label, record in records.items()}})
-        return
-    results = {
-        label: {each.outcome.module: each.outcome.result for each in record.entries}
-        for label, record in records.items()
-    }
-    modules = dict.fromkeys(module for each in results.values() for module in each)
-    rows = [(module, *(each.get(module, "present") for each in results.values())) for module in modules]
-    print_columns([("", *results), *rows])

@@ -1,1 +1,0 @@
-"""What the commands for pull requests and reports share."""

@@ -1,0 +1,23 @@
+"""The builds that have failed, and whose directories are still there."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from buildtool.operations.workspace import Workspace
+from buildtool.pipeline.build_directory import Point, build_directory, read_progress
+
+
+class FailedBuild(NamedTuple):
+    module: str
+    directory: Path
+    point: Point | None
+    """Where it failed. One that was killed had no time to say, and gives the start of its last step."""
+
+
+def failed_builds(workspace: Workspace) -> dict[str, FailedBuild]:
+    found = {}
+    for work in workspace.settings.buildpath.glob("*"):
+        progress = read_progress(work)
+        if progress and work == build_directory(workspace.settings, workspace.layout, progress.module):
+            found[progress.module] = FailedBuild(progress.module, work, progress.failed or progress.resume)
+    return found

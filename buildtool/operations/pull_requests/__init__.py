@@ -1,0 +1,1 @@
+"""Take recipes from pull requests, and propose them in ones."""
