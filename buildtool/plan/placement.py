@@ -6,14 +6,14 @@ from buildtool.plan.resolve import Resolved
 from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.layout import Placement
-from buildtool.toolchains.hierarchy import COMPILERS
+from buildtool.toolchains.table import COMPILER_TOOLCHAINS, TOOLCHAINS
 
 
 def placements(resolved: Mapping[str, Resolved]) -> dict[str, Placement]:
-    """`resolved` lists dependencies first."""
+    """The place of each module in the hierarchy. `resolved` must list dependencies first."""
     placed: dict[str, Placement] = {}
+    # For each module, the compilers and MPI libraries among itself and what it loads, lowest first.
     below: dict[str, list[str]] = {}
-    """For each module, those that open a directory among itself and what it loads, lowest first."""
     for module, each in resolved.items():
         if not (recipe := each.recipe):
             continue
@@ -27,21 +27,27 @@ def placements(resolved: Mapping[str, Resolved]) -> dict[str, Placement]:
         ]
         placed[module] = Placement(f"{home}/{_name(recipe)}", tuple(loads), _opens(recipe, home))
         inherited = [opener for other in each.dependencies for opener in below.get(other, [])]
-        below[module] = list(dict.fromkeys([*inherited, *[module] * bool(placed[module].opens)]))
+        below[module] = list(dict.fromkeys(inherited))
+        if placed[module].opens:
+            below[module].append(module)
     return placed
 
 
 def _loaded(resolved: Resolved, toolchain: Resolved | None) -> Iterator[str]:
-    """A toolchain of several parts is not loaded itself, but for its libraries."""
+    """The modules that a module loads. A toolchain of several parts is replaced by those parts."""
     for module in resolved.dependencies:
         if not (toolchain and module == toolchain.module):
             yield module
-        elif module.partition("/")[0] not in COMPILERS:
+        elif module.partition("/")[0] not in COMPILER_TOOLCHAINS:
             yield from toolchain.dependencies
 
 
 def _name(recipe: Recipe) -> str:
-    return f"{recipe.name}/{recipe['versionprefix']}{recipe.version}{recipe.versionsuffix}"
+    return f"{recipe.name}/{_version(recipe)}"
+
+
+def _version(recipe: Recipe) -> str:
+    return f"{recipe['versionprefix']}{recipe.version}{recipe.versionsuffix}"
 
 
 def _short(placed: Mapping[str, Placement], module: str) -> str:
@@ -49,8 +55,9 @@ def _short(placed: Mapping[str, Placement], module: str) -> str:
 
 
 def _opens(recipe: Recipe, home: str) -> str:
-    if recipe.name in COMPILERS:
-        return f"Compiler/{_name(recipe)}".replace("/intel-compilers/", "/intel/")
+    """The directory that a compiler's or an MPI library's module adds to MODULEPATH. Empty for other modules."""
+    if recipe.name in COMPILER_TOOLCHAINS:
+        return f"Compiler/{TOOLCHAINS[recipe.name].module_directory or recipe.name}/{_version(recipe)}"
     if recipe["moduleclass"] == "mpi" and home.startswith("Compiler/"):
         return f"MPI/{home.removeprefix('Compiler/')}/{_name(recipe)}"
     return ""

@@ -14,12 +14,13 @@ _CAPABILITIES = {
     **dict.fromkeys(("10.0", "12.0"), ("12.8", "")),
     **dict.fromkeys(("10.3", "12.1"), ("12.9", "")),
 }
-"""The first and the last CUDA for each. Of one that is not here, nvcc is the judge."""
+"""The first and the last CUDA that supports each compute capability. One that is not listed is left to nvcc."""
 _NEWEST_GCC = {"11.4": 11, "12.0": 12, "12.4": 13, "12.8": 14, "13.0": 15}
-"""From each CUDA on."""
+"""The newest major version of GCC that CUDA accepts, from each release on."""
 
 
 def capability_problems(cuda: str, capabilities: Sequence[str]) -> Iterator[str]:
+    """A message for each compute capability that this CUDA cannot compile for."""
     release = _release(cuda)
     for capability in capabilities:
         first, last = _CAPABILITIES.get(capability.rstrip("af"), ("0", ""))
@@ -30,12 +31,14 @@ def capability_problems(cuda: str, capabilities: Sequence[str]) -> Iterator[str]
 
 
 def compiler_problem(cuda: str, gcc: str) -> str:
+    """A message if this GCC is too new for this CUDA, and otherwise empty."""
     release = _release(cuda)
     newest = [
         each for start, each in _NEWEST_GCC.items() if version_key(start) <= release <= version_key(_NEWEST_KNOWN)
     ]
-    too_new = newest and int(gcc.partition(".")[0]) > newest[-1]
-    return f"CUDA {cuda} takes GCC {newest[-1]} at most, and the host's is {gcc}" if too_new else ""
+    if newest and int(gcc.partition(".")[0]) > newest[-1]:
+        return f"CUDA {cuda} takes GCC {newest[-1]} at most, and the host's is {gcc}"
+    return ""
 
 
 def _release(cuda: str) -> tuple[tuple[int, int, str], ...]:

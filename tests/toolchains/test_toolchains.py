@@ -55,7 +55,9 @@ def test_a_plan_has_the_modules_of_easybuilds(bt, scheme):
 )
 def test_a_build_gets_the_variables_that_easybuild_gives(bt, toolchain, options, optarch):
     path = bt.recipe(easyblock="BuildEnv", toolchain={"name": toolchain, "version": "2023a"}, toolchainopts=options)
-    common = [f"--robot-paths={CORPUS}", *[f"--optarch={optarch}"] * bool(optarch)]
+    common = [f"--robot-paths={CORPUS}"]
+    if optarch:
+        common.append(f"--optarch={optarch}")
     bt("install", path, f"--filter-deps={FOSS_PARTS}", *common)
     ours = bt.json("env", "demo")["variables"]
     path.write_text(path.read_text().replace("BuildEnv", "ConfigureMake"))

@@ -55,9 +55,9 @@ KNOWN_FEATURES = {feature for target in archspec.cpu.TARGETS.values() for featur
 
 
 def named_cpu(flags: str) -> str:
-    """The value of the `-march` that counts, which is the last. Without one, that of `-mcpu`."""
+    """The CPU that the flags name: the last `-march`, or else the last `-mcpu`."""
     given = dict(word.partition("=")[::2] for word in flags.split())
-    if os.uname().machine == "x86_64":  # There it only tunes.
+    if os.uname().machine == "x86_64":  # On x86, -mcpu only tunes.
         given.pop("-mcpu", None)
     return given.get("-march") or given.get("-mcpu") or "generic"
 
@@ -80,13 +80,13 @@ def _in_archspec(value: str) -> str:
     host = archspec.cpu.host()
     known = {_bare(each): each for each in archspec.cpu.TARGETS} | {"native": host.name, "generic": host.family.name}
     cpu, *more = _OTHER_CPU_NAMES.get(name, name.replace("znver", "zen")).split("+")
-    # What an unknown CPU has cannot be told. The build is checked on this node, and the name is kept beside it.
+    # An unknown CPU's features are unknown too. The build is checked on this node, so record this node and the name.
     parts = [known[_bare(cpu)], *more] if _bare(cpu) in known else [host.name, name]
     return "+".join(parts) + plus + extensions
 
 
 def _switched_on(flags: str) -> Iterator[str]:
-    """`-mno-…` is passed over, since asking for too much is safe."""
+    """The features that the flags switch on. `-mno-…` is ignored, since asking for too much is safe."""
     for option in re.findall(r"(?<!\S)-m(\S+)", flags):
         feature = _feature(option)
         if option == "crc32":  # x86 has the instruction as a part of SSE4.2, and only Arm as a feature of that name.
