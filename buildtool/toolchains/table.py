@@ -150,6 +150,15 @@ OPEN_MPI = Mpi(
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",  # From Open MPI 5.
     },
 )
+MPICH = Mpi(
+    name="MPICH",
+    cc="mpicc",
+    cxx="mpicxx",
+    fc="mpifort",
+    f77="mpif77",
+    compiler_variable="MPICH_{}",
+    library="mpich",
+)
 
 FLEXIBLAS = Blas(name="FlexiBLAS", libraries=("flexiblas",), headers="include/flexiblas")
 OPENBLAS = Blas(name="OpenBLAS", libraries=("openblas",))
@@ -167,8 +176,8 @@ TOOLCHAINS = {
     "gompi": ToolchainRow(("GCC",), GCC, mpi=OPEN_MPI),
     "gfbf": ToolchainRow(("GCC",), GCC, blas=(FLEXIBLAS, OPENBLAS), fft=FFTW),
     "foss": ToolchainRow(("gompi", "gfbf"), GCC, mpi=OPEN_MPI, blas=(FLEXIBLAS, OPENBLAS), fft=FFTW),
-    "gmpich": _resolve_only("GCC"),
-    "gmpflf": _resolve_only("gmpich", "gfbf"),
+    "gmpich": ToolchainRow(("GCC",), GCC, mpi=MPICH),
+    "gmpflf": ToolchainRow(("gmpich", "gfbf"), GCC, mpi=MPICH, blas=(FLEXIBLAS, OPENBLAS), fft=FFTW),
     "gomkl": _resolve_only("gompi"),
     "intel-compilers": _resolve_only("GCCcore", module_directory="intel"),
     "iimpi": _resolve_only("intel-compilers"),

@@ -6,7 +6,7 @@ import pytest
 from support.easybuild import CORPUS, eb, public
 
 GCCCORE = {"name": "GCCcore", "version": "12.3.0"}
-FOSS_PARTS = "GCCcore,binutils,OpenMPI,FlexiBLAS,FFTW,FFTW.MPI,ScaLAPACK"
+PARTS = "GCCcore,binutils,OpenMPI,MPICH,FlexiBLAS,FFTW,FFTW.MPI,ScaLAPACK"
 
 
 def stand_in_toolchains(bt):
@@ -51,14 +51,18 @@ def test_a_plan_has_the_modules_of_easybuilds(bt, scheme):
         ("gfbf", {"precise": True, "debug": True, "vectorize": False, "extra_fflags": "-w"}, "GENERIC"),
         ("gompi", {"lowopt": True, "strict": True, "r8": True}, "GCC:-march=nehalem;Intel:-xHost"),
         ("gompi", {"optarch": False}, "GENERIC"),
+        ("gmpich", {}, ""),
+        ("gmpich", {"usempi": True, "pic": True, "cstd": "c99"}, "GENERIC"),
+        ("gmpflf", {"usempi": True, "openmp": True}, ""),
     ],
 )
 def test_a_build_gets_the_variables_that_easybuild_gives(bt, toolchain, options, optarch):
-    path = bt.recipe(easyblock="BuildEnv", toolchain={"name": toolchain, "version": "2023a"}, toolchainopts=options)
+    version = "2024.06" if toolchain in ("gmpich", "gmpflf") else "2023a"
+    path = bt.recipe(easyblock="BuildEnv", toolchain={"name": toolchain, "version": version}, toolchainopts=options)
     common = [f"--robot-paths={CORPUS}"]
     if optarch:
         common.append(f"--optarch={optarch}")
-    bt("install", path, f"--filter-deps={FOSS_PARTS}", *common)
+    bt("install", path, f"--filter-deps={PARTS}", *common)
     ours = bt.json("env", "demo")["variables"]
     path.write_text(path.read_text().replace("BuildEnv", "ConfigureMake"))
     theirs = dict(

@@ -1,0 +1,56 @@
+"""The MPICH toolchain against the real MPICH, which is Debian's, unpacked."""
+
+import os
+import subprocess
+
+import pytest
+from support.sandbox import OFFLINE, ROOT
+
+from buildtool.toolchains.build_toolchain import build_toolchain
+
+RANKS = """#include <mpi.h>
+#include <stdio.h>
+int main(int argc, char **argv) {
+    int one = 1, ranks = 0;
+    MPI_Init(&argc, &argv);
+    MPI_Allreduce(&one, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    printf("%d", ranks);
+    return MPI_Finalize();
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def mpich(tmp_path_factory):
+    """The environment in which its programs have their usual names."""
+    top = tmp_path_factory.mktemp("mpich")
+    subprocess.run([ROOT / "tools/unpack-debs", "--all", top, "mpich", "libmpich-dev"], check=True)
+    for name in ("mpicc", "mpicxx", "mpif77", "mpifort"):  # The wrappers hold the paths of a real install.
+        (top / "usr/bin" / name).write_text((top / f"usr/bin/{name}.mpich").read_text().replace("=/usr", f"={top}/usr"))
+        (top / "usr/bin" / name).chmod(0o755)
+    (top / "usr/bin/mpirun").symlink_to("mpirun.mpich")
+    libraries = next(top.glob("usr/lib/*/libmpich.so")).parent
+    return {"PATH": f"{top}/usr/bin:/usr/bin:/bin", "LD_LIBRARY_PATH": str(libraries)}
+
+
+@pytest.mark.parametrize("language", ["CC", "CXX", "F77", "F90", "FC"])
+def test_each_wrapper_calls_the_toolchains_compiler(mpich, language):
+    variables = build_toolchain("gmpich", {"usempi": True}, None, {}).variables
+    marked = {name: f"the-{value}" for name, value in variables.items() if name.startswith("MPICH_")}
+    shown = subprocess.check_output([variables[language], "-show"], env=mpich | marked, text=True)
+    assert shown.split()[0] == f"the-{variables[f'{language}_SEQ']}"
+
+
+def test_the_variables_name_libraries_that_it_has(mpich):
+    variables = build_toolchain("gmpich", {}, None, {}).variables
+    named = {os.path.basename(variables[name]) for name in ("MPI_LIB_SHARED", "MPI_LIB_STATIC")}
+    assert named <= set(os.listdir(mpich["LD_LIBRARY_PATH"]))
+
+
+def test_two_ranks_add_up_on_one_core(mpich, tmp_path):
+    toolchain = build_toolchain("gmpich", {"usempi": True}, None, {})
+    (tmp_path / "ranks.c").write_text(RANKS)
+    one_core = f"taskset -c {min(os.sched_getaffinity(0))}"
+    script = f"$CC $CFLAGS ranks.c -o ranks && timeout 120 {one_core} {toolchain.mpi.launch(2)} ./ranks"
+    env = mpich | toolchain.variables
+    assert subprocess.check_output([*OFFLINE, "sh", "-c", script], env=env, cwd=tmp_path, text=True) == "22"
