@@ -33,7 +33,7 @@ class Proposer:
             raise UsageError(
                 f"{base_branch} of {self._target.name} has these files as they are; there is nothing to propose"
             )
-        fork = forge.place_for_branches(self._target)
+        fork = forge.repository_to_push_to(self._target)
         forge.wait_for(fork, lambda: mirror.has_branches(fork.clone_url))
         branches = mirror.branches(fork.clone_url)
         stem = branch or _branch_name(contribution, base_branch)

@@ -3,7 +3,7 @@
 import ipaddress
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,11 +17,6 @@ from buildtool.forge.token import Token
 from buildtool.reports.logscan import printable
 from buildtool.sources.download import network_reason
 
-_HEADERS = {
-    "Accept": "application/vnd.github+json",
-    "X-GitHub-Api-Version": "2022-11-28",
-    "User-Agent": f"bt/{__version__}",
-}
 _LIMITED_TRIES = 3
 _LONGEST_WAIT = 120
 _DEFAULT_WAIT = 60
@@ -49,14 +44,23 @@ def check_private(address: str) -> None:
 
 
 class Transport:
-    def __init__(self, api_url: str, token: Token | None, timeout: int, notice: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        api_url: str,
+        token: Token | None,
+        timeout: int,
+        notice: Callable[[str], None],
+        *,
+        headers: Mapping[str, str],
+        page_size: Mapping[str, str],
+    ) -> None:
         self.api_url = api_url
         self.token = token
-        self.is_gitea = api_url.endswith("/api/v1")
+        self._page_size = page_size
         self._timeout = timeout
         self._notice = notice
         self._session = requests.Session()
-        self._session.headers.update(_HEADERS)
+        self._session.headers.update({**headers, "User-Agent": f"bt/{__version__}"})
         if token:
             check_private(api_url)
             self._session.auth = self._authorise  # As a plain header, it would lose to an entry in ~/.netrc.
@@ -75,9 +79,8 @@ class Transport:
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:
         """Pages are asked for by number: the address in a Link header might lead the token elsewhere."""
-        size = {"limit": "50"} if self.is_gitea else {"per_page": "100"}
         for page in itertools.count(1):
-            response = self.send("GET", path, params={**query, **size, "page": str(page)})
+            response = self.send("GET", path, params={**query, **self._page_size, "page": str(page)})
             yield from (items := self.json_of(response) or [])
             if not items or "next" not in response.links:
                 return

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from buildtool.base.errors import UsageError
 from buildtool.base.json_record import Stored
-from buildtool.forge.client import Forge
+from buildtool.forge.client import Forge, Gists
 from buildtool.reports.views import Report
 
 
@@ -67,23 +67,23 @@ class Uploader:
             before = Uploads.read(self._path).addresses if self._path.exists() else {}
             self._addresses = dict(before)
             destination = self._posting.destination
-            if self._forge.has_gists:
-                link = self._gist()
+            if isinstance(self._forge, Gists):
+                link = self._gist(self._forge)
                 comment = self._comment(destination, link) if destination else None
             else:
                 assert destination
                 link, comment = self._comment_with_attachment(destination)
         return {"report": link, "comment": comment, "posted": before != self._addresses}
 
-    def _gist(self) -> str:
+    def _gist(self, gists: Gists) -> str:
         record, key = self._posting.report.record, self._key("gist")
         description = f"bt test report {record.id}: {self._posting.report.verdict}"
         if not (link := self._addresses.get(key)):
-            link = self._forge.find_gist(description, record.started_at) if key in self._addresses else ""
-            self._note(key, "")
-            self._note(
-                key, link := link or self._forge.create_gist(description, self._posting.filename, self._posting.text)
-            )
+            link = gists.find_gist(description, record.started_at) if key in self._addresses else ""
+            if not link:
+                self._note(key, "")
+                link = gists.create_gist(description, self._posting.filename, self._posting.text)
+            self._note(key, link)
         return link
 
     def _comment(self, destination: Destination, link: str) -> str:
