@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from buildtool.base.errors import ExternalError, UsageError
-from buildtool.forge.token import Token, find_token, token_file
+from buildtool.forge.token import Token, find_token, missing_token_message
 from buildtool.forge.transport import Refused, Transport
 from buildtool.settings.values import Settings
 
@@ -118,10 +118,7 @@ class Forge(ABC):
     @cached_property
     def account(self) -> Account:
         if not (token := self.api.token):
-            raise UsageError(
-                f"this needs a token for {self.api.api_url}: set GITHUB_TOKEN, put it in {token_file(self.settings)} "
-                "(mode 600), or run 'gh auth login'"
-            )
+            raise UsageError(missing_token_message(self.settings))
         response = self.api.send("GET", "/user")
         login = self.api.json_of(response)["login"]
         if (wanted := self.settings.github_user) and wanted.lower() != login.lower():

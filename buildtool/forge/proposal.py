@@ -9,7 +9,7 @@ from buildtool.forge.client import Forge, PullRequest, Repository
 from buildtool.forge.contribution import Contribution
 from buildtool.forge.git import checkout
 from buildtool.forge.git.mirror import Mirror
-from buildtool.forge.token import host_of
+from buildtool.forge.hosts import domain_of
 
 
 class Proposer:
@@ -63,7 +63,7 @@ class Proposer:
         return commit
 
     def _commit(self, parent: str, contribution: Contribution, message: str) -> str:
-        login, host = self._forge.login, host_of(self._forge.api.api_url)
+        login, host = self._forge.login, domain_of(self._forge.api.api_url)
         identity = {"name": login, "email": f"{login}@users.noreply.{host}", **checkout.identity()}
         return self._mirror.commit(parent, self._mirror.store(contribution.files), message, identity)
 

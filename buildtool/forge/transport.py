@@ -1,11 +1,9 @@
 """Requests to a forge's REST API: authentication, paging, rate limits, and errors that say what to do."""
 
-import ipaddress
 import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 import requests
 from urllib3.util import Retry
@@ -13,6 +11,7 @@ from urllib3.util import Retry
 from buildtool import __version__
 from buildtool.base.errors import ExternalError, UsageError
 from buildtool.base.wording import duration
+from buildtool.forge.hosts import check_encrypted
 from buildtool.forge.token import Token
 from buildtool.reports.logscan import printable
 from buildtool.sources.download import network_reason
@@ -28,19 +27,6 @@ class Refused(UsageError):
     def __init__(self, message: str, code: int) -> None:
         super().__init__(message)
         self.code = code
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def check_private(address: str) -> None:
-    parts = urlsplit(address)
-    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
-        raise UsageError(f"bt does not send a token unencrypted to {address}; use https://")
 
 
 class Transport:
@@ -62,7 +48,7 @@ class Transport:
         self._session = requests.Session()
         self._session.headers.update({**headers, "User-Agent": f"bt/{__version__}"})
         if token:
-            check_private(api_url)
+            check_encrypted(api_url)
             self._session.auth = self._authorise  # As a plain header, it would lose to an entry in ~/.netrc.
         # Only what is safe to repeat is repeated: a POST that got no answer may have been carried out.
         retry = Retry(

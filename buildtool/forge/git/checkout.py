@@ -6,8 +6,7 @@ from urllib.parse import urlsplit
 
 from buildtool.base.errors import UsageError
 from buildtool.forge.git.mirror import git_client
-from buildtool.forge.token import host_of
-from buildtool.forge.transport import is_loopback
+from buildtool.forge.hosts import domain_of, is_loopback
 from buildtool.settings.values import Settings
 
 _ADDRESS = r"(?:\w+://)?(?:[^@/]*@)?(?P<host>[^:/]+)(?::\d+(?=/))?[:/](?:.*/)?(?P<name>[\w.-]+/[\w.-]+?)(?:\.git)?/*"
@@ -19,7 +18,7 @@ def _git(*arguments: str) -> str:
 
 def remotes(settings: Settings) -> dict[str, str]:
     """OWNER/NAME for each remote on this forge, `upstream` first. One on another forge only shares a name with it."""
-    forge = host_of(settings.github_api_url)
+    forge = domain_of(settings.github_api_url)
     found = {}
     for key, _, address in (
         line.partition(" ") for line in _git("config", "--get-regexp", r"^remote\..*\.url$").splitlines()

@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 import platformdirs
 
 from buildtool.base.errors import ExternalError, UsageError
+from buildtool.forge.hosts import check_encrypted
 from buildtool.forge.token import Token
-from buildtool.forge.transport import check_private
 from buildtool.sources.download import Hiccup, Unavailable, with_retries
 
 # The token is in the environment of git and of this helper alone: not in an address, an argument or a file.
@@ -68,8 +68,12 @@ class Mirror:
         self._env |= {"GIT_ALLOW_PROTOCOL": "file:http:https:ssh", "GIT_OBJECT_DIRECTORY": str(top / "objects")}
         settings = ["core.hooksPath=/dev/null", "gc.auto=0", "http.lowSpeedLimit=1", "http.lowSpeedTime=120"]
         settings += ["core.attributesFile=/dev/null", "core.autocrlf=false", "core.fsmonitor=false"]
-        if token and (parts := urlsplit(address)).netloc:
-            check_private(address)
+        self._advice = "Check that your token may write to this repository and branch."
+        # The address comes from the forge's API, which may name any host.
+        if token and not token.is_for(address):
+            self._advice = f"Your token is for {token.host}, so git did not get it for {address}."
+        elif token and (parts := urlsplit(address)).netloc:
+            check_encrypted(address)
             self._env["BT_GIT_TOKEN"] = token.value
             # The empty one first, so that no helper of the user's stores the token.
             settings += ["credential.helper=", f"credential.{parts.scheme}://{parts.netloc}.helper={_HELPER}"]
@@ -153,7 +157,7 @@ class Mirror:
             return self._run(*arguments)
         except Hiccup as hiccup:
             if re.search(_REFUSALS, str(hiccup)):
-                raise UsageError(f"{hiccup}\nCheck that your token may write to this repository and branch.") from None
+                raise UsageError(f"{hiccup}\n{self._advice}") from None
             if re.search(r"\[rejected\]|couldn't find remote ref|not our ref|unadvertised object", str(hiccup)):
                 raise Unavailable(str(hiccup)) from None
             raise
