@@ -26,7 +26,7 @@ _T = TypeVar("_T")
 
 
 class Unavailable(Exception):
-    """A place did not give the file. The text says why."""
+    """An origin did not give the file. The text says why."""
 
 
 class Missing(Unavailable):

@@ -37,8 +37,8 @@ def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> 
     if os.path.isfile(nearest := os.path.join(os.path.dirname(recipe), source.filename)):
         return Path(nearest)
     tops = (collection_of(recipe), *collections)
-    places = (f"{top}/{folder}/{source.filename}" for top in tops for folder in folders(source.package))
-    return next((Path(place) for place in places if os.path.isfile(place)), None)
+    paths = (f"{top}/{folder}/{source.filename}" for top in tops for folder in folders(source.package))
+    return next((Path(path) for path in paths if os.path.isfile(path)), None)
 
 
 def in_source_path(source: Source, sourcepath: Sequence[Path]) -> Iterator[Path]:

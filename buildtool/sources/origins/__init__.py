@@ -1,1 +1,7 @@
-"""The places that sources come from, one file each."""
+"""The origins that sources come from. Each is a module of this package that follows `protocol.Origin`.
+
+The settings import this file on every command, so it imports nothing.
+"""
+
+ORIGINS = ("mirrors", "apt", "pip", "conda", "cargo", "upstream")
+"""The modules' names, in the order in which they are tried by default."""

@@ -20,7 +20,10 @@ import platformdirs
 
 from buildtool.base.errors import describe_os_error
 from buildtool.node.system import os_release
+from buildtool.recipes.inputs import Source
+from buildtool.settings.values import Settings
 from buildtool.sources.download import Hiccup, Progress, Unavailable, with_retries
+from buildtool.sources.origins.protocol import Candidate
 
 _SUITES = ("bookworm", "trixie")
 _FRESH_SECONDS = 3600
@@ -43,7 +46,15 @@ class _Entry(NamedTuple):
     size: int
 
 
-class Apt:
+def candidates(source: Source, settings: Settings, progress: Progress) -> Iterator[Candidate]:
+    def get(target: Path) -> str:
+        return _Apt(settings.environ).fetch(source.checksums, target, progress)
+
+    if source.checksums and os.path.exists(_HELPER) and shutil.which("apt-get"):
+        yield Candidate("apt", "apt", get, authoritative=False)
+
+
+class _Apt:
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._environ = {**environ, "LC_ALL": "C"}
         codename = os_release().get("VERSION_CODENAME", "")
@@ -59,10 +70,6 @@ class Apt:
         self._state = (
             platformdirs.user_cache_path("buildtool") / "apt" / hashlib.sha256(self._sources.encode()).hexdigest()[:12]
         )
-
-    @staticmethod
-    def is_there() -> bool:
-        return os.path.exists(_HELPER) and bool(shutil.which("apt-get"))
 
     def fetch(self, checksums: Sequence[str], target: Path, progress: Progress) -> str:
         """Returns Debian's name for the file."""

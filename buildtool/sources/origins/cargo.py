@@ -2,14 +2,24 @@
 
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from buildtool.base.files import sha256
-from buildtool.sources.download import Unavailable
+from buildtool.recipes.inputs import Source
+from buildtool.settings.values import Settings
+from buildtool.sources.download import Progress, Unavailable
+from buildtool.sources.origins.protocol import Candidate
 
 
-def fetch_crate(name: str, version: str, checksums: Sequence[str], environ: Mapping[str, str], target: Path) -> None:
+def candidates(source: Source, settings: Settings, progress: Progress) -> Iterator[Candidate]:
+    if source.crate and not source.git:
+        name, version = source.crate
+        yield Candidate("cargo", "cargo", partial(_fetch, name, version, source.checksums, settings.environ))
+
+
+def _fetch(name: str, version: str, checksums: Sequence[str], environ: Mapping[str, str], target: Path) -> None:
     cache = Path(environ.get("CARGO_HOME") or Path.home() / ".cargo", "registry", "cache")
 
     def cached() -> list[Path]:

@@ -1,18 +1,31 @@
-"""Where the machine's conda settings put a channel."""
+"""Conda packages, from the address that the machine's conda settings give their channel."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from buildtool.recipes.inputs import Source
+from buildtool.recipes.language.constants import CONDA_SCHEME
+from buildtool.settings.values import Settings
 from buildtool.sources.download import Progress, Unavailable, download
+from buildtool.sources.origins.protocol import Candidate
 
 
-def fetch_from_channel(name: str, environ: Mapping[str, str], timeout: int, progress: Progress, target: Path) -> None:
+def candidates(source: Source, settings: Settings, progress: Progress) -> Iterator[Candidate]:
+    for url in source.urls:
+        if url.startswith(CONDA_SCHEME):
+            name = url.removeprefix(CONDA_SCHEME)
+            get = partial(_fetch, name, settings.environ, settings.download_timeout, progress)
+            yield Candidate("conda", f"conda {name}", get)
+
+
+def _fetch(name: str, environ: Mapping[str, str], timeout: int, progress: Progress, target: Path) -> None:
     """`name` is CHANNEL/PLATFORM/FILE."""
     import rattler
 
-    settings, channel = _settings(environ), name.partition("/")[0]
+    settings, channel = _conda_settings(environ), name.partition("/")[0]
     alias = settings.get("custom_channels", {}).get(channel) or settings.get("channel_alias")
     default = f"{alias.rstrip('/')}/{channel}" if alias else rattler.Channel(channel).base_url
     base = [*settings.get("mirrored_channels", {}).get(channel, ()), default][0]
@@ -21,8 +34,8 @@ def fetch_from_channel(name: str, environ: Mapping[str, str], timeout: int, prog
     download(f"{base.rstrip('/')}/{name.partition('/')[2]}", target, timeout, progress, certificates)
 
 
-def _settings(environ: Mapping[str, str]) -> dict[str, Any]:
-    """From the files and variables that conda and micromamba read, in their order."""
+def _conda_settings(environ: Mapping[str, str]) -> dict[str, Any]:
+    """Conda's settings, from the files and variables that conda and micromamba read, in their order."""
     import yaml
 
     home = Path(environ.get("HOME", "/"))

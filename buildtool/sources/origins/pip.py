@@ -3,17 +3,31 @@
 import configparser
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from buildtool.recipes.inputs import Source
+from buildtool.recipes.language.constants import PYPI_SCHEME
+from buildtool.settings.values import Settings
 from buildtool.sources.download import Hiccup, Progress, Unavailable, download, network_reason, session, with_retries
+from buildtool.sources.origins.protocol import Candidate
 
 
-def pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
-    """From the files and variables that pip's documentation lists, in its order."""
+def candidates(source: Source, settings: Settings, progress: Progress) -> Iterator[Candidate]:
+    for url in dict.fromkeys(source.urls):
+        if url.startswith(PYPI_SCHEME):
+            project, _, filename = url.removeprefix(PYPI_SCHEME).partition("/")
+            get = partial(
+                _fetch, project, filename, source.checksums, settings.environ, settings.download_timeout, progress
+            )
+            yield Candidate("pip", "pip", get)
+
+
+def _pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
+    """pip's settings, from the files and variables that its documentation lists, in its order."""
     home = Path(environ.get("HOME", "/"))
     files = [Path(each, "pip/pip.conf") for each in (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
     files += [Path("/etc/pip.conf"), home / ".pip/pip.conf"]
@@ -30,7 +44,7 @@ def pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
     return {name.lower().replace("_", "-"): value for name, value in given}
 
 
-def fetch_from_index(
+def _fetch(
     project: str,
     filename: str,
     checksums: Sequence[str],
@@ -41,7 +55,7 @@ def fetch_from_index(
 ) -> None:
     import pypi_simple
 
-    settings, reasons = pip_settings(environ), []
+    settings, reasons = _pip_settings(environ), []
     for folder in settings.get("find-links", "").split():
         if (path := Path(_local(folder), filename)).is_file():
             download(str(path), target, timeout, progress)
