@@ -35,3 +35,11 @@ def test_a_python_source_comes_from_the_index_that_pip_is_set_to_use(bt, server)
         "My_Pkg", "2.0", easyblock="PythonPackage", checksums=["0" * 64], text="sources = [SOURCE_TAR_GZ]"
     )
     assert "pip: no index has My_Pkg-2.0.tar.gz" in bt("fetch", other, "--origins=pip", status=3).stderr
+
+
+def test_a_conda_package_comes_from_the_channel_that_conda_is_set_to_use(bt, server):
+    data = tarball({"a": "b"})
+    server.answers = {"/site/noarch/word-1.0.tar.gz": [data]}
+    (bt.home / ".condarc").write_text(f"mirrored_channels:\n  site: ['{server.url}/site']\n")
+    path = bt.recipe(source_urls=["conda:site/noarch"], sources=["word-1.0.tar.gz"], checksums=[sha256(data)])
+    assert bt.json("fetch", path, "--origins=conda")["entries"][0]["outcome"]["sources"][0]["origin"] == "conda"
