@@ -218,7 +218,8 @@ class Forge(ABC):
         while not has_branches():
             if time.monotonic() > deadline:
                 raise ExternalError(f"the fork {fork.name} is still not ready; run the same command again later")
-            time.sleep(pause := min(pause * 2, 15))
+            pause = min(pause * 2, 15)
+            time.sleep(pause)
 
     def own_comments(self, repository: str, number: int) -> Iterator[Any]:
         comments = self.api.pages(f"/repos/{repository}/issues/{number}/comments")

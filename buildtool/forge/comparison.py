@@ -1,4 +1,4 @@
-"""How a contribution differs from the nearest that exists."""
+"""How a contribution differs from the nearest recipes and patches that exist."""
 
 import difflib
 from collections.abc import Iterator, Sequence
@@ -24,16 +24,17 @@ def differences(contribution: Contribution, collections: Sequence[Path]) -> Iter
             if not other.samefile(path)
         ]
         nearest = max(others, key=lambda other: _closeness(name, filename, other.name), default=None)
-        lines = [
-            each.read_text(encoding="utf-8-sig", errors="replace").splitlines() if each else []
-            for each in (nearest, path)
-        ]
-        diff = difflib.unified_diff(lines[0], lines[1], nearest.name if nearest else "/dev/null", filename, lineterm="")
+        old_lines, old_name = (_lines(nearest), nearest.name) if nearest else ([], "/dev/null")
+        diff = difflib.unified_diff(old_lines, _lines(path), old_name, filename, lineterm="")
         yield destination, nearest, "\n".join(diff)
 
 
+def _lines(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+
+
 def _closeness(name: str, wanted: str, other: str) -> tuple[object, ...]:
-    """The same file; then the same toolchain and suffix; then the nearest version, an older one before a newer."""
+    """A sort key. Best is the same file, then the same toolchain and suffix, then the nearest older version."""
     (version, _, rest), (its_version, _, its_rest) = (
         each[len(name) + 1 : -3].partition("-") for each in (wanted, other)
     )

@@ -23,7 +23,7 @@ _MOST_TITLE, _MOST_BODY = 250, 60_000
 class Contribution(Frozen):
     recipes: tuple[Recipe, ...]
     files: dict[str, Path]
-    """By their paths in the repository."""
+    """The local files, by their paths in the repository."""
     findings: tuple[Finding, ...]
 
     @property
@@ -33,7 +33,9 @@ class Contribution(Frozen):
         classes = _joined(recipe["moduleclass"] for recipe in self.recipes)
         toolchains = _joined("/".join(recipe.toolchain) for recipe in self.recipes)
         names = list(dict.fromkeys(f"{recipe.name} v{recipe.version}" for recipe in self.recipes))
-        listed = ", ".join(names[:_NAMED_IN_TITLE] + ["..."] * (len(names) > _NAMED_IN_TITLE))
+        listed = ", ".join(names[:_NAMED_IN_TITLE])
+        if len(names) > _NAMED_IN_TITLE:
+            listed += ", ..."
         return f"{{{classes}}}[{toolchains}] {listed}"[:_MOST_TITLE]
 
     def body(self, description: str) -> str:
@@ -42,23 +44,23 @@ class Contribution(Frozen):
 
 
 def gather(paths: Sequence[Path], catalog: Catalog, top: str, theirs: Path | None) -> Contribution:
-    """`top` is the target's folder of recipes, and `theirs` a copy of it."""
+    """The contribution that these files make. `top` is the target's folder of recipes, and `theirs` a copy of it."""
     recipes = tuple(catalog.read(path) for path in paths if path.suffix == ".eb")
     others = {path.name: path for path in paths if path.suffix != ".eb"}
     files: dict[str, Path] = {}
 
-    def place(destination: str, path: Path) -> None:
+    def add(destination: str, path: Path) -> None:
         if files.setdefault(destination, path).read_bytes() != path.read_bytes():
             raise UsageError(f"{files[destination]} and {path} would both become {destination}; name one of them")
 
     for recipe in recipes:
-        place(f"{top}{letter(recipe.name)}/{recipe.name}/{file_name_of(recipe)}", recipe.path)
+        add(f"{top}{letter(recipe.name)}/{recipe.name}/{file_name_of(recipe)}", recipe.path)
         for patch in patches_of(recipe):
             if path := others.get(Path(patch.filename).name) or beside_recipe(patch, recipe.path, ()):
-                place(top + by_name(patch), path)
+                add(top + by_name(patch), path)
     for name, path in others.items():
         if path not in files.values():
-            place(EASYBLOCKS + name if path.suffix == ".py" else top + _folder_of_users(path, theirs) + name, path)
+            add(EASYBLOCKS + name if path.suffix == ".py" else top + _folder_of_users(path, theirs) + name, path)
     collections = [*(path.parent for path in others.values()), *([theirs] if theirs else catalog.collections)]
     # A recipe gets its right name on the way in.
     findings = [each for recipe in recipes for each in lint(recipe, collections) if each.rule != "file-name"]
@@ -66,7 +68,7 @@ def gather(paths: Sequence[Path], catalog: Catalog, top: str, theirs: Path | Non
 
 
 def _lost_patches(recipes: Iterable[Recipe], collections: Sequence[Path]) -> Iterator[Finding]:
-    """A checksum would find one in its author's source path, but not in a reviewer's."""
+    """The patches that a reviewer would lack, though the author's source path may have them by checksum."""
     for recipe in recipes:
         for patch in patches_of(recipe):
             if patch.checksums and not beside_recipe(patch, recipe.path, collections):

@@ -27,7 +27,7 @@ class Proposer:
         message: str,
         branch: str,
     ) -> tuple[PullRequest, bool]:
-        """The pull request, and whether it is new."""
+        """Open a pull request unless it is open already. Returns it, and whether it is new."""
         forge, mirror = self._forge, self._mirror
         if (on_base := self._commit(base, contribution, message)) == base:
             raise UsageError(
@@ -39,7 +39,8 @@ class Proposer:
         stem = branch or _branch_name(contribution, base_branch)
         for branch in itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2))):
             earlier = forge.pull_requests_from(self._target.name, fork, branch)
-            if (still_open := next((each for each in earlier if each.is_open), None)) or not earlier:
+            still_open = next((each for each in earlier if each.is_open), None)
+            if still_open or not earlier:
                 break
         if branch == fork.default_branch or (fork == self._target and branch == base_branch):
             raise UsageError(f"{branch} is a main branch of {fork.name}; choose another --pr-branch-name")
@@ -55,7 +56,7 @@ class Proposer:
         return forge.open_pull_request(self._target.name, fork, branch, base_branch, title, body), True
 
     def update(self, pull: PullRequest, tip: str, contribution: Contribution, message: str) -> str:
-        """The new commit; empty if the pull request has these files already."""
+        """Push the files to a pull request, and return the new commit; empty if it has them already."""
         assert pull.head_repository
         if (commit := self._commit(tip, contribution, message)) == tip:
             return ""
@@ -69,7 +70,7 @@ class Proposer:
 
 
 def _branch_name(contribution: Contribution, base_branch: str) -> str:
-    """The same files give the same branch, which is how a repeat finds the work of the first try."""
+    """A name that depends only on the files' paths and the base, so that a repeat finds the first try's branch."""
     digest = hashlib.sha256(ascii([base_branch, *sorted(contribution.files)]).encode()).hexdigest()[:8]
     stem = (
         min(contribution.files, key=lambda path: (not path.endswith(".eb"), path)).rpartition("/")[2].rpartition(".")[0]

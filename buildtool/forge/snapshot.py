@@ -49,7 +49,7 @@ def take_snapshot(forge: Forge, target: Repository, number: int, into: Path) -> 
 
 
 def _base(mirror: Mirror, pull: PullRequest) -> Tree:
-    """For a merged one, the branch as it was then: its files may have moved since."""
+    """The target branch's files. For a merged pull request they are those of its time: they may have moved since."""
     if not pull.is_open and not pull.merge_commit:
         return {}
     return mirror.tree(mirror.fetch(pull.merge_commit or f"refs/heads/{pull.base_branch}"))

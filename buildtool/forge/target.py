@@ -12,7 +12,7 @@ EASYBLOCKS = "easyblocks/"
 
 
 def target_name(settings: Settings) -> str:
-    """OWNER/NAME; empty if neither the settings nor the checkout say."""
+    """The target's OWNER/NAME; empty if neither the settings nor the checkout say."""
     account, name = settings.pr_target_account, settings.pr_target_repo
     if name and "/" in name:
         return name
@@ -37,7 +37,7 @@ def find_target(forge: Forge) -> Repository:
 
 
 def recipes_folder(paths: Collection[str]) -> str:
-    """The top of a repository's collection, with its slash."""
+    """The folder that holds a repository's recipes, with a slash at its end."""
     tops = set()
     for path in paths:
         if path.endswith(".eb") and len(parts := path.split("/")) >= 3 and parts[-3] == letter(parts[-2]):

@@ -22,7 +22,7 @@ _DEFAULT_WAIT = 60
 
 
 class Refused(UsageError):
-    """The forge understood, and said no."""
+    """The forge refused a request. `code` is the HTTP status."""
 
     def __init__(self, message: str, code: int) -> None:
         super().__init__(message)
@@ -64,10 +64,11 @@ class Transport:
         return self.json_of(self.send(method, path, **options))
 
     def pages(self, path: str, **query: str) -> Iterator[Any]:
-        """Pages are asked for by number: the address in a Link header might lead the token elsewhere."""
+        """Every item of a list. Pages are asked for by number: a Link header might lead the token elsewhere."""
         for page in itertools.count(1):
             response = self.send("GET", path, params={**query, **self._page_size, "page": str(page)})
-            yield from (items := self.json_of(response) or [])
+            items = self.json_of(response) or []
+            yield from items
             if not items or "next" not in response.links:
                 return
 

@@ -14,7 +14,7 @@ class Uploads(Stored):
     FORMAT = 1
 
     addresses: dict[str, str]
-    """Of each thing posted. An empty one was sent but not answered, so the forge is asked before it is sent again."""
+    """The address of each thing posted. If it is empty no answer came, so the forge is asked before a new try."""
 
 
 class Destination(NamedTuple):
@@ -56,7 +56,7 @@ class Uploader:
         self._addresses: dict[str, str] = {}
 
     def upload(self) -> dict[str, Any]:
-        """The addresses of the report and the comment, and whether this call posted anything."""
+        """Post what is not posted yet. Returns the report's and the comment's address, and whether anything was new."""
         if not self._posting.report.counted:
             raise UsageError(
                 "that run built nothing, so there is nothing to report; ask for the report with the install"
@@ -93,7 +93,7 @@ class Uploader:
         return self._addresses[key]
 
     def _comment_with_attachment(self, destination: Destination) -> tuple[str, str]:
-        """A file can only be attached to a comment that exists, so the link is put in afterwards."""
+        """Post the comment, attach the report, and then put its link in: only an existing comment takes a file."""
         forge, posting = self._forge, self._posting
         key, file_key = self._key("comment", *destination), self._key("attachment", *destination)
         if not self._addresses.get(key):

@@ -1,4 +1,4 @@
-"""Why a build failed: its first real error, and whether the recipe or the surroundings are to blame."""
+"""Why a build failed: its first real error, and whether the recipe or something external is to blame."""
 
 import itertools
 import re
@@ -12,6 +12,7 @@ from buildtool.process.events import Failure
 from buildtool.reports.logscan import Line, last_lines, lines_around, lines_with
 
 Blame = Literal["recipe", "surroundings"]
+"""Whose fault a failure is, as records store it. The surroundings are the disk, the memory and the network."""
 _TAIL = 30
 _FRAMES = 5
 _LONGEST_TRACEBACK = 400
@@ -71,9 +72,9 @@ _KINDS = (
     ),
     _Kind("make", "recipe", r"^g?make(\[\d+\])?: \*\*\* |^\S+:\d+: \*\*\* |^ninja: (build stopped|error)"),
 )
-"""In the order in which they explain a failure."""
+"""The kinds of error, with the best explanation of a failure first."""
 _EQUALS = {"linker": "compiler", "network": "compiler", "configure": "compiler", "patch": "compiler"}
-"""Among these, the first in the log is the cause of the others."""
+"""The kinds that share the rank of another. Among equals, the first in the log is the cause of the others."""
 _WORDS = (
     *(b"No space left", b"Disk quota", b"Killed", b"signal 9", b"memory exhausted", b"out of memory", b"Sanitizer"),
     *(b"Error", b"ERROR:", b"error:", b"error[", b"): error", b"catastrophic error", b"error while", b"fatal: "),
@@ -121,7 +122,8 @@ def diagnose(failure: Failure, log: Path) -> Diagnosis:
         if re.search(_WARNING, line.text) and "error:" not in line.text and "Sanitizer" not in line.text:
             warnings += 1
         elif kind := next((kind for kind, pattern in patterns if pattern.search(line.text)), None):
-            errors += kind.name != "make" and not line.text.startswith("collect2")
+            if kind.name != "make" and not line.text.startswith("collect2"):  # These only repeat an earlier error.
+                errors += 1
             rank = order.index(_EQUALS.get(kind.name, kind.name))
             if not best or rank < best[0]:
                 best = rank, kind, line

@@ -24,7 +24,7 @@ class Line(Frozen):
 
 
 def printable(text: str) -> str:
-    """Without colours, or anything else that a terminal would act on."""
+    """The text without colours, or anything else that a terminal would act on."""
     return re.sub(_TERMINAL_CODES, "", text)
 
 
@@ -63,7 +63,7 @@ def _line(number: int, raw: bytes) -> Line:
 
 
 def _blocks(log: Path, start: int, end: int | None) -> Iterator[tuple[int, bytes]]:
-    """Whole lines, each block with the number of its first. A line without end is cut short."""
+    """The log in blocks of whole lines, each with its first line's number. An endless line is cut short."""
     with open(log, "rb") as file:
         number = 1
         while skipped := file.read(min(_BLOCK, start - file.tell())):

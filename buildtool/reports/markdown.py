@@ -10,10 +10,12 @@ def plain(text: str) -> str:
 
 
 def code(text: str) -> str:
-    """For one line, in a table's cell too."""
+    """The text as inline code, on one line. It is safe in a table's cell too."""
     text = " ".join(text.split()).replace("|", "\\|")
     ticks = _longer_than_any(text, 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`" if text else ""
+    if "`" in text:
+        return f"{ticks} {text} {ticks}"
+    return f"`{text}`" if text else ""
 
 
 def block(text: str) -> str:

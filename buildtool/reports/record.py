@@ -35,9 +35,9 @@ class Entry(Frozen):
     tests: Counts | None = None
     path: str = ""
     hostname: str = ""
-    """Where it was built, in a run that had several nodes."""
+    """The node that built the package, in a run that had several nodes."""
     stand_ins: tuple[StandIn, ...] = ()
-    """Its own, and those of the modules that it was built or tested with."""
+    """The package's own stand-ins, and those of the modules that it was built or tested with."""
 
     @property
     def status(self) -> int:
@@ -76,7 +76,7 @@ class Record(Stored):
 
     @property
     def status(self) -> int:
-        """A failed build is the worst news, then a bad recipe, then the surroundings."""
+        """The run's exit status. A failed build goes before a bad recipe, and that before an external failure."""
         return min((entry.status for entry in self.entries if entry.status), default=0)
 
 

@@ -56,7 +56,7 @@ def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tes
 
 
 def _with_stand_ins(entries: list[Entry], run: Run) -> list[Entry]:
-    """Only what was built or tested gets them, so that a run with nothing to do stays quick."""
+    """Add stand-ins, but only to what was built or tested, so that a run with nothing to do stays quick."""
     tried = {
         each.outcome.module for each in entries if each.outcome.result in ("built", "restored", "tested", "failed")
     }
@@ -72,9 +72,10 @@ def _with_stand_ins(entries: list[Entry], run: Run) -> list[Entry]:
 
 
 def _private(run: Run) -> dict[str, str]:
+    """The site's paths and addresses, each with its placeholder in a report."""
     settings = run.settings
     recipes = [collection_of(package.path) for package in run.plan.packages.values() if package.path]
-    places: dict[str, Iterable[object]] = {
+    private: dict[str, Iterable[object]] = {
         "$HOME": [Path.home()],
         "$TMPDIR": filter(None, [settings.environ.get("TMPDIR")]),
         "$BT": [sys.prefix, SHIPPED.parent],
@@ -85,7 +86,7 @@ def _private(run: Run) -> dict[str, str]:
         "$BUILDPATH": [settings.buildpath],
         "$PREFIX": [settings.installpath, settings.prefix],
     }
-    return {str(place): label for label, each in places.items() for place in each if str(place) not in ("/", "/usr")}
+    return {str(path): label for label, paths in private.items() for path in paths if str(path) not in ("/", "/usr")}
 
 
 def _text(value: object) -> str:

@@ -28,7 +28,7 @@ _MOST_CASES = 20_000
 class Case(Frozen):
     name: str
     result: str
-    """passed, failed, skipped, or flaky: it failed, and passed when it was run again."""
+    """One of passed, failed, skipped and flaky. A flaky test failed, and passed when it was run again."""
 
 
 class Counts(Frozen):
@@ -38,7 +38,7 @@ class Counts(Frozen):
     skipped: int = 0
     flaky: int = 0
     cases: tuple[Case, ...] = ()
-    """Those that the tool named. Of very many, those that passed are left out."""
+    """The tests that the tool named. Of very many, those that passed are left out."""
 
 
 def count_tests(log: Path, spans: Iterable[tuple[int, int | None]]) -> Counts | None:
@@ -56,7 +56,7 @@ def count_tests(log: Path, spans: Iterable[tuple[int, int | None]]) -> Counts | 
     for tool in _TOOLS:
         if cases[tool] or totals[tool]:
             counts = Counter(cases[tool].values())
-            if totals[tool]:  # They need not name every test, and automake's names repeat between directories.
+            if totals[tool]:  # A tool need not name every test, and automake's names repeat between directories.
                 counts = totals[tool] + Counter(flaky=counts["flaky"]) - Counter(passed=counts["flaky"])
             named = [Case(*each) for each in cases[tool].items()]
             kept = named if len(named) <= _MOST_CASES else [each for each in named if each.result != "passed"]

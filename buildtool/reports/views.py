@@ -22,12 +22,12 @@ from buildtool.reports.testcounts import Case, Counts
 
 FORMATS = (".md", ".json", ".xml")
 _MOST_REPORT_BYTES = 950_000
-"""A gist shows 1 MB of a file."""
+"""The size limit of a report, since a gist shows only 1 MB of a file."""
 _MOST_COMMENTED_FAILURES = 10
 """With each text cut to _LONGEST_TEXT, these stay under the 65,536 characters of a comment."""
 _MOST_COMMENTED_STAND_INS = 100
 _MOST_BARS = 300
-"""Mermaid draws no diagram of more than 50,000 characters."""
+"""The most bars in the timeline, since Mermaid draws no diagram of more than 50,000 characters."""
 _LONGEST_TEXT = 4000
 _EXACT: dict[type, tuple[str, ...]] = {
     Record: ("id", "goal", "started_at", "bt_version", "python", "compiler", "settings"),
@@ -53,12 +53,15 @@ class Report:
         self.record = _published(record, secrets)
         done = "tested" if record.goal == "test" else "built"
         self.counted = [each for each in self.record.entries if each.outcome.result in (done, "failed", "skipped")]
-        """What was there already proves nothing, so it is listed but not counted."""
+        """The entries that the tally counts. What was installed already proves nothing, so it is only listed."""
         self.succeeded = sum(each.outcome.result == done for each in self.counted)
         self.failures = [each for each in self.counted if each.outcome.failure]
-        self.verdict = (
-            "NOTHING BUILT" if not self.counted else "SUCCESS" if self.succeeded == len(self.counted) else "FAILED"
-        )
+
+    @property
+    def verdict(self) -> str:
+        if not self.counted:
+            return "NOTHING BUILT"
+        return "SUCCESS" if self.succeeded == len(self.counted) else "FAILED"
 
     def as_file(self, extension: str) -> str:
         if extension == ".json":
@@ -150,11 +153,11 @@ class Report:
 
 def _published(record: Record, secrets: Secrets) -> Record:
     """The record without secrets, the site's paths, or characters that break a format."""
-    places = "|".join(map(re.escape, sorted(record.private, key=len, reverse=True))) or "(?!)"
-    pattern = re.compile(rf"(?:{places})(?![\w-]|\.\w)")
+    private = "|".join(map(re.escape, sorted(record.private, key=len, reverse=True))) or "(?!)"
+    pattern = re.compile(rf"(?:{private})(?![\w-]|\.\w)")
 
     def public(text: str) -> str:
-        return _well_formed(pattern.sub(lambda place: record.private[place[0]], secrets.mask(printable(text))))
+        return _well_formed(pattern.sub(lambda match: record.private[match[0]], secrets.mask(printable(text))))
 
     settings = dict(record.settings)
     if "optarch" in settings:  # The only one of them that is free text.

@@ -1,1 +1,1 @@
-"""Fetch, verify, unpack, patch."""
+"""Fetch a recipe's sources, verify and unpack them, and prepare its patches."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import requests
 
 Progress = Callable[[int, int], None]
-"""Told the bytes so far, and the bytes in all or 0."""
+"""A callback that gets the bytes received so far, and the total (0 if unknown)."""
 
 _PAUSES = (0.5, 1, 2)
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
@@ -30,11 +30,11 @@ class Unavailable(Exception):
 
 
 class Missing(Unavailable):
-    """It answered, and has nothing under that name."""
+    """The origin answered, and has no file of that name."""
 
 
 class Hiccup(Unavailable):
-    """It may on another try."""
+    """A failure that may pass, so that another try is worthwhile."""
 
     def __init__(self, reason: str, pause: float = 0) -> None:
         super().__init__(reason)
@@ -42,7 +42,7 @@ class Hiccup(Unavailable):
 
 
 def with_retries(attempt: Callable[[], _T]) -> _T:
-    """One policy for every origin. urllib3's own would miss a body that is cut short, and git and apt altogether."""
+    """Repeat an attempt after each Hiccup. urllib3's retries would miss a body that is cut short, and git and apt."""
     for pause in _PAUSES:
         try:
             return attempt()
@@ -67,13 +67,13 @@ def download(address: str, target: Path, timeout: int, progress: Progress, certi
 
 
 def session() -> "requests.Session":
-    """It keeps connections open: for a bundle of small files, setting up TLS is half of the time."""
+    """The process's HTTP session. It keeps connections open, since setting up TLS is slow beside a small file."""
     return _session_of(os.getpid())
 
 
 @functools.cache
 def _session_of(process: int) -> "requests.Session":
-    """A forked worker must not use its parent's connections."""
+    """One session for each process id: a forked worker must not use its parent's connections."""
     import requests
 
     own = requests.Session()
@@ -120,7 +120,7 @@ def _over_http(address: str, target: Path, timeout: int, progress: Progress, cer
 
 
 def _credentials(address: str) -> tuple[str, str] | None:
-    """requests sends these as Latin-1, so they are read as Latin-1: the server gets the very bytes that were given."""
+    """The address's user and password. requests encodes them as Latin-1, so decoding them so keeps their bytes."""
     parts = urlsplit(address)
     if parts.password is None:
         return None

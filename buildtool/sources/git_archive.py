@@ -28,7 +28,7 @@ _SAFE_SETTINGS = {
     r"submodule\..+\.url": _ADDRESS,
     rf"url\.{_ADDRESS}\.insteadOf": r"\S+",
 }
-"""Keys, each with its values. Many of git's others can name a program; fetching runs nothing that a recipe chooses."""
+"""The git settings that a recipe may give, each with its allowed values. Many others can name a program to run."""
 
 
 def archive_git_source(source: GitSource, filename: str, target: Path) -> None:

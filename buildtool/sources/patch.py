@@ -27,9 +27,9 @@ def guess_level(content: bytes, name: str, directory: Path) -> int:
             f"{name} is not a patch in unified or context form. To copy it, write ('{name}', 'DIRECTORY')."
         )
 
-    def fit(level: int) -> tuple[int, int, int]:
+    def score(level: int) -> tuple[int, int, int]:
         below = [directory.joinpath(*parts[level:]) for parts in paths if len(parts) > level and parts[level]]
         files = sum(path.is_file() for path in below)
         return files, 0 if files else sum(path.parent.is_dir() for path in below), -level
 
-    return max(range(max(map(len, paths))), key=fit)
+    return max(range(max(map(len, paths))), key=score)

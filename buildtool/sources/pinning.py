@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from buildtool.base.errors import ExternalError, UsageError
 
 _NEWEST_GLIBC = 28
-"""That of Red Hat 8, which clusters still run."""
+"""The newest glibc 2.x that a wheel may need: that of Red Hat 8, which clusters still run."""
 _PATH_OR_ADDRESS = r"(?i)^\s*\.|[/@:]|\.(zip|tar|tgz|tbz|txz|tlz|gz|bz2|xz|lz|lzma)\s*(\[.*)?$"
 """pip runs the setup.py of what is named in this way, even in a dry run that takes only wheels."""
 
@@ -20,7 +20,7 @@ _PATH_OR_ADDRESS = r"(?i)^\s*\.|[/@:]|\.(zip|tar|tgz|tbz|txz|tlz|gz|bz2|xz|lz|lz
 def pin_wheels(
     requirements: Sequence[str], python: str, architecture: str, environ: Mapping[str, str]
 ) -> dict[str, str]:
-    """The SHA-256 of each, by its file's name."""
+    """The SHA-256 of each wheel that the requirements take, by its file's name."""
     for requirement in requirements:
         if re.search(_PATH_OR_ADDRESS, requirement.partition(";")[0]):
             raise UsageError(f"the requirement '{requirement}' is a path or an address; name a package of the index")
@@ -38,7 +38,8 @@ def pin_wheels(
 
 def _pinned(download: Mapping[str, Any]) -> tuple[str, str]:
     filename, archive = unquote(urlsplit(download["url"]).path.rpartition("/")[2]), download.get("archive_info", {})
-    hashes = archive.get("hashes") or dict([archive.get("hash", "").partition("=")[::2]])  # As in Debian 12's pip.
+    algorithm, _, digest = archive.get("hash", "").partition("=")  # Debian 12's pip gives only this older field.
+    hashes = archive.get("hashes") or {algorithm: digest}
     if "sha256" not in hashes:
         raise ExternalError(f"pip's index gives no SHA-256 for {filename}; use one that does")
     return filename, hashes["sha256"]

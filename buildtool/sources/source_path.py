@@ -52,14 +52,15 @@ def known_as(path: Path) -> str:
 
 
 def keep(draft: Path, checksum: str, source: Source, top: Path, other_name: str = "") -> Path:
-    """File verified bytes under their checksum, and under the recipe's name if it is free and means them."""
+    """Store a verified file under its checksum. The recipe's name for it becomes a link, if that is free and right."""
     kept = top / by_checksum(checksum)
     kept.parent.mkdir(parents=True, exist_ok=True)
     draft.replace(kept)
     if not known_as(kept):
         write_whole(kept.with_suffix(".name"), other_name or source.filename)
     links = [by_commit(source)] if source.git and not source.checksums else []
-    if source.checksums[:1] in ((), (checksum,)) and not other_name:
+    is_first_choice = not source.checksums or source.checksums[0] == checksum
+    if is_first_choice and not other_name:
         links.append(by_name(source))
     for link in (top / name for name in links):
         with contextlib.suppress(FileExistsError):

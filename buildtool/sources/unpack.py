@@ -24,9 +24,9 @@ from buildtool.base.files import is_inside, scratch_directory
 MAX_UNPACKED_BYTES = 200 * 2**30
 MAX_RATIO = 500
 ALWAYS_ALLOWED_BYTES = 2**30
-"""Past this size, a source may unpack to at most MAX_RATIO times its own. Real ones stay under 30 times."""
+"""Past this size, a source may unpack to at most MAX_RATIO times its own."""
 MAX_DEPTH = 200
-"""Folders within folders. Python's own functions on trees run out of stack at a few times this."""
+"""How deeply folders may be nested. Python's own functions on trees recurse, and would run out of stack."""
 
 _OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _PROGRAMS = {b"\x28\xb5\x2f\xfd": "zstd", b"LZIP": "lzip", b"\x1f\x9d": "gzip"}
@@ -122,7 +122,7 @@ def _is_folder(path: Path) -> bool:
 
 @contextlib.contextmanager
 def _writable(folder: Path) -> Iterator[None]:
-    """The folder gets its own mode back at the end, also if it has moved by then."""
+    """Make a folder writable for a while. It gets its mode back at the end, also if it has moved by then."""
     if os.access(folder, os.W_OK):
         yield
         return
@@ -137,7 +137,7 @@ def _writable(folder: Path) -> Iterator[None]:
 
 
 class _Refused(Exception):
-    pass
+    """An archive is not safe to unpack. The text says why."""
 
 
 def _too_deep() -> _Refused:
@@ -183,7 +183,7 @@ def _is_tar(start: bytes) -> bool:
 
 
 def _untar(first: bytes, chunks: Iterator[bytes], into: Path, options: list[str]) -> None:
-    """GNU tar is faster than `tarfile`, and does not write through a link that the archive made."""
+    """Unpack with GNU tar, which is faster than `tarfile`, and does not write through a link that the archive made."""
     command = ["tar", "--extract", "--file=-", "--no-same-owner", "--no-same-permissions", *options]
     environ = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
     with tempfile.TemporaryFile(dir=into.parent) as said:
@@ -228,4 +228,5 @@ def _unzip(archive: Path, into: Path, limit: int) -> None:
                 descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if mode & 0o100 else 0o666)
                 with open(descriptor, "wb") as file, zipped.open(member) as content:
                     shutil.copyfileobj(content, file)
-                os.utime(path, (time.mktime((*member.date_time, 0, 0, -1)),) * 2)  # make compares these.
+                modified = time.mktime((*member.date_time, 0, 0, -1))
+                os.utime(path, (modified, modified))  # make compares these.

@@ -17,16 +17,15 @@ def _git(*arguments: str) -> str:
 
 
 def remotes(settings: Settings) -> dict[str, str]:
-    """OWNER/NAME for each remote on this forge, `upstream` first. One on another forge only shares a name with it."""
+    """OWNER/NAME for each remote on this forge, `upstream` first. The same name on another forge means nothing."""
     forge = domain_of(settings.github_api_url)
+    # A forge on loopback may be the end of a tunnel, so its remotes may name any host.
+    any_host = is_loopback(urlsplit(settings.github_api_url).hostname or "")
     found = {}
-    for key, _, address in (
-        line.partition(" ") for line in _git("config", "--get-regexp", r"^remote\..*\.url$").splitlines()
-    ):
+    for line in _git("config", "--get-regexp", r"^remote\..*\.url$").splitlines():
+        key, _, address = line.partition(" ")
         match = re.fullmatch(_ADDRESS, address)
-        if match and (
-            match["host"].removeprefix("ssh.") == forge or is_loopback(urlsplit(settings.github_api_url).hostname or "")
-        ):
+        if match and (any_host or match["host"].removeprefix("ssh.") == forge):
             found[key.removeprefix("remote.").removesuffix(".url")] = match["name"]
     return dict(sorted(found.items(), key=lambda remote: (remote[0] != "upstream", remote[0] != "origin")))
 

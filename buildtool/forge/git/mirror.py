@@ -90,7 +90,7 @@ class Mirror:
         return False
 
     def fetch(self, name: str, address: str = "") -> str:
-        """The commit that a ref, or a commit's hash, names. Its history is left where it is."""
+        """Fetch the commit that a ref or a hash names, without its history, and return its hash."""
         kept = f"refs/bt/{hashlib.sha256((address + name).encode()).hexdigest()[:16]}"
         self._remote("fetch", "--quiet", "--no-tags", "--depth=1", "--", address or self._address, f"+{name}:{kept}")
         return self._run("rev-parse", kept)
@@ -104,7 +104,7 @@ class Mirror:
         return {path: Blob("100644", id) for path, id in zip(files, ids, strict=True)}
 
     def export(self, tree: Tree, into: Path) -> None:
-        """Only plain files, byte for byte: a link could lead to any file of the user's, and attributes to a filter."""
+        """Write a tree's plain files, byte for byte. A link could lead anywhere, and attributes could run a filter."""
         plain = {
             path: blob
             for path, blob in tree.items()
@@ -114,7 +114,7 @@ class Mirror:
         self._run("checkout-index", "--all", "--force", env={"GIT_WORK_TREE": str(into)})
 
     def commit(self, parent: str, files: Tree, message: str, identity: Mapping[str, str]) -> str:
-        """The parent itself if the files change nothing."""
+        """Commit the files on top of `parent`, and return the commit: `parent` itself if they change nothing."""
         known = self.tree(parent)
         changed = {path: blob.id for path, blob in files.items() if path not in known or known[path].id != blob.id}
         if not changed:
@@ -127,7 +127,7 @@ class Mirror:
         return self._run("commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, self._run("write-tree"), env=env)
 
     def push(self, commit: str, address: str, branch: str, base: str) -> None:
-        """Never by force. `base` is the ref of the target that the commit stands on."""
+        """Push a commit to a branch, never by force. `base` is the ref of the target that the commit stands on."""
         push = ("push", "--quiet", "--", address, f"{commit}:refs/heads/{branch}")
         try:
             self._remote(*push)

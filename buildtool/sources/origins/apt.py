@@ -72,16 +72,16 @@ class _Apt:
         )
 
     def fetch(self, checksums: Sequence[str], target: Path, progress: Progress) -> str:
-        """Returns Debian's name for the file."""
+        """Download the file that has one of the checksums, and return Debian's name for it."""
         with self._locked():
-            entry = self._look_up(checksums) or (self._update() and self._look_up(checksums))
+            entry = self._look_up(checksums) or self._look_up_afresh(checksums)
         if not entry:
             raise Unavailable("no file in the source index has this checksum")
         try:
             with_retries(lambda: self._download(entry, target, progress))
         except Unavailable:
             with self._locked():  # A point release drops the versions that an old index lists.
-                newer = self._update() and self._look_up(checksums)
+                newer = self._look_up_afresh(checksums)
             if not newer:
                 raise
             with_retries(lambda: self._download(newer, target, progress))
@@ -97,7 +97,11 @@ class _Apt:
             fcntl.lockf(lock, fcntl.LOCK_EX)
             yield
 
+    def _look_up_afresh(self, checksums: Sequence[str]) -> _Entry | None:
+        return self._look_up(checksums) if self._update() else None
+
     def _update(self) -> bool:
+        """Fetch the index unless it is fresh, and return whether it was fetched."""
         stamp = self._state / "updated"
         if stamp.exists() and time.time() - stamp.stat().st_mtime < _FRESH_SECONDS:
             return False

@@ -22,7 +22,7 @@ def candidates(source: Source, settings: Settings, progress: Progress) -> Iterat
 
 
 def _fetch(name: str, environ: Mapping[str, str], timeout: int, progress: Progress, target: Path) -> None:
-    """`name` is CHANNEL/PLATFORM/FILE."""
+    """Download a package. `name` is CHANNEL/PLATFORM/FILE."""
     import rattler
 
     settings, channel = _conda_settings(environ), name.partition("/")[0]
@@ -45,9 +45,8 @@ def _conda_settings(environ: Mapping[str, str]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for path in (*files, *(Path(environ[each]) for each in ("CONDARC", "MAMBARC") if environ.get(each))):
         try:
-            settings |= (
-                (yaml.safe_load(os.path.expandvars(path.read_text("utf-8-sig"))) or {}) if path.is_file() else {}
-            )
+            if path.is_file():
+                settings |= yaml.safe_load(os.path.expandvars(path.read_text("utf-8-sig"))) or {}
         except (yaml.YAMLError, TypeError, ValueError):
             raise Unavailable(f"{path} is not a settings file that conda could read") from None
     for name in ("channel_alias", "ssl_verify"):

@@ -65,7 +65,9 @@ def _fetch(
         *settings.get("extra-index-url", "").split(),
     ]
     verify = settings.get("cert")
-    for index in [] if settings.get("no-index", "").lower() in ("1", "true", "yes", "on") else indexes:
+    if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+        indexes = []
+    for index in indexes:
         try:
             if address := with_retries(partial(_address, index, project, filename, checksums, timeout, verify)):
                 download(address, target, timeout, progress, verify)
@@ -83,6 +85,7 @@ def _local(address: str) -> str:
 def _address(
     index: str, project: str, filename: str, checksums: Sequence[str], timeout: int, verify: str | None
 ) -> str:
+    """The file's address according to an index; empty if the index does not list it."""
     import pypi_simple
     import requests
 
@@ -107,7 +110,13 @@ def _address(
     found = [each for each in page.packages if each.filename == filename] or by_checksum
     if not found:
         return ""
-    password = urlsplit(index).netloc.rpartition("@")[0]
-    parts = urlsplit(found[0].url)
-    same_host = password and parts.netloc == urlsplit(index).netloc.rpartition("@")[2]
-    return parts._replace(netloc=f"{password}@{parts.netloc}").geturl() if same_host else found[0].url
+    return _with_credentials(found[0].url, index)
+
+
+def _with_credentials(address: str, index: str) -> str:
+    """A file's address with the index's user and password, if it is on the index's host."""
+    credentials, _, host = urlsplit(index).netloc.rpartition("@")
+    parts = urlsplit(address)
+    if credentials and parts.netloc == host:
+        return parts._replace(netloc=f"{credentials}@{host}").geturl()
+    return address

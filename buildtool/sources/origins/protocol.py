@@ -18,7 +18,7 @@ class Candidate(NamedTuple):
     label: str
     """Its name in messages."""
     get: Callable[[Path], str | None]
-    """Writes the file to the given path, or raises Unavailable. For a file found by checksum, returns its name there."""
+    """Writes the file to the given path, or raises Unavailable. If found by checksum, returns its name there."""
     authoritative: bool = True
     """Whether a file with another checksum casts doubt on the recipe, rather than on this copy."""
     path: Path | None = None
