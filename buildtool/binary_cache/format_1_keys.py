@@ -18,7 +18,7 @@ from buildtool.recipes.recipe import Recipe
 from buildtool.settings.values import Settings
 from buildtool.store.fingerprint import format_1_digests
 from buildtool.toolchains.cpu_target import cpu_target
-from buildtool.toolchains.variables import cpu_flags
+from buildtool.toolchains.flags import cpu_flags
 
 _TAKEN_UNASKED = ("Python", "Perl", "R")
 """Easyblocks take these from the host where no dependency brings them.

@@ -1,12 +1,12 @@
-"""Find the user's token for a forge. Every token belongs to one host, and is sent to no other.
+"""Find the user's token for a forge. A token that is known to be for one host is sent to no other.
 
 A token never comes from a flag, where other users and the shell's history would see it.
 """
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +32,9 @@ class Token(NamedTuple):
 def find_token(settings: Settings) -> Token | None:
     """The token for the host of github-api-url: from a variable, else from the token file, else from gh."""
     token = _from_variables(settings) or _from_file(settings) or _from_gh(settings)
+    if token and token.source in _GITHUB_VARIABLES and token.host != GITHUB:
+        # Those variables often hold a token for github.com, so a line that names this host comes first.
+        token = _from_file(settings, named_only=True) or token
     if token and not (token.value.isascii() and token.value.isprintable() and " " not in token.value):
         raise UsageError(f"{token.source} holds more than a token: it has spaces, several lines or curly quotes")
     return token
@@ -45,7 +48,7 @@ def stored_tokens(settings: Settings) -> list[str]:
 def missing_token_message(settings: Settings) -> str:
     """What to tell a user who has no token for the host of github-api-url."""
     host = host_of(settings.github_api_url)
-    variables = _hosts_of_variables(settings.environ)
+    variables = _hosts_of_variables(settings)
     usable = next((name for name in variables if variables[name] == host), f"GH_HOST={host} and GH_ENTERPRISE_TOKEN")
     message = (
         f"this needs a token for {host}: put the line '{host} TOKEN' in {_token_file(settings)} (mode 600), "
@@ -54,24 +57,31 @@ def missing_token_message(settings: Settings) -> str:
     for name, its_host in variables.items():
         if settings.environ.get(name, "").strip():
             message += f"\n{name} is not used: it is for {its_host or 'the host that GH_HOST names'}."
-    if host != GITHUB and any(len(words) == 1 for words in _lines(_token_file(settings))):
-        message += f"\nThe token without a host in that file is not used: it is for {GITHUB}."
     return message
 
 
-def _hosts_of_variables(environ: Mapping[str, str]) -> dict[str, str]:
+def _hosts_of_variables(settings: Settings) -> dict[str, str]:
     """The host that each variable's token is for, by the conventions of gh and of GitHub's and Gitea's Actions."""
+    environ = settings.environ
     named = host_of(environ.get("GH_HOST", ""))
-    if server := environ.get("GITHUB_SERVER_URL"):
-        github = host_of(server)
-    else:
-        github = named if named.endswith(GITHUB_TENANTS) else GITHUB
-    enterprise = "" if named == GITHUB else named
-    return dict.fromkeys(_GITHUB_VARIABLES, github) | dict.fromkeys(_ENTERPRISE_VARIABLES, enterprise)
+    server = host_of(environ.get("GITHUB_SERVER_URL", ""))
+    hosts = {}
+    for name in _GITHUB_VARIABLES:
+        if server or named:
+            hosts[name] = server or (named if named.endswith(GITHUB_TENANTS) else GITHUB)
+        else:
+            hosts[name] = _host_for_unnamed(environ.get(name, "").strip(), settings)
+    return hosts | dict.fromkeys(_ENTERPRISE_VARIABLES, "" if named == GITHUB else named)
+
+
+def _host_for_unnamed(token: str, settings: Settings) -> str:
+    """A token that comes without a host is for the forge that is set, unless its form shows that it cannot be."""
+    is_gitea = settings.github_api_url.endswith("/api/v1")
+    return GITHUB if is_gitea and re.match("gh[pousr]_|github_pat_", token) else host_of(settings.github_api_url)
 
 
 def _from_variables(settings: Settings) -> Token | None:
-    for name, host in _hosts_of_variables(settings.environ).items():
+    for name, host in _hosts_of_variables(settings).items():
         token = Token(settings.environ.get(name, "").strip(), name, host)
         if token.value and token.is_for(settings.github_api_url):
             return token
@@ -88,15 +98,18 @@ def _lines(path: Path) -> list[list[str]]:
     return [line.split() for line in text.splitlines() if line.strip()]
 
 
-def _from_file(settings: Settings) -> Token | None:
+def _from_file(settings: Settings, *, named_only: bool = False) -> Token | None:
     path = _token_file(settings)
     lines = _lines(path)
     if lines and path.stat().st_mode & 0o077:
         raise UsageError(f"others can read your token; run: chmod 600 {path}")
     if any(len(words) > 2 for words in lines):
         raise UsageError(f"{path} has a line of more than two words; each line is 'HOST TOKEN'")
-    tokens = [Token(words[-1], str(path), host_of(words[0]) if len(words) == 2 else GITHUB) for words in lines]
-    found = [token for token in tokens if token.is_for(settings.github_api_url)]
+    named = [Token(words[1], str(path), host_of(words[0])) for words in lines if len(words) == 2]
+    unnamed = [Token(words[0], str(path), _host_for_unnamed(words[0], settings)) for words in lines if len(words) == 1]
+    found = [token for token in named if token.is_for(settings.github_api_url)]
+    if not (found or named_only):
+        found = [token for token in unnamed if token.is_for(settings.github_api_url)]
     if len(set(found)) > 1:
         raise UsageError(f"{path} has several tokens for {found[0].host}; keep one")
     return found[0] if found else None

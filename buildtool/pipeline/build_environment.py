@@ -19,8 +19,10 @@ from buildtool.recipes.names import variable_name
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, cuda_templates, dependency_templates
 from buildtool.settings.values import Settings
 from buildtool.store.environment import Environment, describe_environment, loaded
+from buildtool.toolchains.build_toolchain import toolchain_variables
 from buildtool.toolchains.cpu_target import cpu_target
-from buildtool.toolchains.variables import BUILDABLE, cpu_flags, toolchain_variables
+from buildtool.toolchains.flags import cpu_flags
+from buildtool.toolchains.table import BUILDABLE_TOOLCHAINS
 
 _ALLOWED = ("USER", "LOGNAME", "TMPDIR", "TZ", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 _HOMES = {"cuda": ("CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"), "java": ("JAVA_HOME",)}
@@ -83,7 +85,7 @@ class BuildEnvironment:
 
     @cached_property
     def toolchain_variables(self) -> dict[str, str]:
-        if (toolchain := self._recipe.toolchain).name not in BUILDABLE:
+        if (toolchain := self._recipe.toolchain).name not in BUILDABLE_TOOLCHAINS:
             return {"CC": "gcc", "CXX": "g++"}
         env, packages = self._with_dependencies, self._spec.packages
         parts = packages[str(toolchain)].dependencies if str(toolchain) in packages else ()

@@ -22,7 +22,7 @@ from buildtool.recipes.recipe import Recipe
 from buildtool.settings.values import Settings
 from buildtool.sources.source_path import beside_recipe
 from buildtool.store.fingerprint import FROM_THE_HOST, Fingerprint, parameter_digests
-from buildtool.toolchains.variables import cpu_flags
+from buildtool.toolchains.flags import cpu_flags
 
 _GPU_TARGETS = "cuda-compute-capabilities"
 

@@ -28,7 +28,7 @@ from buildtool.store.fingerprint import FROM_THE_HOST
 from buildtool.store.installs import Install, read_module_file
 from buildtool.store.layout import Layout, Placement
 from buildtool.store.modules.module_file import ModuleFile
-from buildtool.toolchains.hierarchy import COMPILERS
+from buildtool.toolchains.table import COMPILER_TOOLCHAINS, MPI_LIBRARIES
 
 if TYPE_CHECKING:
     from buildtool.plan.checks.destination_checks import Destinations
@@ -149,7 +149,7 @@ class Planner:
                 f"use-host names {name}, but neither a program on PATH nor pkg-config tells of it. Have it "
                 f"installed; or, to leave it out unchecked, use --filter-deps={name}."
             )
-        if self._settings.hierarchical and (name in COMPILERS or name == "OpenMPI"):
+        if self._settings.hierarchical and (name in COMPILER_TOOLCHAINS or name in MPI_LIBRARIES):
             problems.append(f"a hierarchy of modules needs a module of {name}, so it cannot come from the host")
         return package.replace(problems=tuple(Problem("host", each) for each in problems), decision=UseHost(host))
 

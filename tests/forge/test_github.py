@@ -48,7 +48,7 @@ def test_the_token_is_in_no_argument_and_no_file(github, bt):
 
 def test_the_token_comes_from_a_private_file_or_from_gh(github, bt):
     (file := bt.home / ".config/buildtool/github-token").parent.mkdir(parents=True)
-    file.write_text(f"\ufeff{github.forge.url} {github.forge.tokens['alice']}\r\n")
+    file.write_text(f"\ufeff{github.forge.tokens['alice']}\r\n")
     assert "chmod 600" in bt("--new-pr", bt.recipe(), status=2).stderr
     file.chmod(0o600)
     bt("--new-pr", "demo")
@@ -105,8 +105,7 @@ def test_a_fetch_that_keeps_exiting_128_is_not_a_broken_build(github, bt):
 def test_a_forge_that_is_down_is_said_so_before_the_build(bt):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        host = f"127.0.0.1:{closed.getsockname()[1]}"
-        env = {"GH_HOST": host, "GH_ENTERPRISE_TOKEN": "token", "BT_GITHUB_API_URL": f"http://{host}/api/v3"}
+        env = {"GITHUB_TOKEN": "token", "BT_GITHUB_API_URL": f"http://127.0.0.1:{closed.getsockname()[1]}/api/v3"}
         assert "cannot be reached: Connection refused" in bt(bt.recipe(), "-u", env=env, status=3).stderr
     assert not bt.software("demo").exists()
 

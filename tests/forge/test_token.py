@@ -6,7 +6,7 @@ import pytest
 
 from buildtool.base.errors import UsageError
 from buildtool.forge.token import find_token
-from buildtool.settings.reading import read_configuration
+from buildtool.settings.reading import read_settings
 
 GITHUB, OWN = "https://api.github.com", "https://git.example/api/v1"
 
@@ -25,7 +25,7 @@ def chosen(tmp_path, monkeypatch):
     def choose(address, env=(), file=""):
         store(tmp_path, file)
         environ = {"XDG_CONFIG_HOME": str(tmp_path / ".config"), **dict(env)}
-        token = find_token(read_configuration({"github-api-url": address}, environ).settings)
+        token = find_token(read_settings({"github-api-url": address}, environ))
         return token.value if token else None
 
     return choose
@@ -34,14 +34,17 @@ def chosen(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("env", "file", "for_github", "for_own"),
     [
-        ({"GITHUB_TOKEN": "a"}, "", "a", None),
+        ({"GITHUB_TOKEN": "a"}, "", "a", "a"),
+        ({"GITHUB_TOKEN": "ghp_a"}, "", "ghp_a", None),
         ({"GH_TOKEN": "a", "GH_HOST": "git.example"}, "", "a", None),
         ({"GH_TOKEN": "a", "GH_HOST": "firm.ghe.com"}, "", None, None),
         ({"GITHUB_TOKEN": "a", "GITHUB_SERVER_URL": "https://git.example"}, "", None, "a"),
         ({"GH_TOKEN": "a", "GH_ENTERPRISE_TOKEN": "b", "GH_HOST": "git.example"}, "", "a", "b"),
         ({"GH_ENTERPRISE_TOKEN": "b", "GH_HOST": "other.example"}, "", None, None),
         ({"GH_ENTERPRISE_TOKEN": "b"}, "", None, None),
-        ({}, "a\n", "a", None),
+        ({}, "a\n", "a", "a"),
+        ({}, "github_pat_a\n", "github_pat_a", None),
+        ({}, "a\ngit.example b\n", "a", "b"),
         ({}, "github.com a\n\nGit.Example:443 b\n", "a", "b"),
         ({}, "git.example:3000 b\nexample c\n", None, None),
         ({"GITHUB_TOKEN": "a"}, "github.com c\ngit.example b\n", "a", "b"),
@@ -65,7 +68,7 @@ def test_gh_is_asked_for_the_host_and_cannot_pass_on_another_hosts_variable(chos
 
 
 def test_a_user_with_only_githubs_token_is_told_why_it_is_not_used(github, bt):
-    said = github.alice("--new-pr", bt.recipe(), env={"GITHUB_SERVER_URL": None}, status=2).stderr
+    said = github.alice("--new-pr", bt.recipe(), env={"GITHUB_SERVER_URL": "https://github.com"}, status=2).stderr
     assert "GITHUB_TOKEN is not used: it is for github.com" in said
     assert f"'{github.forge.url.removeprefix('http://')} TOKEN'" in said
 

@@ -27,7 +27,6 @@ class Project:
         self.push({f"{TOP}/b/base/base-1.0.eb": bt.recipe("base", folder=bt.top).read_text()})
         forge.settle(self.name)
         bt.env |= {"BT_GITHUB_API_URL": forge.api_url, "BT_PR_TARGET_ACCOUNT": "bob", "BT_PR_TARGET_REPO": self.repo}
-        bt.env["GITHUB_SERVER_URL"] = forge.url  # As in a job of its Actions, GITHUB_TOKEN is this forge's.
 
     def alice(self, *arguments, env=(), **options):
         return self._bt(*arguments, env={"GITHUB_TOKEN": self.forge.tokens["alice"], **dict(env)}, **options)

@@ -12,6 +12,7 @@ from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.recipes.templates import CUDA_TEMPLATES, used_templates
 from buildtool.settings.values import Settings
+from buildtool.toolchains.table import GCC
 
 if TYPE_CHECKING:
     from buildtool.node.description import Node
@@ -74,7 +75,7 @@ class NodeChecks:
         hint = "choose another CUDA, or set --cuda-compute-capabilities"
         found = [(message, hint) for message in capability_problems(version, capabilities)]
         on_host = recipe.toolchain == SYSTEM or any(
-            each.host and each.host.name in ("GCC", "GCCcore") for each in packages.values()
+            each.host and each.host.name in GCC.packages for each in packages.values()
         )
         if on_host and self._compiles(recipe) and (message := compiler_problem(version, self._host_gcc)):
             found.append((message, "choose a newer CUDA, or put an older gcc on PATH"))

@@ -94,16 +94,19 @@ def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Prob
 
 
 def _toolchain(recipe: Recipe) -> Iterator[Problem]:
-    from buildtool.toolchains.variables import BUILDABLE, OPTIONS
+    from buildtool.toolchains.flags import TOOLCHAIN_OPTIONS
+    from buildtool.toolchains.table import BUILDABLE_TOOLCHAINS
 
     if recipe.toolchain == SYSTEM:
         return
-    if recipe.toolchain.name not in BUILDABLE:
+    if recipe.toolchain.name not in BUILDABLE_TOOLCHAINS:
         message = f"bt cannot build with the toolchain {recipe.toolchain}"
-        yield Problem("toolchain", recipe.describe("toolchain", message, f"it has SYSTEM, {', '.join(BUILDABLE)}"))
+        hint = f"it has SYSTEM, {', '.join(BUILDABLE_TOOLCHAINS)}"
+        yield Problem("toolchain", recipe.describe("toolchain", message, hint))
         return
-    for option in recipe["toolchainopts"].keys() - OPTIONS:
-        message, hint = f"bt does not implement the toolchain option '{option}'", did_you_mean(option, OPTIONS)
+    for option in recipe["toolchainopts"].keys() - TOOLCHAIN_OPTIONS:
+        message = f"bt does not implement the toolchain option '{option}'"
+        hint = did_you_mean(option, TOOLCHAIN_OPTIONS)
         yield Problem("parameter", recipe.describe("toolchainopts", message, hint, near=option))
 
 
