@@ -20,7 +20,7 @@ from buildtool.store.layout import Layout
 from buildtool.store.libraries import losses_between, what_would_not_load
 from buildtool.store.locks import lock_all
 from buildtool.store.modules.module_file import ModuleFile
-from buildtool.store.outdated_marks import mark_outdated
+from buildtool.store.outdated_marks import mark_outdated, marked_reasons
 from buildtool.store.ownership import contents_of
 from buildtool.store.receipt import Receipt
 from buildtool.store.recovery import holder_of, recover, settle_group
@@ -63,7 +63,9 @@ def roll_back(workspace: Workspace, modules: Sequence[str], observer: Observer) 
         with lock_all(layout, locked, needed, lambda busy: tell(f"{busy}: waiting: it {holder_of(layout, busy)}")):
             notes = [(module, note) for module in locked for note in recover(layout, module)]
             if (moves := moves_for(layout, modules)).keys() == set(locked):
-                _mark_those_of_format_1(InstallGraph(layout), moves)
+                _mark_those_of_format_1(installs := InstallGraph(layout), moves)
+                for move in moves.values():
+                    _mark_if_on_removed_builds(installs, move)
                 for module, note in (*notes, *_swap(workspace, moves)):
                     tell(f"{module}: {note}")
                 _mention_left_behind(InstallGraph(layout), moves, observer)
@@ -95,6 +97,21 @@ def _mark_those_of_format_1(installs: InstallGraph, moves: Mapping[str, Move]) -
             leaving = [each for each in below if moves[each].leaving.installed_at <= receipt.installed_at]
             if leaving:
                 mark_outdated(installs.layout, install, {each: f"{each} was rolled back after it" for each in leaving})
+
+
+def _mark_if_on_removed_builds(installs: InstallGraph, move: Move) -> None:
+    """A build dependency that has been removed cannot show that the returning install stood on an earlier one."""
+    module, receipt, leaving = move.returning.module, move.returning.receipt, move.leaving.fingerprint
+    if not (receipt and receipt.fingerprint and leaving):
+        return
+    marked = marked_reasons(installs.layout, installs.all[module])
+    superseded = [
+        each
+        for each, build in receipt.fingerprint.builds.items()
+        if not installs.find(each) and (each in marked or leaving.builds.get(each, build) != build)
+    ]
+    if superseded:
+        mark_outdated(installs.layout, move.returning, {each: f"{each} was rebuilt after it" for each in superseded})
 
 
 def _swap(workspace: Workspace, moves: Mapping[str, Move]) -> list[tuple[str, str]]:
@@ -132,9 +149,15 @@ def _move(installs: InstallGraph, module: str) -> Move:
         raise UsageError(f"{module} has no earlier install to bring back: {why}")
     if moved_from := returning._replace(prefix=install.prefix).moved_from:
         raise UsageError(f"the earlier {module} was built for {moved_from}, and would not work here")
-    if (contents := contents_of(returning.prefix)) and contents.missing:
-        raise UsageError(f"the earlier {module} in {returning.prefix} is not whole: it lacks {contents.missing[0]}")
+    if missing := _missing_from(returning):
+        raise UsageError(f"the earlier {module} in {returning.prefix} is not whole: it lacks {missing[0]}")
     return Move(install.receipt, returning)
+
+
+def _missing_from(kept: Install) -> list[str]:
+    """A `bt clean` that was killed leaves a part of a tree."""
+    contents = contents_of(kept.prefix)
+    return contents.missing if contents else []
 
 
 def _needs_of(install: Install) -> Sequence[str]:
@@ -152,7 +175,7 @@ def _check_its_needs(returning: Install, moves: Mapping[str, Move], installs: In
         if stood_on_this_build(receipt, after):
             continue
         then = next((each for each in _history(installs.layout, current) if stood_on_this_build(receipt, each)), None)
-        if then:
+        if then and not _missing_from(then):
             lack = what_would_not_load(returning.prefix, losses_between(then.prefix, after.prefix, current.prefix))
         else:
             lack = "it links to a build that is gone" if receipt.links is None or module in receipt.links else ""

@@ -95,7 +95,7 @@ def _other_needs(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Ch
             yield Change(str(new), f"it was built without {new}")
         elif not new:
             yield Change(old, f"it was built with {old}, which is now left out")
-        elif then[old] == FROM_THE_HOST != now[new]:
+        elif then[old] == FROM_THE_HOST and now[new] not in (FROM_THE_HOST, UNRESOLVED):
             yield Change(new, f"it was built with the host's {name}, not with {new}")
         elif now[new] == FROM_THE_HOST != then[old]:
             yield Change(old, f"it was built with {old}, which is now taken from the host")

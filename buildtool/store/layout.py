@@ -88,6 +88,9 @@ class Layout(NamedTuple):
     def outdated_marks(self) -> Path:
         return self.software / OWN / "outdated"
 
+    def leftovers_mark(self, module: str) -> Path:
+        return self.of(module).software / OWN / "leftovers" / module.replace("/", "@")
+
     def commit_mark(self, group: str) -> Path:
         """Its presence decides for all the transactions of a group."""
         return self.journals / f"{group}.commit"

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from pathlib import Path
 
 from buildtool.base.errors import UsageError
 from buildtool.base.json_record import Stored
@@ -19,19 +20,22 @@ class OutdatedMark(Stored):
 
 
 def marked_modules(layout: Layout) -> set[str]:
+    """Those of which some build has a mark."""
     try:
-        return {name.replace("@", "/") for name in os.listdir(layout.outdated_marks)}
+        return {"/".join(name.split("@")[:2]) for name in os.listdir(layout.outdated_marks)}
     except FileNotFoundError:
         return set()
 
 
 def marked_reasons(layout: Layout, install: Install) -> dict[str, str]:
     with contextlib.suppress(FileNotFoundError, UsageError):
-        mark = OutdatedMark.read(layout.outdated_marks / install.module.replace("/", "@"))
-        return mark.reasons if mark.build_id == install.build_id else {}
+        return OutdatedMark.read(_path(layout, install)).reasons
     return {}
 
 
 def mark_outdated(layout: Layout, install: Install, reasons: dict[str, str]) -> None:
-    mark = OutdatedMark(install.build_id, marked_reasons(layout, install) | reasons)
-    mark.write(layout.outdated_marks / install.module.replace("/", "@"))
+    OutdatedMark(install.build_id, marked_reasons(layout, install) | reasons).write(_path(layout, install))
+
+
+def _path(layout: Layout, install: Install) -> Path:
+    return layout.outdated_marks / f"{install.module}/{install.build_id}".replace("/", "@")

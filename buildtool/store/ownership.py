@@ -12,7 +12,7 @@ from typing import NamedTuple
 from buildtool.base.errors import UsageError
 from buildtool.base.files import remove_tree
 from buildtool.store.layout import OWN
-from buildtool.store.manifest import Facts, facts_of, is_bytecode, read_manifest, walk
+from buildtool.store.manifest import Facts, facts_of, is_bytecode, manifest_path, read_manifest, walk
 from buildtool.store.receipt import read_receipt
 
 _NAMED = 5
@@ -59,7 +59,9 @@ def _has_its_bytes(entry: os.DirEntry[str], facts: Facts) -> bool:
 def is_built_by_bt(tree: Path) -> bool:
     """Otherwise, the files that bt did not list are the package itself, and no additions to it."""
     try:
-        if not (receipt := read_receipt(tree)) or receipt.adopted:
+        if not (receipt := read_receipt(tree)):
+            return manifest_path(tree).exists()
+        if receipt.adopted:
             return False
         if receipt.fingerprint or receipt.key:
             return True

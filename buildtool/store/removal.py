@@ -8,6 +8,7 @@ from pathlib import Path
 from buildtool.base.errors import UsageError
 from buildtool.store.installs import SIGNATURE, Install, mark_dependency
 from buildtool.store.layout import MODULE_EXTENSIONS, OWN, Layout
+from buildtool.store.leftovers import mark_leftovers
 from buildtool.store.manifest import read_manifest
 from buildtool.store.modules.aliases import set_alias
 from buildtool.store.modules.publication import ModuleFiles
@@ -55,6 +56,7 @@ def remove_install(layout: Layout, module: str, spare_role: str) -> list[str]:
         notes.append(f"files that bt did not install are kept in {kept}")
     elif gone.exists():
         gone.rename(directory)
+        mark_leftovers(layout, module)
     elif layout.prefix(module).is_symlink():  # The link is the user's, and the next install follows it again.
         directory.mkdir(exist_ok=True)
     for tree in kept_trees(layout, module):

@@ -14,6 +14,7 @@ from buildtool.base.errors import describe_os_error
 from buildtool.base.files import remove_tree
 from buildtool.base.json_record import Damaged, Stored, TooNew
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
+from buildtool.store.leftovers import holds_only_leftovers, list_as_additions
 from buildtool.store.modules.publication import ModuleFiles, Publication
 from buildtool.store.ownership import link_additions
 from buildtool.store.receipt import Receipt, read_receipt, receipt_path
@@ -95,9 +96,11 @@ class Transaction:
         return self._aside if self._aside.exists() else self.directory
 
     def begin(self) -> list[str]:
-        notes = self._clear_leftovers()
+        notes = self._clear_stale_trees()
         self._write_journal()
         if self.journal.replaces:
+            if not receipt_path(self.directory).exists() and holds_only_leftovers(self._layout, self.journal.module):
+                list_as_additions(self._layout, self.journal.module)
             self.stage.mkdir()
             return notes
         notes += self._modules.withdraw_dead()
@@ -122,7 +125,7 @@ class Transaction:
     def bring_back(self, leaving: Receipt, role: str, publication: Publication) -> None:
         """Stage a kept tree. The group's mark then commits the rollback."""
         self.journal = self.journal.replace(id=leaving.id, restores=role, keeps=own_role(self.journal.id))
-        self._clear_leftovers()
+        self._clear_stale_trees()
         self._write_journal()
         self._prepare_modules(publication)
         self._layout.beside(self.journal.module, role).rename(self.stage)
@@ -150,7 +153,7 @@ class Transaction:
         self.journal = self.journal.replace(**changes)
         self.journal.write(self._layout.journal(self.journal.module))
 
-    def _clear_leftovers(self) -> list[str]:
+    def _clear_stale_trees(self) -> list[str]:
         """Without its journal, a stage or a tree that was moved aside would be taken for this transaction's."""
         return [note for tree in (self.stage, self._aside) for note in set_aside_unless_empty(tree, self._new_name())]
 

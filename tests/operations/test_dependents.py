@@ -264,3 +264,10 @@ def test_removing_a_rebuilt_build_dependency_does_not_make_its_users_current(bt)
     assert outdated(bt) == {"demo/1.0": "static/1.0 was rebuilt after it"}
     bt("install", "demo")
     assert outdated(bt) == {}
+
+
+def test_a_tree_that_is_half_cleaned_does_not_vouch_for_a_rollback(bt, stack):
+    bt("install", library(bt, "two", soname=2), "--rebuild-dependents")
+    remove_tree(bt.software("word/.1.0.old/lib"))
+    assert "it links to a build that is gone" in bt("rollback", "top", status=2).stderr
+    assert "is not whole" in bt("rollback", "word", status=2).stderr

@@ -196,3 +196,13 @@ def test_a_file_that_came_in_with_its_directory_is_not_taken_for_bts(bt):
     os.mkfifo(bt.software("demo/1.0/pipe"))
     bt("install", "demo", "--rebuild"), bt("clean")
     assert (b"mine\n" in kept_texts(bt), bt.software("demo/1.0/pipe").is_fifo()) == (True, True)
+
+
+def test_what_an_uninstall_left_is_carried_into_the_next_install(bt):
+    bt("install", bt.package())
+    bt.software("hello/1.0/licence").write_text("mine")
+    bt("uninstall", "hello")
+    bt("install", bt.package(buildopts="&& false"), status=1)
+    bt("install", bt.package()), bt("clean")
+    assert bt.json("verify")["packages"][0]["files"] == {"licence": "added"}
+    assert os.listdir(bt.software("hello")) == ["1.0"]

@@ -69,6 +69,7 @@ class History:
         self.current = set()
         self.outdated = set()
         self.pushed = []
+        self.last_static = None
         self.users_lines = []
         self.added = set()
         """The files that the user has added to a prefix, and that no edition installs."""
@@ -331,6 +332,7 @@ class History:
             assert not self.module_file(name).exists(), f"{name} is not installed, and has a module file"
             assert not (self.prefix(name) / "bin" / name).exists(), f"{name} is not installed, and has a program"
         outputs = {name: output_of(self.bt, name) for name in self.installs}
+        self.last_static = outputs.get("static") or self.last_static
         for name, install in self.installs.items():
             assert f'"EDITION_OF_{name.upper()}", "{install.edition}"' in install.module_file, f"{name} is a mixture"
             is_edited = install.files[NOTES] != b"notes\n" or (
@@ -344,10 +346,10 @@ class History:
         return verify.stderr
 
     def output_of_fresh_build(self, name, outputs):
-        """On what is installed. Where the static library has been removed, any edition of it will do."""
+        """On what is installed. Where the static library has been removed, on its last install."""
         below = {each: outputs.get(each) for each in NEEDS[name]}
         if "static" in below and "static" not in self.installs:
-            below["static"] = outputs[name][-1:]
+            below["static"] = self.last_static
         editions = {each: lines[0].split()[1].rstrip(",") for each, lines in below.items()}
         return [
             own_line(name, self.recipes[name].number, editions),

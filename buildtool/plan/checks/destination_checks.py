@@ -12,6 +12,7 @@ from buildtool.settings.values import Settings
 from buildtool.sources.source_path import beside_recipe, by_name, in_source_path
 from buildtool.store.installs import find_install
 from buildtool.store.layout import Layout
+from buildtool.store.leftovers import holds_only_leftovers
 from buildtool.store.locks import closed_to_you
 from buildtool.store.receipt import receipt_path
 
@@ -58,7 +59,12 @@ class Destinations:
         if not ((prefix := layout.prefix(module)).is_dir() and os.listdir(prefix)):
             return False
         busy = layout.journal(module).exists() or layout.easybuild_lock(module).exists()
-        return not busy and prefix.is_dir() and not find_install(layout, module)
+        return (
+            not busy
+            and prefix.is_dir()
+            and not find_install(layout, module)
+            and not holds_only_leftovers(layout, module)
+        )
 
     def _written_to(self, package: Package) -> Iterator[Path]:
         layout, settings, module = self._layout, self._settings, package.module
