@@ -7,7 +7,7 @@ from buildtool.node.gpus import find_gpus
 from buildtool.plan.plan import Plan
 from buildtool.settings.values import Settings
 from buildtool.toolchains.cpu_target import cpu_target
-from buildtool.toolchains.variables import BUILDABLE
+from buildtool.toolchains.table import BUILDABLE_TOOLCHAINS
 
 
 def declared_otherwise(settings: Settings, plan: Plan) -> Iterator[str]:
@@ -15,7 +15,7 @@ def declared_otherwise(settings: Settings, plan: Plan) -> Iterator[str]:
     building = [each for each in plan.packages.values() if each.action == "build" and each.recipe]
     if building and given_by["parallel"] != "default" and settings.parallel != (jobs := usable_jobs(settings.environ)):
         yield f"Job slots: {settings.parallel}, as {given_by['parallel']} says; this node has room for {jobs}."
-    compiled = any(each.recipe and each.recipe.toolchain.name in BUILDABLE for each in building)
+    compiled = any(each.recipe and each.recipe.toolchain.name in BUILDABLE_TOOLCHAINS for each in building)
     if compiled and settings.optarch:
         target, own = cpu_target(settings.optarch), cpu_target("-march=native")
         if target != own:

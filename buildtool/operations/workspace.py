@@ -53,7 +53,7 @@ class Workspace(Frozen):
 
             included_blocks(patterns)  # They may add to the places that Python imports from.
             watched = files_behind(path for pattern in patterns for path in included_files(pattern))
-        cache = Cache(self.settings.cache_home / "answers", self.question, watched)
+        cache = Cache(self.settings.cache_directory / "answers", self.question, watched)
         self.cleanup.callback(cache.save)
         return cache
 
@@ -77,20 +77,20 @@ class Workspace(Frozen):
         return catalog
 
     def forge(self, observer: Observer) -> Forge:
-        from buildtool.forge.client import Forge
+        from buildtool.forge.connect import connect
 
         if (address := self.settings.github_api_url) not in self.forges:
-            self.forges[address] = Forge(self.settings, observer.say)
+            self.forges[address] = connect(self.settings, observer.say)
         return self.forges[address]
 
     def secrets(self) -> Secrets:
         """All that must stay out of logs and reports."""
         from buildtool.base.redaction import Secrets
-        from buildtool.forge.token import stored_token
+        from buildtool.forge.token import stored_tokens
 
         in_use = [forge.api.token.value for forge in self.forges.values() if forge.api.token]
         addresses = (*self.settings.mirrors, *self.settings.binary_cache)
-        return Secrets(self.settings.environ, addresses, [stored_token(self.settings), *in_use])
+        return Secrets(self.settings.environ, addresses, [*stored_tokens(self.settings), *in_use])
 
     def scratch(self) -> Path:
         """A private directory that lasts as long as the workspace."""

@@ -15,22 +15,6 @@ from buildtool.recipes.search_path import SHIPPED, collection_of
 from buildtool.reports.record import Entry, Record, Tested, make_entry
 from buildtool.settings.values import Settings
 
-_SHAPING = (
-    "parallel",
-    "module_syntax",
-    "module_naming_scheme",
-    "rpath",
-    "optarch",
-    "cuda_compute_capabilities",
-    "use_host",
-    "filter_deps",
-    "mount_namespace",
-    "origins",
-    "keep_env",
-    "ignore_osdeps",
-)
-"""The settings that a report shows. Paths and addresses are a site's own business."""
-
 
 def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tested: Tested | None) -> Record:
     entries = [
@@ -38,7 +22,6 @@ def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tes
         for module, package in run.plan.packages.items()
         if module in outcomes or (package.named and package.install)
     ]
-    settings = run.settings.fields()
     return Record(
         id=run.id,
         goal=run.goal,
@@ -48,7 +31,7 @@ def record_run(run: Run, outcomes: Mapping[str, Outcome], started: datetime, tes
         python=platform.python_version(),
         compiler=_host_compiler(run.settings),
         node=describe_node(run.settings.environ),
-        settings={name.replace("_", "-"): _text(settings[name]) for name in _SHAPING},
+        settings=run.settings.for_reports(),
         entries=tuple(_with_stand_ins(entries, run)),
         private=_private(run),
         pull_request=tested,
@@ -87,10 +70,6 @@ def _private(run: Run) -> dict[str, str]:
         "$PREFIX": [settings.installpath, settings.prefix],
     }
     return {str(path): label for label, paths in private.items() for path in paths if str(path) not in ("/", "/usr")}
-
-
-def _text(value: object) -> str:
-    return ",".join(value) if isinstance(value, tuple) else str("" if value is None else value)
 
 
 def _host_compiler(settings: Settings) -> str:

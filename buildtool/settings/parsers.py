@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from buildtool.base.errors import did_you_mean
+from buildtool.sources.origins import ORIGINS
 
-ORIGINS = ("mirrors", "apt", "pip", "conda", "cargo", "upstream")
 ON, OFF = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 _MOST_JOBS = 4096
 _HOST = r"(?:[\w.-]+|\[[\w:.%]+\])(?::\d*)?"

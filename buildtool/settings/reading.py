@@ -10,7 +10,7 @@ from buildtool.base.errors import UsageError, did_you_mean, nearest
 from buildtool.node.allowance import usable_jobs
 from buildtool.settings import parsers
 from buildtool.settings.easybuild_options import HARMLESS_FLAGS, HARMLESS_VALUES, NAMING_FILES
-from buildtool.settings.values import SETTINGS, Given, Setting, Settings
+from buildtool.settings.values import SETTINGS, Given, Setting, Settings, xdg_home
 
 NO_HOME = "/nonexistent"
 """The HOME of a user who has none, and no entry in /etc/passwd either."""
@@ -127,7 +127,7 @@ def _everything_given(flags: Mapping[str, str], environ: Mapping[str, str]) -> I
                     or nearest(name, SETTINGS, cutoff=0.8)
                 ):
                     yield Given(name, value, variable, for_easybuild=start != "BT_")
-    home = Path(environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+    home = xdg_home(environ, "config")
     named = flags.get("config-file") or environ.get("BT_CONFIG_FILE")
     own = Path(named) if named else home / "buildtool" / "config.yaml"
     if named or os.path.exists(own):

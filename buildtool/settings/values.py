@@ -7,6 +7,12 @@ from typing import Annotated, Any, NamedTuple
 
 from buildtool.base.frozen import Frozen
 from buildtool.settings import parsers
+from buildtool.sources.origins import ORIGINS
+
+
+def xdg_home(environ: Mapping[str, str], kind: str) -> Path:
+    """The user's folder for `cache` or `config`. Every command needs them, and platformdirs is slow to load."""
+    return Path(environ.get(f"XDG_{kind.upper()}_HOME") or os.path.expanduser(f"~/.{kind}"))
 
 
 class Setting(NamedTuple):
@@ -162,7 +168,7 @@ class Settings(Frozen):
         Setting(
             "LIST",
             parsers.origins,
-            ",".join(parsers.ORIGINS),
+            ",".join(ORIGINS),
             "Where sources may come from, in order, or none.",
             ",",
             in_reports=True,
@@ -233,9 +239,12 @@ class Settings(Frozen):
         return {name: text for name, text in texts.items() if text} | {"origins": "none"}
 
     @property
-    def cache_home(self) -> Path:
-        """platformdirs takes longer to load than a question may."""
-        return Path(self.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "buildtool")
+    def cache_directory(self) -> Path:
+        return xdg_home(self.environ, "cache") / "buildtool"
+
+    @property
+    def config_directory(self) -> Path:
+        return xdg_home(self.environ, "config") / "buildtool"
 
     @property
     def hierarchical(self) -> bool:

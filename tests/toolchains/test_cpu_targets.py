@@ -61,5 +61,5 @@ def test_a_recipes_own_flags_count_for_every_language(bt, optarch, options, targ
 )
 def test_a_node_uses_an_install_only_if_it_has_the_instructions(bt, optarch, status):
     recorded(bt, optarch)
-    said = bt("plan", "demo", "--use-host=GCCcore", status=status).stderr
+    said = bt("plan", "demo", "--use-host=GCCcore", f"--optarch={optarch}", status=status).stderr
     assert ("this node cannot run it" in said) == bool(status)
