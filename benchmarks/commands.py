@@ -29,7 +29,8 @@ def measure(bt, given, *arguments, again=(), **options):
     def run(words, through=()):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         status = bt.start(*words, through=through, **quiet, **options).wait()
-        assert status in (0, *[1] * ("failing" in given), *[2] * (words[0] == "check")), (words[:3], status)
+        expected = 1 if "failing" in given else 2 if words[0] == "check" else 0
+        assert status in (0, expected), (words[:3], status)
 
     start = time.perf_counter()
     run(arguments)
@@ -56,7 +57,7 @@ def installs(bt, large):
         (prefix / ".bt/receipt.json").write_text(json.dumps(own, indent=1))
     given, cache = f"{count:,} installs", f"--binary-cache={bt.top}/cache"
     for words in (["list"], ["env", "p2"], ["verify", "p2"], ["verify"], ["test", "p0"], ["log", "p0"], ["node"]):
-        yield measure(bt, given + ", all" * (words == ["verify"]), *words)
+        yield measure(bt, f"{given}, all" if words == ["verify"] else given, *words)
     yield measure(bt, given, "list", "--needs", "p1")
     yield measure(bt, given, "cache", "push", "spare1", cache, again=["cache", "push", "spare2", cache])
     yield measure(bt, given, "cache", "list", cache)

@@ -40,7 +40,7 @@ def plan(bt, share):
 
 def chain(bt, share):
     for number in range(depth := 3000 // share):
-        path = bt.recipe(f"p{number}", dependencies=[(f"p{number - 1}", "1.0")] * bool(number))
+        path = bt.recipe(f"p{number}", dependencies=[(f"p{number - 1}", "1.0")] if number else [])
     measure(bt, f"Plan a chain {depth:,} deep", "plan", path)
 
 

@@ -52,7 +52,7 @@ def texts(row, cells):
         columns, characters = zip(*run, strict=True)
         if not blank:
             place = f'x="{MARGIN + columns[0] * CELL_WIDTH:.1f}" y="{MARGIN + (row + 0.75) * CELL_HEIGHT}"'
-            style = f'fill="{COLOURS.get(colour, COLOURS["default"])}"' + ' font-weight="bold"' * bold
+            style = f'fill="{COLOURS.get(colour, COLOURS["default"])}"' + (' font-weight="bold"' if bold else "")
             yield f"<text {place} {style}>{html.escape(''.join(each.data for each in characters))}</text>"
 
 

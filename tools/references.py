@@ -31,10 +31,10 @@ def parameters(given):
         if each.implemented
     ]
     lacking = [name for name, each in given.items() if not each.implemented]
-    return [
-        *[table(("Parameter", "Default", "Meaning"), rows)] * bool(rows),
-        *[f"Refused by the plan: {code(*lacking)}."] * bool(lacking),
-    ]
+    if rows:
+        yield table(("Parameter", "Default", "Meaning"), rows)
+    if lacking:
+        yield f"Refused by the plan: {code(*lacking)}."
 
 
 def blocks():

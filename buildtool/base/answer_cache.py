@@ -26,7 +26,7 @@ _OWN_CODE = ("easyblocks", *(f"buildtool/{each}" for each in "base node recipes 
 
 
 def state_of(path: str) -> Hashable:
-    """Changes with a file's content or a directory's names. No program can set the time of a change back."""
+    """A value that changes with a file's content or a directory's names, and that no program can set back."""
     try:
         status = os.stat(path)
     except OSError:
@@ -49,7 +49,7 @@ def _own_code() -> list[str]:
 
 class Cache:
     def __init__(self, directory: Path | None = None, name: str = "", watched: Iterable[str] = ()) -> None:
-        """Without a directory, nothing is kept. A change to a `watched` file drops everything."""
+        """The answers under one name, kept if there is a directory. A change to a `watched` file drops everything."""
         self._path = directory / f"{zlib.crc32(os.fsencode(name)):08x}" if directory else None
         self._old: dict[Hashable, tuple[Hashable, Any]] = {}
         self._used: dict[Hashable, tuple[Hashable, Any]] = {}
@@ -70,7 +70,7 @@ class Cache:
         return value
 
     def note_change(self) -> None:
-        """A value has grown since `get` gave it."""
+        """Have the file saved, because a value has grown since `get` gave it."""
         self._changed = True
 
     def disable(self) -> None:

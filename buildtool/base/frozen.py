@@ -1,4 +1,4 @@
-"""Values with named fields that cannot change. Loading `dataclasses` takes a fifth of the time that a question has."""
+"""Values with named fields that cannot change. `dataclasses` is too slow to load for a quick command."""
 
 from typing import Any, ClassVar, Self, dataclass_transform, get_origin
 

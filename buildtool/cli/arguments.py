@@ -21,7 +21,7 @@ class Invocation(NamedTuple):
     command: str
     arguments: list[str]
     options: dict[str, str]
-    """Those given. A flag's value is its spelling."""
+    """The options that were given. A switch's value is its spelling."""
     settings: dict[str, str]
     """The flags that `read_settings` takes."""
 
@@ -84,7 +84,7 @@ class _Reader:
             self.options[IMPLIED[flag]] = flag
 
     def _with_optional_value(self, name: str, value: str | None) -> bool:
-        """False if it is none of those."""
+        """Read an option whose value may be left out. False if it is not one of those."""
         if name == "robot" and value is not None:
             self.robot_paths.append(value)
         elif name == "include-easyblocks-from-pr":

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 _T = TypeVar("_T")
 _BATCH = 100
 _work: list[Callable[[str], Any]] = []
-"""A forked process inherits it, so it need not be pickled."""
+"""The function to call. A forked process inherits it, so it need not be pickled."""
 
 
 def in_order(work: Callable[[str], _T], queries: Sequence[str], cores: int) -> Iterator[_T]:

@@ -36,7 +36,7 @@ def describe_node(environ: Mapping[str, str], root: Path = Path("/")) -> Node:
 
 
 def cpu_features() -> set[str]:
-    """As the kernel names them."""
+    """The features of this CPU, as the kernel names them."""
     found = re.search(r"^(?:flags|Features)\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return set(found[1].split()) if found else set()
 

@@ -27,7 +27,7 @@ class Gpus(NamedTuple):
 
     @property
     def capabilities(self) -> tuple[str, ...]:
-        """Those of the NVIDIA GPUs, in order."""
+        """The compute capabilities of the NVIDIA GPUs, in order."""
         return tuple(sorted({gpu.compute_capability for gpu in self.usable if gpu.vendor == "NVIDIA"}, key=float))
 
 

@@ -93,9 +93,10 @@ def find_on_host(name: str, environ: Mapping[str, str], path: str) -> HostPackag
         done = subprocess.run([found, *arguments], env=env, cwd="/", stdin=subprocess.DEVNULL, capture_output=True)
         return "" if done.returncode else os.fsdecode(done.stdout or done.stderr).strip()
 
-    for library in () if key in _QUESTIONS else (_PKG_CONFIG_NAMES.get(key, key), f"lib{key}"):
-        if version := ask("pkg-config", "--modversion", library):
-            return HostPackage(name, version, ask("pkg-config", "--variable=prefix", library) or "/usr")
+    if key not in _QUESTIONS:
+        for library in (_PKG_CONFIG_NAMES.get(key, key), f"lib{key}"):
+            if version := ask("pkg-config", "--modversion", library):
+                return HostPackage(name, version, ask("pkg-config", "--variable=prefix", library) or "/usr")
     program, *arguments = _QUESTIONS.get(key, (key, "--version"))
     answer = ask(program, *arguments)
     if not (numbers := re.search(r"(?<=, V)[\d.]+" if key == "cuda" else r"\d+(\.\d+)+", answer)):

@@ -14,7 +14,7 @@ from buildtool.recipes.extensions import files_of
 class Decided(NamedTuple):
     packages: dict[str, Package]
     needed: set[str]
-    """Those that must be there when the plan has been carried out."""
+    """The modules that must be there when the plan has been carried out."""
 
 
 def decide(
@@ -48,7 +48,7 @@ def decide(
 
 
 def _intended(package: Package, request: Request, is_dependent: bool) -> Package:
-    """With what is done to it if it is needed."""
+    """The package with the decision that holds if it is needed."""
     if package.state == "host":
         return package
     if request.extent != "whole" and not is_dependent and (partial := _partial_build(package, request.extent)):
@@ -71,7 +71,7 @@ def _intended(package: Package, request: Request, is_dependent: bool) -> Package
 
 
 def _partial_build(package: Package, extent: Extent) -> Package | None:
-    """For `--skip` and `--module-only`. None for a package that they do not concern."""
+    """The package under `--skip` or `--module-only`. None for a package that they do not concern."""
     if extent == "extensions":
         if not (package.install and package.named):
             return None

@@ -59,7 +59,7 @@ class Fingerprints:
         )
 
     def of_plan(self, plan: Plan) -> dict[str, Fingerprint]:
-        """That of each package that it builds, but for the builds that it will stand on."""
+        """The fingerprint of each package that a plan builds, but for the builds that it will stand on."""
         fingerprints: dict[str, Fingerprint] = {}
         keys: dict[str, str] = {}
         for module, package in plan.packages.items():
@@ -120,7 +120,7 @@ class Fingerprints:
 
 
 def key_of(package: Package, fingerprint: Fingerprint) -> str:
-    """Empty unless it is built in one go: the tree of a resumed build may have been changed by hand."""
+    """Its key in a binary cache; none unless it is built in one go, since a resumed tree may have been edited."""
     return fingerprint.key if package.whole_build and not package.resumes else ""
 
 

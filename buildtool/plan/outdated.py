@@ -20,7 +20,7 @@ UNRESOLVED = "unresolved"
 
 
 def changes_of_its_own(receipt: Receipt, recipe: Recipe, now: Fingerprint) -> Iterator[Change]:
-    """Those of its recipe, its easyblock, the settings and the host."""
+    """The changes of its recipe, its easyblock, the settings and the host."""
     before, parameters = receipt.parameters, now.parameters if receipt.fingerprint else format_1_digests(recipe)
     changed = [name for name in sorted({*before, *parameters}) if before.get(name) != parameters.get(name)]
     yield from map(Change, changed)
@@ -38,7 +38,7 @@ def changes_of_its_own(receipt: Receipt, recipe: Recipe, now: Fingerprint) -> It
 
 
 def changes_below(install: Install, installs: InstallGraph) -> Iterator[Change]:
-    """Those that no recipe is needed to see: where it is, and the builds that it stood on."""
+    """The changes that show without a recipe: where it is, and the builds that it stood on."""
     if install.moved_from:
         yield Change(PREFIX, f"it was built for {install.moved_from}")
     if not (receipt := install.receipt):
@@ -55,7 +55,7 @@ def changes_below(install: Install, installs: InstallGraph) -> Iterator[Change]:
 
 
 def stood_on_this_build(receipt: Receipt, dependency: Install) -> bool:
-    """Also where that cannot be known."""
+    """Whether the dependency is the build that the receipt's package stood on. True where that is not known."""
     if receipt.fingerprint:
         return dependency.unreadable is not None or receipt.fingerprint.builds.get(dependency.module) in (
             dependency.build_id,

@@ -100,7 +100,7 @@ class Package(Frozen):
 
     @property
     def parts(self) -> list[Part]:
-        """Those that a build makes."""
+        """The parts that its build makes."""
         if not self.recipe or isinstance(self.decision, Adopt):
             return []
         if not isinstance(self.decision, Extend):
@@ -132,12 +132,12 @@ class Plan(NamedTuple):
         return (*self.installs.runs_with(module), *package.dependencies)  # A module of a hierarchy has short names.
 
     def built_on(self, module: str) -> Sequence[str]:
-        """The same, with what its build needs if it is built."""
+        """What a package needs to run and, if the plan builds it, what its build needs."""
         package = self.packages.get(module)
         return package.needs if package and package.action == "build" else self.runs_with(module)
 
     def only(self, module: str) -> "Plan":
-        """For the Slurm job that has this one package, and finds the others done."""
+        """The plan of a Slurm job that has this one package, and finds the others done."""
         packages = {}
         for name, package in self.packages.items():
             if name != module:

@@ -154,7 +154,7 @@ class Planner:
         return package.replace(problems=tuple(Problem("host", each) for each in problems), decision=UseHost(host))
 
     def _add_problems(self, plan: Plan, needed: Collection[str]) -> None:
-        """Those of a package that is not needed stop nothing, unless it is named."""
+        """Give each package its problems. One that is not needed keeps none, unless it is named."""
         names = {module.partition("/")[0].lower() for module in plan.packages}
         of_installs = InstallChecks(plan, self._request, self._catalog.cache)
         fit = NodeChecks(self._settings, self._easyblocks.compiles)

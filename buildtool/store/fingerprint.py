@@ -25,7 +25,7 @@ class Fingerprint(Frozen):
     code: dict[str, str]
     """The revision of each easyblock that ships, and a digest of each of the site's, and of its hooks."""
     settings: dict[str, str]
-    """Those that shape this install, CPU and GPU targets among them."""
+    """The settings that shape this install, CPU and GPU targets among them."""
     host: dict[str, str]
     """The version of each package that is taken from the host."""
     needs: dict[str, str]
@@ -41,7 +41,7 @@ class Fingerprint(Frozen):
 
     @property
     def key(self) -> str:
-        """Empty if a source is not pinned, since the same key could then stand for other files."""
+        """Its hash; none if a source is not pinned, since the same key could then stand for other files."""
         import hashlib
 
         if not all(self.sources.values()):
@@ -57,7 +57,7 @@ def parameter_digests(recipe: Recipe) -> dict[str, str]:
 
 @derived
 def format_1_digests(recipe: Recipe) -> dict[str, str]:
-    """The same as receipts of format 1 have them, where the order of a dictionary's keys counts."""
+    """The digests as receipts of format 1 have them, where the order of a dictionary's keys counts."""
     return {name: digest(value) for name, value in _shaping(recipe).items()}
 
 

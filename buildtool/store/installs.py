@@ -20,7 +20,7 @@ class Install(NamedTuple):
     module: str
     prefix: Path
     receipt: Receipt | None
-    """None for what EasyBuild installed."""
+    """Its receipt; None for what EasyBuild installed."""
     unreadable: UsageError | None = None
     """Why a receipt that is there cannot be used."""
 
@@ -94,13 +94,13 @@ def list_modules(root: Path, wanted: Callable[[str], object] = bool) -> list[str
 
 
 def modules_meant_by(root: Path, query: str) -> list[str]:
-    """Those under a directory whose name the query may hold. Of thousands, no other is looked at."""
+    """The modules under a directory whose name the query may hold. Of thousands, no other is looked at."""
     names = {name for name, _ in readings(query)}
     return list_modules(root, lambda name: name.lower() in names)
 
 
 def list_installs(layout: Layout, modules: Iterable[str] | None = None) -> Iterator[Install]:
-    """All, or those among the modules."""
+    """All installs, or those among the modules."""
     modules = list_modules(layout.software) if modules is None else modules
     found = (find_install(layout, module) for module in modules)
     return (install for install in found if install and not install.is_link_to_another)

@@ -54,7 +54,7 @@ class Locks:
             os.close(self._descriptor)
 
     def wait_for(self, module: str, *, exclusive: bool) -> None:
-        """It polls, since EasyBuild's lock is a directory."""
+        """Take a lock once it is free. This polls, since EasyBuild's lock is a directory."""
         while not self.take(module, exclusive=exclusive):
             time.sleep(_POLL_SECONDS)
 
@@ -82,7 +82,7 @@ class Locks:
 
 
 def lock_all(layout: Layout, changed: Collection[str], used: Collection[str], waiting: Callable[[str], None]) -> Locks:
-    """All at once, for this process and those that it forks. It waits with no lock in hand, so none waits for it."""
+    """Take all the locks at once, for this process and its forks. It waits with none in hand, so it cannot deadlock."""
     wanted = dict.fromkeys(used, False) | dict.fromkeys(changed, True)
     while True:
         locks = Locks(layout, inherited=True)

@@ -20,7 +20,7 @@ class OutdatedMark(Stored):
 
 
 def marked_modules(layout: Layout) -> set[str]:
-    """Those of which some build has a mark."""
+    """The modules of which some build has a mark."""
     try:
         return {"/".join(name.split("@")[:2]) for name in os.listdir(layout.outdated_marks)}
     except FileNotFoundError:

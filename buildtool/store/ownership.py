@@ -26,7 +26,7 @@ class Contents(NamedTuple):
 
 
 def contents_of(tree: Path) -> Contents | None:
-    """None where there is no list of files to go by."""
+    """The tree's files, sorted by who wrote them. None where there is no list of files to go by."""
     try:
         listed, begun = read_manifest(tree)
     except UsageError:
@@ -57,7 +57,7 @@ def _has_its_bytes(entry: os.DirEntry[str], facts: Facts) -> bool:
 
 
 def is_built_by_bt(tree: Path) -> bool:
-    """Otherwise, the files that bt did not list are the package itself, and no additions to it."""
+    """Whether the files that bt did not list are additions. In an adopted tree they are the package itself."""
     try:
         if not (receipt := read_receipt(tree)):
             return manifest_path(tree).exists()
@@ -73,14 +73,15 @@ def is_built_by_bt(tree: Path) -> bool:
 
 def link_additions(old: Path, new: Path) -> None:
     """Show what was added to the old tree in the new one too, so that it is never away while the two change places."""
-    contents = contents_of(old) if is_built_by_bt(old) else None
-    for path in contents.added if contents else ():
+    if not (is_built_by_bt(old) and (contents := contents_of(old))):
+        return
+    for path in contents.added:
         with contextlib.suppress(OSError), _room_for(path, old, new):  # `move_additions` does the rest.
             os.link(old / path, new / path, follow_symlinks=False)
 
 
 def move_additions(old: Path, new: Path | None) -> list[str] | None:
-    """Gives the files of others that have to stay in the old tree; None if bt cannot tell which those are."""
+    """Move what was added to the new tree. Gives the files of others that have to stay; None if that is unknown."""
     if not (is_built_by_bt(old) and (contents := contents_of(old))):
         return None
     if not new:
@@ -118,7 +119,7 @@ def _room_for(path: str, old: Path, new: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _writable(folder: Path) -> Iterator[None]:
-    """For the installs of read-only-installdir."""
+    """Let the owner write to a directory for a moment, as read-only-installdir makes necessary."""
     if os.access(folder, os.W_OK):
         yield
         return
@@ -147,7 +148,7 @@ def may_empty(folder: Path) -> bool:
 
 
 def remove_own_files(tree: Path, contents: Contents) -> int:
-    """Gives how many bytes went. The list of files goes last, so that it can be cut short and done again."""
+    """Delete bt's files, and give their size. The list of files goes last, so it can be cut short and done again."""
     size = 0
     for folder in _folders_of(tree, contents):
         if not os.access(folder, os.W_OK):

@@ -21,12 +21,16 @@ def apply_permissions(tree: Path, settings: Settings, others: Collection[str] = 
         if group not in (-1, status.st_gid):
             os.lchown(path, -1, group)
         if stat.S_ISDIR(status.st_mode):
-            mode = allowed | status.st_mode & stat.S_ISGID | stat.S_ISGID * (path == own and group != -1)
+            mode = allowed | (status.st_mode & stat.S_ISGID)
+            if path == own and settings.group:  # The receipt is written there later, and must get the group too.
+                mode |= stat.S_ISGID
         elif stat.S_ISREG(status.st_mode):
-            mode = (status.st_mode | 0o444 | 0o111 * bool(status.st_mode & 0o100)) & (allowed | 0o7000)
+            for_all = 0o555 if status.st_mode & stat.S_IXUSR else 0o444
+            mode = (status.st_mode | for_all) & (allowed | 0o7000)
         else:
             continue
-        mode &= ~0o222 if settings.read_only_installdir and not f"{path}/".startswith(f"{own}/") else ~0
+        if settings.read_only_installdir and not f"{path}/".startswith(f"{own}/"):
+            mode &= ~0o222
         if mode != stat.S_IMODE(status.st_mode):
             os.chmod(path, mode)
         if stat.S_ISDIR(status.st_mode):

@@ -78,7 +78,7 @@ def _module_folders(layout: Layout, module: str) -> list[Path]:
 
 
 def _module_files(layout: Layout, module: str) -> Iterator[Path]:
-    """Those that bt wrote for it, wherever in a hierarchy they are."""
+    """The module files that bt wrote for it, wherever in a hierarchy they are."""
     own = f'"{layout.prefix(module)}"'
     usual = [layout.module_file(module, syntax) for syntax in MODULE_EXTENSIONS]
     for folder in _module_folders(layout, module):

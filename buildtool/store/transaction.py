@@ -177,8 +177,9 @@ class Transaction:
                 self.stage.rename(self.directory)
         publication = self.journal.publishes or Publication({})
         notes = self._modules.publish(publication, self.journal.moduleclass)
-        for syntax in MODULE_EXTENSIONS.keys() - publication.files if self.journal.restores else ():
-            notes += self._modules.withdraw(syntax)
+        if self.journal.restores:
+            for syntax in MODULE_EXTENSIONS.keys() - publication.files:
+                notes += self._modules.withdraw(syntax)
         return notes
 
     def _keep_replaced(self) -> list[str]:

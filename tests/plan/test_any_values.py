@@ -4,13 +4,13 @@ import contextlib
 import os
 
 import pytest
+from buildtool.cli.context import Context
+from buildtool.cli.planning import make_plan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from buildtool.base.diagnostics import RecipeError, RecipeFile
 from buildtool.cli.arguments import parse
-from buildtool.cli.context import Context
-from buildtool.cli.planning import make_plan
 from buildtool.store.receipt import inputs_of
 
 WORDS = [

@@ -102,7 +102,7 @@ class History:
         failing = [name for name, edition in self.recipes.items() if edition.fails_in]
         name = self.chance.choice(failing or [*LIBRARIES, *NEEDS])
         edition = self.recipes[name]._replace(number=self.recipes[name].number + 1, fails_in="")
-        kind = self.chance.choice(["code", "failure", *["soname", "symbol"] * (name in LIBRARIES)])
+        kind = self.chance.choice(["code", "failure", "soname", "symbol"] if name in LIBRARIES else ["code", "failure"])
         if kind == "soname":
             edition = edition._replace(soname=edition.soname + 1)
         elif kind == "symbol":

@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 PROGRAMS = ROOT / ".venv" / "programs" / "bin"
 BT = Path(sys.executable).with_name("bt")
-_OWN_NETWORK = ["unshare", "--net", *["--map-current-user", "--keep-caps"] * bool(os.getuid())]
+_OWN_NETWORK = ["unshare", "--net", "--map-current-user", "--keep-caps"] if os.getuid() else ["unshare", "--net"]
 OFFLINE = [*_OWN_NETWORK, "sh", "-c", '/sbin/ip link set lo up && exec "$@"', "sh"]
 """Runs a command with loopback and no other network. It needs iproute2."""
 WITHOUT_ROOT = [] if os.getuid() else ["unshare", "--map-user=1000", "--map-group=1000"]

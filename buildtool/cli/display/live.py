@@ -17,7 +17,7 @@ from buildtool.cli.display.progress import PlainProgress
 from buildtool.process.events import Downloading, Event, Outcome, Paused, Waiting
 
 _FRAME_SECONDS = 0.25
-"""Drawing takes its time from the compilers."""
+"""The time between frames. Drawing more often would take the CPU from the compilers."""
 _WIDE = 72
 
 

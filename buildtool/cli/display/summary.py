@@ -32,11 +32,10 @@ def print_summary(asked: Invocation, workspace: Workspace, record: Record) -> No
     say("")
     for entry, row in zip(record.entries, columns(rows).splitlines(), strict=True):
         print(row)
-        trials = [(each.result, each.name, each.detail) for each in entry.outcome.trials]
-        flaky = [
-            ("flaky", each.name, "") for each in (entry.tests.cases if entry.tests else ()) if each.result == "flaky"
-        ]
-        print_columns(trials + flaky, "    ")
+        trials: list[tuple[str, ...]] = [(each.result, each.name, each.detail) for each in entry.outcome.trials]
+        if entry.tests:
+            trials += [("flaky", each.name, "") for each in entry.tests.cases if each.result == "flaky"]
+        print_columns(trials, "    ")
     counts = Counter(entry.outcome.result for entry in record.entries)
     print(
         f"{', '.join(f'{count} {result}' for result, count in counts.items())} in {duration(record.seconds)}",

@@ -54,7 +54,7 @@ class Follower:
         return Slurm(settings, self._batch.destination).queue()
 
     def look(self, queue: dict[str, Queued] | None, progress: Watcher | None = None) -> None:
-        """`queue` is what Slurm has just said, if it was asked."""
+        """Take in the jobs' results. `queue` is what Slurm has just said, if it was asked."""
         there = set(os.listdir(self._folder))
         for job in self._batch.jobs:
             if job.label in self.results:

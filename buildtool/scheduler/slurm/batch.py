@@ -72,7 +72,9 @@ def joined(batch: Batch, results: list[Record], seconds: float) -> Record:
         for entry in result.entries:
             steps = tuple(step.replace(start=step.start + late) for step in entry.outcome.steps)
             entries.append(
-                entry.replace(outcome=entry.outcome.replace(steps=steps), hostname=result.node.hostname * bool(steps))
+                entry.replace(
+                    outcome=entry.outcome.replace(steps=steps), hostname=result.node.hostname if steps else ""
+                )
             )
     last = next((each for each in reversed(results) if each.id != batch.submitted.id), batch.submitted)
     return batch.submitted.replace(node=last.node, compiler=last.compiler, entries=tuple(entries), seconds=seconds)

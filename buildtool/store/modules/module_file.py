@@ -49,7 +49,7 @@ def _escaped(character: str, code_format: str) -> str:
 
 
 class ModuleFile(NamedTuple):
-    """That of one install."""
+    """The module file of one install."""
 
     layout: Layout
     recipe: Recipe
@@ -60,7 +60,7 @@ class ModuleFile(NamedTuple):
     def is_current(self, cache: Cache) -> bool:
         if self.recipe.is_alias:
             return alias_target(self.layout, self.recipe.module) == "".join(self._loads)
-        # Loading the library for a digest takes a twentieth of an install with nothing to do.
+        # The digest is cached, since loading its library would slow an install with nothing to do.
         stamp = cache.get(("stamp", self.recipe.module), ascii(self._stamped), lambda: self._stamp)
         return stamp in read_module_file(self.layout, self.recipe.module, self.syntax)
 

@@ -25,13 +25,13 @@ class Publication(Stored):
 
 
 def sealed(text: str) -> str:
-    """With a digest of itself at the end of its last line, which is a comment. An edit then shows."""
+    """The text with a digest of itself at the end of its last line, which is a comment. An edit then shows."""
     text = text.removesuffix("\n")
     return f"{text} {digest(text)}\n"
 
 
 class ModuleFiles:
-    """Those of one package. Each method that may keep a file aside gives what the user must be told."""
+    """The module files of one package. Each method that may keep a file aside gives what the user must be told."""
 
     def __init__(self, layout: Layout, module: str) -> None:
         self._layout, self._module = layout, module
