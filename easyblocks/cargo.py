@@ -10,12 +10,27 @@ _VENDOR = "easybuild_vendor"
 """Patches of crates reach them by this name."""
 
 
+def _crate_as_source(entry: Any) -> dict[str, Any]:
+    match entry:
+        case (name, version):
+            return {"filename": f"{name}-{version}.tar.gz", "crate": (name, version)}
+        case (name, version, str(repository), commit):
+            url, _, repo_name = repository.removesuffix(".git").rpartition("/")
+            git = {"url": url, "repo_name": repo_name, "commit": commit}
+            return {"filename": f"{name}-{version}-{commit}.tar.xz", "crate": (name, version), "git_config": git}
+    raise ValueError("write a crate as ('name', 'version')")
+
+
 class Cargo(EasyBlock):
     """Build a Rust program from the crates that the recipe lists."""
 
     parameters: ClassVar = {
         "crates": Parameter(
-            LIST, (), "The crates it needs, as `(name, version)`. Their checksums follow the sources'."
+            LIST,
+            (),
+            "The crates it needs, as `(name, version)`. Their checksums follow the sources'.",
+            inherited=False,
+            as_source=_crate_as_source,
         ),
         "offline": Parameter(FLAG, True, "False lets cargo download crates."),
         "enable_tests": Parameter(FLAG, True, "Run `cargo test`."),
@@ -23,6 +38,7 @@ class Cargo(EasyBlock):
         "options": Parameter(DICTIONARY, {}, "As an extension: its `modulename`."),
     }
     tests_by_default = True
+    tool_packages: ClassVar = {"cargo": "Rust"}
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return ["cargo"]

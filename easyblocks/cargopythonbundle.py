@@ -14,6 +14,7 @@ class CargoPythonBundle(PythonBundle):
         "exts_defaultclass": Parameter(TEXT, "CargoPythonPackage", "The easyblock of the extensions."),
         "default_easyblock": Parameter(TEXT, "CargoPythonPackage", "The easyblock of the components."),
     }
+    tool_packages: ClassVar = Cargo.tool_packages
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return Cargo().tools(recipe)

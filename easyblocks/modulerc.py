@@ -12,6 +12,7 @@ class ModuleRC(EasyBlock):
             FLAG, True, "The dependency's version must start with this one.", affects_install=False
         )
     }
+    is_alias = True
 
     def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         if [each.name for each in recipe.dependencies] != [recipe.name]:

@@ -57,6 +57,7 @@ class PythonPackage(EasyBlock):
         **dict.fromkeys(("use_pip_editable", "use_pip_for_deps", "use_pip_requirement"), UNIMPLEMENTED),
     }
     interpreter = "Python"
+    tool_packages: ClassVar = {"python3": "Python"}
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return ["python3"]

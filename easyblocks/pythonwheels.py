@@ -1,9 +1,20 @@
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar
 
-from buildtool.build.api import LIST, TEXTS, Build, Parameter, Recipe, Source
+from buildtool.build.api import LIST, PYPI_SOURCE, TEXTS, Build, Parameter, Recipe, Source
 from easyblocks.pythonpackage import PythonPackage
+
+
+def _wheel_as_source(entry: Any) -> dict[str, Any] | None:
+    match entry:
+        case (str(name), checksum) if name.endswith(".whl"):
+            if not name.endswith(("-any.whl", f"_{os.uname().machine}.whl")):
+                return None
+            index = PYPI_SOURCE % {"name": name.partition("-")[0]}
+            return {"filename": name, "source_urls": [index], "checksum": checksum}
+    raise ValueError("it takes wheels with their checksums, and 'bt checksums --force' writes the list")
 
 
 class PythonWheels(PythonPackage):
@@ -11,7 +22,13 @@ class PythonWheels(PythonPackage):
 
     parameters: ClassVar = {
         "requirements": Parameter(TEXTS, (), "What `bt checksums` has pip find the wheels for.", affects_install=False),
-        "wheels": Parameter(LIST, (), "Each as `(file, checksum)`. Those of other architectures are passed over."),
+        "wheels": Parameter(
+            LIST,
+            (),
+            "Each as `(file, checksum)`. Those of other architectures are passed over.",
+            as_source=_wheel_as_source,
+            resolved_from="requirements",
+        ),
     }
     prebuilt = True
 

@@ -31,7 +31,13 @@ class EasyBlock:
     """The address of licence terms that a site must accept first."""
 
     interpreter: ClassVar[str] = ""
-    """A package that is taken from the host where no dependency brings it."""
+    """A package that is taken from the host where no dependency brings it. For an extension, its language."""
+
+    is_alias: ClassVar[bool] = False
+    """Whether it installs nothing, and its module is another name for that of the recipe's one dependency."""
+
+    tool_packages: ClassVar[Mapping[str, str]] = {}
+    """The package that brings each of its `tools`, where the two names differ. It adds to its base classes'."""
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         """The programs it runs, which the plan looks for on the host unless a dependency may bring them."""

@@ -4,29 +4,56 @@ import functools
 import glob
 import importlib
 import os
-import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from types import ModuleType
+from typing import Any
 
 import easyblocks
 from buildtool.base.answer_cache import Cache
 from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.build.api import EasyBlock
+from buildtool.recipes.declarations import Declarations, is_for_one_package, module_of, own_easyblock
 from buildtool.recipes.extensions import Part, as_recipe, parts_of
-from buildtool.recipes.parameters import PARAMETERS, Parameter
+from buildtool.recipes.parameters import PARAMETERS
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings
+from easyblocks.support.known import EXTENSIONS_WITH_OWN_EASYBLOCK, SOURCES_READ_LIKE, USUAL_EASYBLOCK
 
 ENTRY_POINTS = "buildtool.easyblocks"
+_SANITY_METHODS = ("sanity_paths", "sanity_commands", "presence_test", "check")
 
 
 class Registry:
+    """The easyblocks by name, and what each declares."""
+
     def __init__(self, settings: Settings, cache: Cache) -> None:
         self._cache = cache
         self._included = {block.__name__: block for block in included_blocks(settings.include_easyblocks)}
         self.find = functools.cache(self._find)
-        self.parameters = functools.cache(self._parameters)
+        self._declarations: dict[str, Declarations] = {}
+
+    def declarations(self, name: str) -> Declarations:
+        if name not in self._declarations:
+            self._declarations[name] = self._declared_by(name)
+        return self._declarations[name]
+
+    def for_extension(self, name: str, default: str) -> str:
+        """The extension's own easyblock, unless that is for another language than the `default` one.
+
+        A site's counts by its name alone. One that ships counts only if it is listed as an extension's, since most
+        build a package that merely shares its name with an extension.
+        """
+        own = own_easyblock(name)
+        if own in self._included or (own in self._entry_point_names and not _shipped_block(own)):
+            language = self.declarations(own).interpreter
+        elif name in EXTENSIONS_WITH_OWN_EASYBLOCK:
+            language = EXTENSIONS_WITH_OWN_EASYBLOCK[name]
+        else:
+            return default or own
+        if language and default and self.declarations(default).interpreter not in ("", language):
+            return default
+        return own
 
     def create(self, recipe: Recipe) -> EasyBlock:
         if block := self.find(recipe.easyblock):
@@ -34,7 +61,7 @@ class Registry:
         raise UsageError(self.explain_lack(recipe))
 
     def recipe_of(self, recipe: Recipe, part: Part) -> Recipe:
-        return as_recipe(recipe, part, self.parameters(part.easyblock) or PARAMETERS)
+        return as_recipe(recipe, part)
 
     def from_host(self, recipe: Recipe) -> list[str]:
         """The packages that it takes from the host where no dependency brings them."""
@@ -53,30 +80,49 @@ class Registry:
 
     def explain_lack(self, recipe: Recipe) -> str:
         hint = "bring your own with --include-easyblocks"
-        if not recipe.easyblock.startswith("EB_"):
+        if not is_for_one_package(recipe.easyblock):
             known = [*self._included, *(each.__name__ for name in _shipped() for each in _blocks_in(_import(name)))]
             hint = did_you_mean(recipe.easyblock, known, otherwise=hint)
         elif "easyblock" not in recipe.values:
-            hint = f"name one, as in easyblock = 'ConfigureMake', or {hint}"
+            hint = f"name one, as in easyblock = '{USUAL_EASYBLOCK}', or {hint}"
         return recipe.describe("easyblock", f"there is no easyblock {recipe.easyblock}", hint)
 
     def _find(self, name: str) -> type[EasyBlock] | None:
         if name in self._included:
             return self._included[name]
-        if (module := re.sub("_(underscore|minus|period)_", "_", name.lower().removeprefix("eb_"))) in _shipped():
-            return next((block for block in _blocks_in(_import(module)) if block.__name__ == name), None)
-        if name not in self._cache.get("entry points", None, lambda: set(_entry_points())):
+        if shipped := _shipped_block(name):
+            return shipped
+        if name not in self._entry_point_names:
             return None
         self._cache.disable()  # Nothing tells when its code changes.
         block: type[EasyBlock] = _entry_points()[name].load()
         return block
 
-    def _parameters(self, name: str) -> Mapping[str, Parameter] | None:
-        if not (block := self.find(name)):
-            return None
-        return PARAMETERS | {
-            key: value for base in reversed(block.__mro__) for key, value in vars(base).get("parameters", {}).items()
-        }
+    @functools.cached_property
+    def _entry_point_names(self) -> set[str]:
+        return self._cache.get("entry points", None, lambda: set(_entry_points()))
+
+    def _declared_by(self, name: str) -> Declarations:
+        if name and (block := self.find(name)):
+            parameters = PARAMETERS | merged(block, "parameters")
+            return Declarations(
+                exists=True,
+                parameters=parameters,
+                source_lists={key: parameter for key, parameter in parameters.items() if parameter.as_source},
+                source_urls=parameters["source_urls"].default,
+                interpreter=block.interpreter,
+                is_alias=block.is_alias,
+                needs_sanity_check=all(getattr(block, each) is getattr(EasyBlock, each) for each in _SANITY_METHODS),
+            )
+        if name in SOURCES_READ_LIKE:
+            similar = self.declarations(SOURCES_READ_LIKE[name])
+            return Declarations(source_lists=similar.source_lists, source_urls=similar.source_urls)
+        return Declarations()
+
+
+def merged(block: type[EasyBlock], attribute: str) -> dict[str, Any]:
+    """A dictionary that an easyblock declares, on top of those of its base classes."""
+    return {key: value for base in reversed(block.__mro__) for key, value in vars(base).get(attribute, {}).items()}
 
 
 @derived
@@ -87,6 +133,12 @@ def _easyblocks_named(recipe: Recipe) -> list[str]:
 @functools.cache
 def _shipped() -> list[str]:
     return [name[:-3] for name in os.listdir(easyblocks.__path__[0]) if name.endswith(".py") and name[0] != "_"]
+
+
+def _shipped_block(name: str) -> type[EasyBlock] | None:
+    if (module := module_of(name)) not in _shipped():
+        return None
+    return next((block for block in _blocks_in(_import(module)) if block.__name__ == name), None)
 
 
 def _import(name: str) -> ModuleType:

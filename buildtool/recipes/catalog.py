@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING
 from buildtool.base.answer_cache import Cache
 from buildtool.base.diagnostics import RecipeError, RecipeFile, read_file
 from buildtool.base.errors import UsageError, nearest
+from buildtool.recipes.declarations import Easyblocks
 from buildtool.recipes.names import Candidate, best_match, readings
-from buildtool.recipes.parameters import PARAMETERS
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.search_path import SHIPPED, collection_of, collections_of, folders, letter, public_collections
 
 if TYPE_CHECKING:
-    from buildtool.recipes.reader import Adjust, EasyblockParameters
+    from buildtool.recipes.reader import Adjust
 
 
 class Catalog:
     def __init__(
         self,
         robot_paths: Sequence[Path],
-        easyblock_parameters: "EasyblockParameters",
+        easyblocks: Easyblocks,
         adjust: "Adjust | None" = None,
         cache: Cache | None = None,
     ) -> None:
@@ -31,7 +31,7 @@ class Catalog:
         self.collections = collections_of(robot_paths)
         self.locations = tuple(dict.fromkeys([Path.cwd(), *self.collections]))
         self.cache = cache or Cache()
-        self._easyblock_parameters = easyblock_parameters
+        self._easyblocks = easyblocks
         self._adjust = adjust
         self._recipes: dict[Path, tuple[Recipe, int]] = {}
         self._listings: dict[Path, list[str]] = {}
@@ -49,14 +49,14 @@ class Catalog:
         recipe = (
             self.evaluate(file) if self._adjust else self.cache.get(str(path), file.text, lambda: self.evaluate(file))
         )
-        vars(recipe)["parameters"] = self._easyblock_parameters(recipe.easyblock) or PARAMETERS
+        recipe.attach(self._easyblocks)
         self._recipes[path] = recipe, len(recipe.derived)
         return recipe
 
     def evaluate(self, file: RecipeFile) -> Recipe:
         from buildtool.recipes.reader import read_recipe
 
-        return read_recipe(file, self._easyblock_parameters, self._adjust)
+        return read_recipe(file, self._easyblocks, self._adjust)
 
     def close(self) -> None:
         if any(len(recipe.derived) != before for recipe, before in self._recipes.values()):

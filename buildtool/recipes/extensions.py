@@ -7,21 +7,16 @@ from typing import Any, NamedTuple
 
 from buildtool.base.diagnostics import Invalid, RecipeError
 from buildtool.recipes import value_types
+from buildtool.recipes.declarations import own_easyblock
 from buildtool.recipes.inputs import Patch, Source, read_inputs
-from buildtool.recipes.language.constants import PYPI_SCHEME
-from buildtool.recipes.parameters import ALTERNATIVE_NAMES, STEP_OPTIONS, Parameter, own_easyblock
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, STEP_OPTIONS
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.recipes.templates import fill, package_templates
 
 _DEFAULTS = {"exts_list": "exts_default_options", "components": "default_component_specs"}
-_WITH_OWN_EASYBLOCK = (
-    *("cryptography", "netcdf4-python", "nose", "numexpr", "numpy", "pybind11", "reticulate", "Rmpi", "Rserve"),
-    *("scipy", "sympy", "TensorFlow", "torchvision", "XML"),
-)
-"""Extensions that EasyBuild builds with an easyblock of their own. The generic one would give another result."""
 _NOT_INHERITED = (
     *("googletest", "needs", "trials"),
-    *("checksums", "components", "crates", "exts_list", "options", "patches", "postinstallcmds", "postinstallpatches"),
+    *("checksums", "components", "exts_list", "options", "patches", "postinstallcmds", "postinstallpatches"),
     *("sanity_check_commands", "sanity_check_paths", "skipsteps", "source_urls", "sources", "start_dir", "tests"),
 )
 _NOT_PARAMETERS = ("modulename", "nosource", "source_tmpl")
@@ -94,8 +89,10 @@ def parts_in_words(recipe: Recipe) -> tuple[str, ...]:
     )
 
 
-def as_recipe(recipe: Recipe, part: Part, parameters: Mapping[str, Parameter]) -> Recipe:
-    """A part as a recipe for its easyblock, which has the `parameters`. It inherits what the whole sets."""
+def as_recipe(recipe: Recipe, part: Part) -> Recipe:
+    """A component or an extension as a recipe for its easyblock. It inherits what the whole recipe sets."""
+    declared = recipe.easyblocks.declarations(part.easyblock)
+    parameters = declared.parameters
     values = {
         name: value
         for name, value in recipe.values.items()
@@ -118,6 +115,7 @@ def as_recipe(recipe: Recipe, part: Part, parameters: Mapping[str, Parameter]) -
         name=part.name,
         version=part.version,
         easyblock=part.easyblock,
+        is_alias=declared.is_alias,
         sources=part.sources,
         patches=part.patches,
         parameters=parameters,
@@ -173,11 +171,12 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
     easyblock = value_types.TEXT.check(
         "'easyblock'", values.get("easyblock") or _default_easyblock(recipe, parameter, name)
     )
-    implied: dict[str, Any] = {}
+    declared = recipe.easyblocks.declarations(easyblock)
+    implied: dict[str, Any] = {"source_urls": declared.source_urls}
     if parameter == "exts_list" and not values.get("nosource"):
         implied["sources"] = values.get("source_tmpl") or f"{name}-{version}.tar.gz"
-    if "Python" in f"{easyblock} {recipe['exts_defaultclass'] if parameter == 'exts_list' else ''}":
-        implied["source_urls"] = [f"{PYPI_SCHEME}{name}"]
+    if parameter == "exts_list" and not declared.source_urls:  # Its language's index has it, whatever builds it.
+        implied["source_urls"] = recipe.easyblocks.declarations(recipe["exts_defaultclass"] or "").source_urls
 
     def value_of(key: str) -> Any:
         if not (value := values.get(key) or implied.get(key)):
@@ -185,7 +184,7 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
         value = fill(value, templates)
         return [value] if key == "sources" and isinstance(value, str | dict) else value
 
-    inputs = read_inputs(value_of, recipe.name, contextlib.nullcontext)
+    inputs = read_inputs(value_of, recipe.name, declared.source_lists, contextlib.nullcontext)
     return Part(parameter, position, name, version, easyblock, values, templates, *inputs)
 
 
@@ -193,5 +192,4 @@ def _default_easyblock(recipe: Recipe, parameter: str, name: str) -> Any:
     if parameter == "components":
         default = recipe.parameters.get("default_easyblock")
         return recipe.values.get("default_easyblock") or (default and default.default) or own_easyblock(name)
-    default = None if name in _WITH_OWN_EASYBLOCK else recipe["exts_defaultclass"]
-    return recipe["exts_classmap"].get(name) or default or own_easyblock(name)
+    return recipe["exts_classmap"].get(name) or recipe.easyblocks.for_extension(name, recipe["exts_defaultclass"] or "")

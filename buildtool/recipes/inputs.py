@@ -1,14 +1,14 @@
 """The files that a recipe builds from: sources and patches, with their checksums."""
 
-import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, NamedTuple
 
 from buildtool.base.diagnostics import Invalid
 from buildtool.recipes import value_types
-from buildtool.recipes.language.constants import PYPI_SCHEME
+from buildtool.recipes.parameters import Parameter
 
 _SOURCE_KEYS = ("filename", "download_filename", "source_urls", "extract_cmd", "git_config", "alt_location")
 _PATCH_KEYS = ("name", "level", "sourcepath", "copy", "alt_location", "opts")
@@ -72,9 +72,16 @@ class Patch(NamedTuple):
 
 
 def read_inputs(
-    value_of: Callable[[str], Any], package: str, at: Callable[[str], AbstractContextManager[object]]
+    value_of: Callable[[str], Any],
+    package: str,
+    source_lists: Mapping[str, Parameter],
+    at: Callable[[str], AbstractContextManager[object]],
 ) -> tuple[tuple[Source, ...], tuple[Patch, ...]]:
-    """Those of a recipe or of one of its parts. `at` is entered while a parameter is read, to place its errors."""
+    """The sources and patches of a recipe, a component or an extension.
+
+    `source_lists` are the easyblock's own parameters that name sources. `at` is entered while a parameter is read, to
+    place its errors.
+    """
 
     def each(parameter: str, read: Callable[[Any], Any]) -> list[Any]:
         if not (entries := value_of(parameter)):
@@ -84,13 +91,21 @@ def read_inputs(
 
     urls = each("source_urls", _read_url)
     sources = each("sources", lambda entry: _read_source(entry, package, urls))
-    sources += each("crates", lambda entry: _read_crate(entry, package))
+    with_own_checksum = []  # These take no position in `checksums`.
+    for name, parameter in source_lists.items():
+        for spec in filter(None, each(name, partial(_ask_easyblock, name, parameter))):
+            with at(name):
+                source = _read_declared(spec, package)
+            if "checksum" in spec:
+                with_own_checksum.append(source)
+            else:
+                sources.append(source)
     patches = each("patches", lambda entry: _read_patch(entry, package, urls))
     patches += each("postinstallpatches", lambda entry: _read_patch(entry, package, urls)._replace(after_install=True))
     checksums = each("checksums", lambda entry: entry)
     with at("checksums"):
         pinned, patched = _pinned(sources, patches, checksums)
-    return (*pinned, *filter(None, each("wheels", lambda entry: _read_wheel(entry, package)))), patched
+    return (*pinned, *with_own_checksum), patched
 
 
 def _read_url(entry: Any) -> str:
@@ -103,29 +118,22 @@ def _read_url(entry: Any) -> str:
     raise Invalid(f"{value_types.brief(entry)} is not an address")
 
 
-def _read_wheel(entry: Any, package: str) -> Source | None:
-    """None for one that is for another architecture."""
-    match entry:
-        case (str(name), checksum) if _FILE_NAME.accepts(name) and name.endswith(".whl"):
-            urls = (f"{PYPI_SCHEME}{name.partition('-')[0]}/{name}",)
-            fits = name.endswith(("-any.whl", f"_{os.uname().machine}.whl"))
-            return Source(name, package, read_checksums(checksum, name), urls) if fits else None
-    raise Invalid(
-        f"{value_types.brief(entry)} is not a wheel with its checksum", "'bt checksums --force' writes the list"
-    )
+def _ask_easyblock(name: str, parameter: Parameter, entry: Any) -> dict[str, Any] | None:
+    assert parameter.as_source
+    try:
+        return parameter.as_source(entry)
+    except Exception as error:  # It may be a site's code.
+        hint = str(error) if isinstance(error, ValueError) else f"its easyblock raised {error!r}"
+        raise Invalid(f"{value_types.brief(entry)} is not an entry of '{name}'", hint) from None
 
 
-def _read_crate(entry: Any, package: str) -> Source:
-    match entry:
-        case (name, version, *origin) if len(origin) in (0, 2):
-            crate = tuple(value_types.PATH_PART.check("a crate's name or version", each) for each in (name, version))
-        case _:
-            raise Invalid(f"{value_types.brief(entry)} is not a crate", "write ('name', 'version')")
-    if not origin:
-        return Source(f"{name}-{version}.tar.gz", package, crate=crate)
-    url, _, repository = value_types.TEXT.check("a crate's repository", origin[0]).removesuffix(".git").rpartition("/")
-    git = _read_git({"url": url, "repo_name": repository, "commit": origin[1]})
-    return Source(f"{name}-{version}-{git.commit}.tar.xz", package, git=git, crate=crate)
+def _read_declared(spec: dict[str, Any], package: str) -> Source:
+    """A source that an easyblock made from an entry of its own parameter."""
+    spec = dict(value_types.DICTIONARY.check("what the easyblock makes of an entry", spec))
+    checksum = spec.pop("checksum", None)
+    crate = tuple(value_types.PATH_PART.check("a crate's name or version", each) for each in spec.pop("crate", ()))
+    source = _read_source(spec, package, [])
+    return source._replace(checksums=read_checksums(checksum, source.filename), crate=crate)
 
 
 def _source(spec: dict[str, Any], filename: Any, package: str, urls: list[str]) -> Source:

@@ -1,5 +1,6 @@
 """The parameters that every recipe may set. An easyblock adds its own."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from buildtool.node.quantities import MEMORY
@@ -16,6 +17,14 @@ class Parameter(NamedTuple):
     implemented: bool = True
     inherited: bool = True
     """Whether the recipe's value holds for its components and extensions too."""
+    as_source: Callable[[Any], dict[str, Any] | None] | None = None
+    """For a list whose entries are sources: turns an entry into a dictionary as in `sources`, or None to leave it out.
+
+    The dictionary may also have `checksum`, or `crate` with a name and a version. For an entry that is malformed,
+    it raises a ValueError that says what to write.
+    """
+    resolved_from: str = ""
+    """For a list of wheels: the parameter with the requirements from which `bt checksums` writes it."""
 
     def as_meant(self, value: Any) -> Any:
         """'False' in quotes is true to EasyBuild, so only 'True' is not ambiguous."""
@@ -74,11 +83,6 @@ _TRIAL = {
     "unit": TEXT,
     "on_request": FLAG,
 }
-
-
-def own_easyblock(name: str) -> str:
-    """The easyblock that is written for one package."""
-    return "EB_" + name.translate(str.maketrans({"-": "_minus_", "+": "_plus_", ".": "_period_", "_": "_underscore_"}))
 
 
 def _note(shape: Shape, help: str) -> Parameter:

@@ -9,14 +9,13 @@ from typing import Any
 from buildtool.base.diagnostics import Invalid, Place, RecipeFile
 from buildtool.base.errors import did_you_mean, nearest
 from buildtool.recipes import dependencies, inputs, value_types
+from buildtool.recipes.declarations import Declarations, Easyblocks, own_easyblock
 from buildtool.recipes.language.constants import constants
 from buildtool.recipes.language.evaluator import Evaluation, evaluate
-from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, PARAMETERS, Parameter, own_easyblock
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, Parameter
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, dependency_templates, fill, package_templates
 
-EasyblockParameters = Callable[[str], Mapping[str, Parameter] | None]
-"""Gives the parameters of an easyblock, the common ones too, or None if there is no such easyblock."""
 Adjust = Callable[[dict[str, Any]], None]
 """Changes what a recipe sets, before it is checked."""
 
@@ -25,11 +24,11 @@ _SURELY_A_TYPO = 0.9
 _ACCOUNT = value_types.matching("an account", ".{0,200}")
 
 
-def read_recipe(file: RecipeFile, easyblock_parameters: EasyblockParameters, adjust: Adjust | None = None) -> Recipe:
+def read_recipe(file: RecipeFile, easyblocks: Easyblocks, adjust: Adjust | None = None) -> Recipe:
     evaluation = evaluate(file, constants())
     if adjust:
         adjust(evaluation.values)
-    return _Reader(file, evaluation).read(easyblock_parameters)
+    return _Reader(file, evaluation).read(easyblocks)
 
 
 class _Reader:
@@ -40,9 +39,11 @@ class _Reader:
         self._places: dict[str, Place | None] = {}
         self._templates: dict[str, str] = {}
 
-    def read(self, easyblock_parameters: EasyblockParameters) -> Recipe:
+    def read(self, easyblocks: Easyblocks) -> Recipe:
         easyblock = self._easyblock()
-        parameters = self._take_parameters(easyblock_parameters(easyblock))
+        declared = easyblocks.declarations(easyblock)
+        parameters = declared.parameters
+        self._take_parameters(declared)
         name = self._checked("name", value_types.PATH_PART)
         self._templates |= package_templates(name, "")
         version = self._checked("version", value_types.PATH_PART)
@@ -62,7 +63,7 @@ class _Reader:
         )
         for account in ("github_account", "bitbucket_account"):
             self._templates[account] = self._checked(account, _ACCOUNT) or name.lower()
-        sources, patches = inputs.read_inputs(partial(self._given, parameters), name, self._at)
+        sources, patches = inputs.read_inputs(partial(self._given, parameters), name, declared.source_lists, self._at)
         self._check_variables()
         return Recipe(
             file=self._file,
@@ -72,6 +73,8 @@ class _Reader:
             toolchain=toolchain,
             module=module,
             easyblock=easyblock,
+            is_alias=declared.is_alias,
+            easyblocks=easyblocks,
             sources=sources,
             patches=patches,
             dependencies=self._checked_dependencies("dependencies"),
@@ -107,9 +110,9 @@ class _Reader:
             return easyblock
         return own_easyblock(str(values.get("name")))
 
-    def _take_parameters(self, own: Mapping[str, Parameter] | None) -> Mapping[str, Parameter]:
+    def _take_parameters(self, declared: Declarations) -> None:
         """Tell parameters from the recipe's own variables, and check the type of each."""
-        parameters = own or PARAMETERS
+        parameters = declared.parameters
         for written, value in self._evaluation.values.items():
             name, place = ALTERNATIVE_NAMES.get(written, written), self._evaluation.places.get(written)
             if name in _OWN and written in self._evaluation.variables and written == name:
@@ -125,7 +128,7 @@ class _Reader:
                             shape.check(f"'{written}'", value)
                     self._values[name] = value
             elif len(name) > 1 and not name.startswith(("local_", "_")):
-                may_be_meant = own is None or name in self._evaluation.variables
+                may_be_meant = not declared.exists or name in self._evaluation.variables
                 if not may_be_meant or _is_typo(name, parameters):
                     hint = did_you_mean(name, parameters, otherwise=f"a variable of your own is named 'local_{name}'")
                     raise self._file.error(place, f"unknown parameter '{name}'", hint)
@@ -135,7 +138,6 @@ class _Reader:
             name for name in MANDATORY if name not in self._values and not (name == "homepage" and name in self._places)
         ]:
             raise self._file.error(None, f"a recipe must set {', '.join(map(repr, missing))}")
-        return parameters
 
     @contextlib.contextmanager
     def _at(self, parameter: str) -> Iterator[None]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from buildtool.base.diagnostics import Place, RecipeFile
 from buildtool.base.frozen import Frozen
+from buildtool.recipes.declarations import Declarations, Easyblocks
 from buildtool.recipes.dependencies import Dependency, ToolchainName
 from buildtool.recipes.inputs import Patch, Source
 from buildtool.recipes.parameters import STEP_OPTIONS, Parameter
@@ -21,12 +22,16 @@ class Recipe(Frozen):
     toolchain: ToolchainName
     module: str
     easyblock: str
+    is_alias: bool
+    """Whether it installs nothing, and is another name for the module of its one dependency."""
     sources: tuple[Source, ...]
     patches: tuple[Patch, ...]
     dependencies: tuple[Dependency, ...]
     builddependencies: tuple[Dependency, ...]
     parameters: Mapping[str, Parameter]
-    """The common ones and its easyblock's."""
+    """The common parameters and its easyblock's."""
+    easyblocks: Easyblocks
+    """What its easyblock, and those of its components and extensions, are looked up in."""
     values: Mapping[str, Any]
     """What the recipe sets, with templates not yet filled."""
     places: Mapping[str, Place | None]
@@ -40,8 +45,12 @@ class Recipe(Frozen):
     __hash__ = object.__hash__
 
     def __getstate__(self) -> dict[str, Any]:
-        """The parameters are the easyblock's, and are put back by whoever takes a recipe from the cache."""
-        return {name: value for name, value in vars(self).items() if name != "parameters"}
+        """What belongs to easyblocks is code, so it is left out of a pickle. `attach` puts it back."""
+        return {name: value for name, value in vars(self).items() if name not in ("parameters", "easyblocks")}
+
+    def attach(self, easyblocks: Easyblocks) -> None:
+        """Complete a recipe that comes from a pickle."""
+        vars(self).update(easyblocks=easyblocks, parameters=easyblocks.declarations(self.easyblock).parameters)
 
     @cached_property
     def derived(self) -> dict[str, Any]:
@@ -49,9 +58,9 @@ class Recipe(Frozen):
         return {}
 
     @property
-    def is_alias(self) -> bool:
-        """It installs nothing, and is another name for the module of its one dependency."""
-        return self.easyblock == "ModuleRC"
+    def declarations(self) -> Declarations:
+        """What its easyblock declares."""
+        return self.easyblocks.declarations(self.easyblock)
 
     @property
     def iterated(self) -> dict[str, list[str]]:

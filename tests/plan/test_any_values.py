@@ -42,7 +42,7 @@ VALUES = st.recursive(
 @pytest.mark.parametrize("easyblock", ["CargoPythonBundle", "CmdCp", "EB_Spark", "EB_Ray", "ModuleRC", "Missing"])
 def test_any_value_of_any_parameter(bt, easyblock):
     context = Context(parse(["show", "x"]), {**bt.env, "CUDA_VISIBLE_DEVICES": ""})
-    parameters = context.registry.parameters(easyblock) or context.registry.parameters("CargoPythonBundle")
+    parameters = context.registry.declarations("CargoPythonBundle" if easyblock == "Missing" else easyblock).parameters
     loose = [name for name, each in parameters.items() if each.shape.accepts([{}]) or each.shape.accepts({"a": [0]})]
     path = bt.recipe(easyblock=easyblock)
     pairs = st.dictionaries(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from buildtool.base.errors import Error
-from buildtool.build.registry import Registry
+from buildtool.build.registry import Registry, merged
 from buildtool.node.system import on_path
 from buildtool.plan.checks.recipe_checks import parameter_problems, template_problems
 from buildtool.plan.problem import Problem
@@ -13,13 +13,11 @@ from buildtool.recipes.extensions import parts_of
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings
 
-_BROUGHT_BY = {"cargo": "Rust", "python3": "Python"}
-
 
 class EasyblockChecks:
     def __init__(self, settings: Settings, registry: Registry) -> None:
         self._registry = registry
-        self._always_needed = {"ccache"} if settings.use_ccache else set()
+        self._always_needed = {"ccache": "ccache"} if settings.use_ccache else {}
         self._accepted = settings.accept_eula_for
         self._on_host = functools.cache(lambda tool: on_path(tool, settings.host_path))
         self._asked_of_easyblocks = derived(self._ask_easyblocks)
@@ -36,24 +34,29 @@ class EasyblockChecks:
         ):
             message = f"{recipe.name} has licence terms that you must accept first: {block.eula}"
             yield Problem("eula", recipe.describe("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
-        for tool in sorted(tools | self._always_needed):
-            if _BROUGHT_BY.get(tool, tool).lower() not in planned and not self._on_host(tool):
+        for tool, package in sorted((tools | self._always_needed).items()):
+            if package.lower() not in planned and not self._on_host(tool):
                 message, hint = (
                     f"the build needs {tool}, which is not on PATH",
                     "have it installed, or add it to 'builddependencies'",
                 )
                 yield Problem("tool", recipe.describe("easyblock", message, hint))
 
-    def _ask_easyblocks(self, recipe: Recipe) -> tuple[list[Problem], set[str]]:
+    def _ask_easyblocks(self, recipe: Recipe) -> tuple[list[Problem], dict[str, str]]:
+        """The problems, and each tool with the package that may bring it."""
         if not self._registry.find(recipe.easyblock):
-            return [self._lack(recipe)], set()
+            return [self._lack(recipe)], {}
         parts = [self._registry.recipe_of(recipe, part) for part in parts_of(recipe)[1:] if part.version]
         problems = [problem for part in parts for problem in (*parameter_problems(part), *template_problems(part))]
-        tools = {"patch"} if any(not patch.copy for each in (recipe, *parts) for patch in each.patches) else set()
+        tools = {}
+        if any(not patch.copy for each in (recipe, *parts) for patch in each.patches):
+            tools["patch"] = "patch"
         for each in (recipe, *parts):
             if block := self._registry.find(each.easyblock):
                 try:
-                    tools.update(block().tools(each))
+                    packages = merged(block, "tool_packages")
+                    for tool in block().tools(each):
+                        tools[tool] = packages.get(tool) or tools.get(tool, tool)
                     problems += [
                         Problem("parameter", each.describe(parameter, message, near="".join(near)))
                         for parameter, message, *near in block().problems(each)

@@ -13,19 +13,6 @@ from buildtool.recipes.parameters import ALTERNATIVE_NAMES
 from buildtool.recipes.recipe import Recipe
 
 _WIDTH = 120
-_WITHOUT_CHECKS = (
-    "ConfigureMake",
-    "CMakeMake",
-    "CMakeNinja",
-    "MesonNinja",
-    "MakeCp",
-    "CMakeMakeCp",
-    "CmdCp",
-    "Tarball",
-    "Binary",
-    "PackedBinary",
-)
-"""Easyblocks that cannot know what a package installs."""
 
 
 class Finding(NamedTuple):
@@ -54,7 +41,7 @@ def _file_name(recipe: Recipe) -> Iterator[str]:
 
 
 def _sanity_check(recipe: Recipe) -> Iterator[str]:
-    if recipe.easyblock in _WITHOUT_CHECKS and not (recipe["sanity_check_paths"] or recipe["sanity_check_commands"]):
+    if recipe.declarations.needs_sanity_check and not (recipe["sanity_check_paths"] or recipe["sanity_check_commands"]):
         yield recipe.describe("easyblock", "nothing checks what it installs", "add 'sanity_check_paths'")
 
 

@@ -13,7 +13,7 @@ from buildtool.plan.problem import Problem
 from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.extensions import files_of, parts_of, patches_of
 from buildtool.recipes.inputs import Source
-from buildtool.recipes.parameters import PARAMETERS, STEPS
+from buildtool.recipes.parameters import STEPS
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.recipes.templates import BUILD_TEMPLATES, dependency_templates, used_templates
 from buildtool.settings.values import Settings
@@ -144,10 +144,11 @@ def _steps(recipe: Recipe) -> Iterator[Problem]:
 
 
 def template_problems(recipe: Recipe) -> Iterator[Problem]:
-    if recipe.parameters is PARAMETERS:  # Its easyblock is missing, and may have templates of its own.
+    if not recipe.declarations.exists:  # A missing easyblock may have templates of its own.
         return
     known = {*recipe.templates, *BUILD_TEMPLATES}
-    if "Python" in f"{recipe.easyblock} {recipe.values.get('allow_system_deps')}":  # It may be the host's.
+    from_host = (recipe.declarations.interpreter, *(entry[0] for entry in recipe["allow_system_deps"] if entry))
+    if "Python" in (recipe.name, *from_host):  # The build has this package's version without a dependency on it.
         known.update(dependency_templates([("Python", "3.0")]))
     for name, value in recipe.values.items():
         parameter = recipe.parameters.get(name)

@@ -103,7 +103,11 @@ class _Editor:
         yield _Edit(line_end, line_end, f"{gap[1:]}{text},")
 
     def _add_parameter(self, part: Part) -> _Edit:
-        inputs = [each for each in self._statements if _assigned(each) & {"sources", "patches", "crates"}]
+        inputs = [
+            each
+            for each in self._statements
+            if _assigned(each) & {"sources", "patches", *self._recipe.declarations.source_lists}
+        ]
         end = self._line_end((inputs or self._statements)[-1])
         return _Edit(end, end, f"\nchecksums = {self._list(part, None)}")
 

@@ -1,0 +1,1 @@
+"""What several easyblocks share, and facts about them. No easyblock lives here."""
