@@ -24,23 +24,8 @@ class RecipeFile(NamedTuple):
     path: Path
     text: str
 
-    def describe(self, place: Place | None, message: str, hint: str = "") -> str:
-        if place is None:
-            return f"{self.path}: {message}" + (f"; {hint}" if hint else "")
-        lines = self.text.split("\n")
-        line = lines[place.line - 1] if 0 < place.line <= len(lines) else ""
-        skipped = max(0, place.column - _SHOWN_COLUMNS // 2) if len(line) > _SHOWN_COLUMNS else 0
-        shown = "".join(c if c.isprintable() else " " for c in line[skipped : skipped + _SHOWN_COLUMNS])
-        column = place.column - skipped
-        marks = " " * column + "^" * max(1, min(place.width, len(shown) - column))
-        return (
-            f"{self.path}:{place.line}:{place.column + 1}: {message}\n"
-            f"{place.line:>5} | {shown}\n"
-            f"      | {marks} {hint}".rstrip()
-        )
-
     def error(self, place: Place | None, message: str, hint: str = "") -> "RecipeError":
-        return RecipeError(self.describe(place, message, hint))
+        return RecipeError(Diagnostic(self, place, message, hint))
 
     def find(self, text: str, start: Place | None) -> Place | None:
         """Where `text` first stands from `start` on; `start` itself if it was put together from parts."""
@@ -52,8 +37,38 @@ class RecipeFile(NamedTuple):
         return start
 
 
+class Diagnostic(NamedTuple):
+    """What is wrong at a place in a file. As text, it shows the line and marks the place."""
+
+    file: RecipeFile
+    place: Place | None
+    """None if it is about the whole file."""
+    message: str
+    hint: str = ""
+
+    def __str__(self) -> str:
+        file, place, message, hint = self
+        if place is None:
+            return f"{file.path}: {message}" + (f"; {hint}" if hint else "")
+        lines = file.text.split("\n")
+        line = lines[place.line - 1] if 0 < place.line <= len(lines) else ""
+        skipped = max(0, place.column - _SHOWN_COLUMNS // 2) if len(line) > _SHOWN_COLUMNS else 0
+        shown = "".join(c if c.isprintable() else " " for c in line[skipped : skipped + _SHOWN_COLUMNS])
+        column = place.column - skipped
+        marks = " " * column + "^" * max(1, min(place.width, len(shown) - column))
+        return (
+            f"{file.path}:{place.line}:{place.column + 1}: {message}\n"
+            f"{place.line:>5} | {shown}\n"
+            f"      | {marks} {hint}".rstrip()
+        )
+
+
 class RecipeError(UsageError):
-    pass
+    """A recipe cannot be read or edited."""
+
+    def __init__(self, cause: Diagnostic | str) -> None:
+        super().__init__(cause)
+        self.cause = cause
 
 
 class Invalid(Exception):

@@ -11,6 +11,7 @@ from typing import Any
 
 import easyblocks
 from buildtool.base.answer_cache import Cache
+from buildtool.base.diagnostics import Diagnostic, RecipeError
 from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.build.api import EasyBlock
 from buildtool.recipes.declarations import Declarations, is_for_one_package, module_of, own_easyblock
@@ -58,7 +59,7 @@ class Registry:
     def create(self, recipe: Recipe) -> EasyBlock:
         if block := self.find(recipe.easyblock):
             return block()
-        raise UsageError(self.explain_lack(recipe))
+        raise RecipeError(self.explain_lack(recipe))
 
     def recipe_of(self, recipe: Recipe, part: Part) -> Recipe:
         return as_recipe(recipe, part)
@@ -78,14 +79,14 @@ class Registry:
     def blocks_of(self, recipe: Recipe) -> list[type[EasyBlock]]:
         return [block for name in _easyblocks_named(recipe) if (block := self.find(name))]
 
-    def explain_lack(self, recipe: Recipe) -> str:
+    def explain_lack(self, recipe: Recipe) -> Diagnostic:
         hint = "bring your own with --include-easyblocks"
         if not is_for_one_package(recipe.easyblock):
             known = [*self._included, *(each.__name__ for name in _shipped() for each in _blocks_in(_import(name)))]
             hint = did_you_mean(recipe.easyblock, known, otherwise=hint)
         elif "easyblock" not in recipe.values:
             hint = f"name one, as in easyblock = '{USUAL_EASYBLOCK}', or {hint}"
-        return recipe.describe("easyblock", f"there is no easyblock {recipe.easyblock}", hint)
+        return recipe.diagnostic("easyblock", f"there is no easyblock {recipe.easyblock}", hint)
 
     def _find(self, name: str) -> type[EasyBlock] | None:
         if name in self._included:

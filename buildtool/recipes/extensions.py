@@ -136,7 +136,7 @@ def _placed(recipe: Recipe, parameter: str, near: str) -> Iterator[None]:
     try:
         yield
     except Invalid as invalid:
-        message = recipe.describe(parameter, invalid.message, invalid.hint, near=invalid.near or near)
+        message = recipe.diagnostic(parameter, invalid.message, invalid.hint, near=invalid.near or near)
         raise RecipeError(message) from None
 
 

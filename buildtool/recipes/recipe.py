@@ -5,7 +5,7 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
-from buildtool.base.diagnostics import Place, RecipeFile
+from buildtool.base.diagnostics import Diagnostic, Place, RecipeFile
 from buildtool.base.frozen import Frozen
 from buildtool.recipes.declarations import Declarations, Easyblocks
 from buildtool.recipes.dependencies import Dependency, ToolchainName
@@ -86,10 +86,14 @@ class Recipe(Frozen):
         value = self.values[parameter] if parameter in self.values else self.parameters[parameter].default
         return fill(value, {**self.templates, **build_templates} if build_templates else self.templates)
 
-    def describe(self, parameter: str, message: str, hint: str = "", *, near: str = "") -> str:
+    def diagnostic(self, parameter: str, message: str, hint: str = "", *, near: str = "") -> Diagnostic:
         """A message that points at a parameter, or at the text `near` in its value."""
         start = self.file.find(self.name, self.listed_at) if self.listed_at else self.places.get(parameter)
-        return self.file.describe(self.file.find(near, start), message, hint)
+        return Diagnostic(self.file, self.file.find(near, start), message, hint)
+
+    def describe(self, parameter: str, message: str, hint: str = "", *, near: str = "") -> str:
+        """The `diagnostic` as text."""
+        return str(self.diagnostic(parameter, message, hint, near=near))
 
 
 _T = TypeVar("_T")

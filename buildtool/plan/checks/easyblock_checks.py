@@ -33,14 +33,14 @@ class EasyblockChecks:
             and not (recipe["accept_eula"] or any(re.fullmatch(each, recipe.name) for each in accepted))
         ):
             message = f"{recipe.name} has licence terms that you must accept first: {block.eula}"
-            yield Problem("eula", recipe.describe("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
+            yield Problem("eula", recipe.diagnostic("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
         for tool, package in sorted((tools | self._always_needed).items()):
             if package.lower() not in planned and not self._on_host(tool):
                 message, hint = (
                     f"the build needs {tool}, which is not on PATH",
                     "have it installed, or add it to 'builddependencies'",
                 )
-                yield Problem("tool", recipe.describe("easyblock", message, hint))
+                yield Problem("tool", recipe.diagnostic("easyblock", message, hint))
 
     def _ask_easyblocks(self, recipe: Recipe) -> tuple[list[Problem], dict[str, str]]:
         """The problems, and each tool with the package that may bring it."""
@@ -58,7 +58,7 @@ class EasyblockChecks:
                     for tool in block().tools(each):
                         tools[tool] = packages.get(tool) or tools.get(tool, tool)
                     problems += [
-                        Problem("parameter", each.describe(parameter, message, near="".join(near)))
+                        Problem("parameter", each.diagnostic(parameter, message, near="".join(near)))
                         for parameter, message, *near in block().problems(each)
                     ]
                 except Error:

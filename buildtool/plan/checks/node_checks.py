@@ -53,7 +53,7 @@ class NodeChecks:
         if (used := _cuda_templates(recipe)) and not capabilities:
             message = f"%({used[1]})s needs compute capabilities, and this node has no NVIDIA GPU to take them from"
             hint = "set --cuda-compute-capabilities"
-            problems.append(Problem("needs", recipe.describe(used[0], message, hint, near=f"%({used[1]})s")))
+            problems.append(Problem("needs", recipe.diagnostic(used[0], message, hint, near=f"%({used[1]})s")))
         if cuda and not recipe.is_alias:
             problems += self._cuda_problems(recipe, cuda, capabilities, packages)
         return package.replace(capabilities=capabilities, problems=(*package.problems, *problems))
@@ -63,7 +63,7 @@ class NodeChecks:
             from buildtool.plan.checks.node_needs import unmet
 
             for key, message in unmet(recipe["needs"], self._node):
-                yield Problem("needs", recipe.describe("needs", message, near=key))
+                yield Problem("needs", recipe.diagnostic("needs", message, near=key))
 
     def _cuda_problems(
         self, recipe: Recipe, cuda: Package, capabilities: tuple[str, ...], packages: Mapping[str, Package]
@@ -80,7 +80,7 @@ class NodeChecks:
         if on_host and self._compiles(recipe) and (message := compiler_problem(version, self._host_gcc)):
             found.append((message, "choose a newer CUDA, or put an older gcc on PATH"))
         parameter = "dependencies" if "dependencies" in recipe.values else "builddependencies"
-        yield from (Problem("cuda", recipe.describe(parameter, *each, near="CUDA")) for each in found)
+        yield from (Problem("cuda", recipe.diagnostic(parameter, *each, near="CUDA")) for each in found)
 
 
 def is_built_for_gpus(recipe: Recipe, needs: Iterable[str]) -> bool:

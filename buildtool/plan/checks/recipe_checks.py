@@ -50,7 +50,7 @@ class Checks:
                     "is not installed" if found is False else "cannot be looked for: there is neither dpkg nor rpm"
                 )
                 hint = "have it installed, or pass --ignore-osdeps if it is there under another name"
-                yield Problem("os-package", recipe.describe("osdependencies", message, hint, near=names[0]))
+                yield Problem("os-package", recipe.diagnostic("osdependencies", message, hint, near=names[0]))
 
 
 @derived
@@ -71,7 +71,7 @@ def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
                 message, hint = f"{source.filename} has no SHA-256 checksum", f"add it with: bt checksums {recipe.path}"
                 yield Problem(
                     "checksum",
-                    recipe.describe(part.parameter or "sources", message, hint, near=part.parameter and part.name),
+                    recipe.diagnostic(part.parameter or "sources", message, hint, near=part.parameter and part.name),
                 )
 
 
@@ -84,12 +84,12 @@ def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Prob
         if not path and not source.checksums:
             message = f"{source.filename} is not beside the recipe, and has no checksum to find it by"
             hint = f"put it in {os.path.abspath(recipe.path.parent)}"
-            yield Problem("patch", recipe.describe(place(source, "patches"), message, hint, near=source.filename))
+            yield Problem("patch", recipe.diagnostic(place(source, "patches"), message, hint, near=source.filename))
         elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
             message = f"{path} has the checksum {checksum}"
             hint = f"if the edit is meant: bt checksums --force {recipe.path}"
             yield Problem(
-                "checksum", recipe.describe(place(source, "checksums"), message, hint, near=source.checksums[0])
+                "checksum", recipe.diagnostic(place(source, "checksums"), message, hint, near=source.checksums[0])
             )
 
 
@@ -102,18 +102,18 @@ def _toolchain(recipe: Recipe) -> Iterator[Problem]:
     if recipe.toolchain.name not in BUILDABLE_TOOLCHAINS:
         message = f"bt cannot build with the toolchain {recipe.toolchain}"
         hint = f"it has SYSTEM, {', '.join(BUILDABLE_TOOLCHAINS)}"
-        yield Problem("toolchain", recipe.describe("toolchain", message, hint))
+        yield Problem("toolchain", recipe.diagnostic("toolchain", message, hint))
         return
     for option in recipe["toolchainopts"].keys() - TOOLCHAIN_OPTIONS:
         message = f"bt does not implement the toolchain option '{option}'"
         hint = did_you_mean(option, TOOLCHAIN_OPTIONS)
-        yield Problem("parameter", recipe.describe("toolchainopts", message, hint, near=option))
+        yield Problem("parameter", recipe.diagnostic("toolchainopts", message, hint, near=option))
 
 
 def parameter_problems(recipe: Recipe) -> Iterator[Problem]:
     def lacking(parameter: str, what: str) -> Problem:
         message = f"bt does not implement {what}, and will not build as if it were not there"
-        return Problem("parameter", recipe.describe(parameter, message))
+        return Problem("parameter", recipe.diagnostic(parameter, message))
 
     for name, value in recipe.values.items():
         parameter = recipe.parameters.get(name)
@@ -130,7 +130,7 @@ def _rounds(recipe: Recipe) -> Iterator[Problem]:
         message = "the lists of options differ in length: " + ", ".join(
             f"{name} has {n}" for name, n in lengths.items()
         )
-        yield Problem("parameter", recipe.describe(next(iter(lengths)), message, "give each one item for each build"))
+        yield Problem("parameter", recipe.diagnostic(next(iter(lengths)), message, "give each one item for each build"))
 
 
 def _steps(recipe: Recipe) -> Iterator[Problem]:
@@ -139,7 +139,7 @@ def _steps(recipe: Recipe) -> Iterator[Problem]:
             hint = did_you_mean(step, STEPS, otherwise=f"the steps are {', '.join(STEPS)}")
             yield Problem(
                 "parameter",
-                recipe.describe("skipsteps", f"'{step}' is not a step that can be skipped", hint, near=step),
+                recipe.diagnostic("skipsteps", f"'{step}' is not a step that can be skipped", hint, near=step),
             )
 
 
@@ -157,5 +157,5 @@ def template_problems(recipe: Recipe) -> Iterator[Problem]:
                 hint = did_you_mean(template, known, otherwise=f"for the text itself, write %%({template})s")
                 yield Problem(
                     "template",
-                    recipe.describe(name, f"the template %({template})s has no value", hint, near=f"%({template})s"),
+                    recipe.diagnostic(name, f"the template %({template})s has no value", hint, near=f"%({template})s"),
                 )
