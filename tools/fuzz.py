@@ -13,12 +13,12 @@ with atheris.instrument_imports(include=["buildtool"]):
     from buildtool.base.diagnostics import RecipeError, read_file
     from buildtool.plan.checks.recipe_checks import checksum_problems, parameter_problems, template_problems
     from buildtool.process.events import Failure
+    from buildtool.recipes.declarations import NoEasyblocks
     from buildtool.recipes.extensions import as_recipe, parts_of
-    from buildtool.recipes.parameters import PARAMETERS
     from buildtool.recipes.reader import read_recipe
     from buildtool.reports.diagnosis import diagnose
     from buildtool.reports.testcounts import count_tests
-    from buildtool.store.receipt import inputs_of
+    from buildtool.store.fingerprint import parameter_digests
 
 scratch = tempfile.NamedTemporaryFile(suffix=".eb")  # noqa: SIM115
 path = Path(scratch.name)
@@ -27,10 +27,10 @@ path = Path(scratch.name)
 def recipes(data):
     path.write_bytes(data)
     try:
-        recipe = read_recipe(read_file(path), lambda name: None)
+        recipe = read_recipe(read_file(path), NoEasyblocks())
         for part in parts_of(recipe)[1:]:
-            as_recipe(recipe, part, PARAMETERS)
-        for check in (checksum_problems, parameter_problems, template_problems, inputs_of):
+            as_recipe(recipe, part)
+        for check in (checksum_problems, parameter_problems, template_problems, parameter_digests):
             list(check(recipe))
     except RecipeError as error:
         assert str(error).startswith(str(path))

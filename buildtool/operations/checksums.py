@@ -12,7 +12,8 @@ from buildtool.base.errors import ExternalError, UsageError
 from buildtool.base.files import draft_of
 from buildtool.operations.observer import Observer
 from buildtool.operations.workspace import Workspace
-from buildtool.recipes.authoring.editing import with_checksums, with_wheels
+from buildtool.recipes.authoring.checksums import with_checksums
+from buildtool.recipes.authoring.wheels import wheel_parameters, with_wheels
 from buildtool.recipes.extensions import files_of
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.recipe import Recipe
@@ -22,18 +23,19 @@ from buildtool.sources.pinning import pin_wheels
 
 def write_checksums(workspace: Workspace, recipe: Recipe, observer: Observer, *, force: bool = False) -> dict[str, str]:
     """Gives those that it wrote, by file name. Only with `force` does it replace one that differs."""
-    if recipe.values.get("requirements"):
-        return _pin(workspace, recipe) if force or not recipe.values.get("wheels") else {}
+    if parameters := wheel_parameters(recipe):
+        listed, requirements = parameters
+        return _pin(workspace, recipe, recipe[requirements]) if force or not recipe.values.get(listed) else {}
     if wanted := _wanted(workspace, recipe, observer, force):
         _write(workspace, recipe, wanted)
     return {file.filename: checksum for file, checksum in wanted.items()}
 
 
-def _pin(workspace: Workspace, recipe: Recipe) -> dict[str, str]:
+def _pin(workspace: Workspace, recipe: Recipe, requirements: list[str]) -> dict[str, str]:
     python = recipe.templates.get("pyshortver") or "{}.{}".format(*sys.version_info)
     wheels: dict[str, str] = {}
     for architecture in recipe["needs"].get("architectures") or [os.uname().machine]:
-        wheels |= pin_wheels(recipe["requirements"], python, architecture, workspace.settings.environ)
+        wheels |= pin_wheels(requirements, python, architecture, workspace.settings.environ)
     wheels = dict(sorted(wheels.items(), key=lambda each: each[0].lower()))
     with _draft(recipe, lambda saved: with_wheels(recipe, saved, wheels)) as edited:
         workspace.catalog.evaluate(edited)

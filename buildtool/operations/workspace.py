@@ -72,7 +72,7 @@ class Workspace(Frozen):
             from buildtool.hooks.loading import load_hooks
 
             on_parse = load_hooks(self.settings.hooks).get("on_parse")
-        catalog = Catalog(self.settings.robot_paths, self.registry.parameters, on_parse, self.cache)
+        catalog = Catalog(self.settings.robot_paths, self.registry, on_parse, self.cache)
         self.cleanup.callback(catalog.close)
         return catalog
 

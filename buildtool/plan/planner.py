@@ -134,7 +134,7 @@ class Planner:
                 now = self._fingerprints.to_compare(resolved.recipe, install.prefix, needs, hosts)
                 yield from changes_of_its_own(receipt, resolved.recipe, now)
             except RecipeError as error:  # In an extension or a component.
-                resolved.problems.append(Problem("recipe", str(error)))
+                resolved.problems.append(Problem("recipe", error.cause))
         yield from changes_below(install, self._installs)
 
     def _kind_of(self, need: Resolved) -> str:
@@ -178,7 +178,7 @@ class Planner:
                 yield from self._checks.problems(package.recipe, building=not isinstance(package.decision, Adopt))
             yield from self._destinations.problems(package, may_replace_files=self._request.rebuild)
         except RecipeError as error:  # In an extension or a component.
-            yield Problem("recipe", str(error))
+            yield Problem("recipe", error.cause)
 
     @cached_property
     def _destinations(self) -> "Destinations":

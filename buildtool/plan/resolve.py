@@ -110,7 +110,9 @@ class Resolver:
                     parent.problems.append(
                         Problem(
                             "cycle",
-                            parent.recipe.describe(parameter, message, "remove one of its links", near=dependency.name),
+                            parent.recipe.diagnostic(
+                                parameter, message, "remove one of its links", near=dependency.name
+                            ),
                         )
                     )
                     continue
@@ -142,7 +144,7 @@ class Resolver:
                     )
                 resolved.recipe = recipe
         except RecipeError as error:
-            resolved.problems.append(Problem("recipe", str(error)))
+            resolved.problems.append(Problem("recipe", error.cause))
         return resolved
 
     def _edges(self, resolved: Resolved) -> Iterator[tuple[str, Dependency, str]]:
@@ -165,13 +167,13 @@ class Resolver:
                         seen.add(module)
                         yield parameter, dependency, module
         except RecipeError as error:  # In the recipe of a toolchain.
-            resolved.problems.append(Problem("recipe", str(error)))
+            resolved.problems.append(Problem("recipe", error.cause))
 
     def _missing(self, parent: Recipe, parameter: str, dependency: Dependency, chain: list[str]) -> Problem:
         similar = self._catalog.similar(chain[-1], parent.path)
         hint = f"near matches: {', '.join(similar)}" if similar else "name its folder with --robot-paths"
         message = f"no recipe for {chain[-1]}, which is needed by {_arrows(chain[:-1])}"
-        return Problem("dependency", parent.describe(parameter, message, hint, near=dependency.name))
+        return Problem("dependency", parent.diagnostic(parameter, message, hint, near=dependency.name))
 
 
 def _matches(dependency: Dependency, specification: str) -> bool:

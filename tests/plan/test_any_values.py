@@ -1,17 +1,19 @@
 """Whatever a recipe sets a parameter to, the plan gives problems or a located error, and never a traceback."""
 
+from buildtool.operations.planning import plan
+from buildtool.operations.request import InstallRequest
+from buildtool.operations.stages import Stage
+from buildtool.operations.workspace import Workspace
+from buildtool.settings.reading import read_settings
 import contextlib
 import os
 
 import pytest
-from buildtool.cli.context import Context
-from buildtool.cli.planning import make_plan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from buildtool.base.diagnostics import RecipeError, RecipeFile
-from buildtool.cli.arguments import parse
-from buildtool.store.receipt import inputs_of
+from buildtool.store.fingerprint import parameter_digests
 
 WORDS = [
     "",
@@ -41,8 +43,8 @@ VALUES = st.recursive(
 
 @pytest.mark.parametrize("easyblock", ["CargoPythonBundle", "CmdCp", "EB_Spark", "EB_Ray", "ModuleRC", "Missing"])
 def test_any_value_of_any_parameter(bt, easyblock):
-    context = Context(parse(["show", "x"]), {**bt.env, "CUDA_VISIBLE_DEVICES": ""})
-    parameters = context.registry.declarations("CargoPythonBundle" if easyblock == "Missing" else easyblock).parameters
+    workspace = Workspace(read_settings({}, {**bt.env, "CUDA_VISIBLE_DEVICES": ""}), contextlib.ExitStack(), {})
+    parameters = workspace.registry.declarations("CargoPythonBundle" if easyblock == "Missing" else easyblock).parameters
     loose = [name for name, each in parameters.items() if each.shape.accepts([{}]) or each.shape.accepts({"a": [0]})]
     path = bt.recipe(easyblock=easyblock)
     pairs = st.dictionaries(
@@ -57,8 +59,8 @@ def test_any_value_of_any_parameter(bt, easyblock):
     def check(values):
         text = path.read_text() + "".join(f"\n{name} = {value!r}" for name, value in values.items())
         with contextlib.suppress(RecipeError):
-            recipe = context.catalog.evaluate(RecipeFile(path, text))
-            inputs_of(recipe)
-            assert recipe.module in make_plan(context, [recipe]).packages
+            recipe = workspace.catalog.evaluate(RecipeFile(path, text))
+            parameter_digests(recipe)
+            assert recipe.module in plan(Stage(workspace, InstallRequest(), [recipe])).packages
 
     check()

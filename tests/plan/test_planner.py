@@ -8,6 +8,7 @@ from support.sandbox import Sandbox
 
 from buildtool.plan.resolve import Resolver
 from buildtool.recipes.catalog import Catalog
+from buildtool.recipes.declarations import NoEasyblocks
 
 
 def states(plan):
@@ -32,7 +33,7 @@ def test_all_that_is_reachable_comes_once_after_its_dependencies_unless_there_is
         paths = [
             sandbox.recipe(f"p{n}", "1", dependencies=[(f"p{m}", "1") for m in needs]) for n, needs in enumerate(graph)
         ]
-        catalog = Catalog([], lambda name: {})
+        catalog = Catalog([], NoEasyblocks())
         resolved = Resolver(catalog, lambda module: False, [catalog.read(paths[0])]).resolve()
     order = [int(module[1]) for module in resolved]
     assert sorted(order) == sorted({0} | reachable(0))

@@ -59,5 +59,5 @@ def _as_json(package: Package) -> dict[str, object]:
         "host_version": package.host and package.host.version,
         "dependencies": package.dependencies,
         "builddependencies": package.builddependencies,
-        "problems": [problem._asdict() for problem in package.problems],
+        "problems": [problem.as_json() for problem in package.problems],
     }
