@@ -9,14 +9,16 @@ from buildtool.base.errors import UsageError, describe_os_error
 
 MAX_FILE_BYTES = 2 * 2**20
 _USUAL_BYTES = 2**16
-"""A read makes room for all that it may get, which for the limit takes longer than reading a recipe."""
+"""The size of the first read. A read allocates all that it asks for, so asking for the limit would be slow."""
 _SHOWN_COLUMNS = 120
 
 
 class Place(NamedTuple):
+    """A stretch of one line in a file."""
+
     line: int
     column: int
-    """Counted in characters, from 0."""
+    """The column is counted in characters, from 0."""
     width: int
 
 
@@ -83,7 +85,8 @@ def read_file(path: Path) -> RecipeFile:
     try:
         with open(path, "rb") as file:
             data = file.read(_USUAL_BYTES)
-            data += file.read(MAX_FILE_BYTES) if len(data) == _USUAL_BYTES else b""
+            if len(data) == _USUAL_BYTES:
+                data += file.read(MAX_FILE_BYTES)
     except OSError as error:
         raise RecipeError(describe_os_error(error)) from None
     if len(data) > MAX_FILE_BYTES:

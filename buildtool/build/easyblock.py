@@ -13,10 +13,10 @@ class EasyBlock:
     """What is particular to one build system. Each step does nothing unless it is overridden."""
 
     parameters: ClassVar[Mapping[str, Parameter]] = {}
-    """Those it adds to its base classes' and the common ones."""
+    """The parameters that it adds to its base classes' and the common ones."""
 
     revision: ClassVar[int] = 0
-    """Raise it in an easyblock that ships when its installs must be built again. A site's counts by its content."""
+    """A number to raise when a shipped easyblock's installs must be built again. A site's counts by its content."""
 
     uses_resources: ClassVar[bool] = False
     """Whether the setting `resources` shapes what it installs."""
@@ -89,4 +89,4 @@ class EasyBlock:
         return ""
 
     def check(self, build: Build) -> None:
-        """More of the sanity check, which a recipe's own checks do not replace. Called once for all extensions."""
+        """Run more of the sanity check, which a recipe's own checks do not replace. It runs once for all extensions."""

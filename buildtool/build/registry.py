@@ -65,7 +65,7 @@ class Registry:
         return as_recipe(recipe, part)
 
     def from_host(self, recipe: Recipe) -> list[str]:
-        """The packages that it takes from the host where no dependency brings them."""
+        """The packages that a recipe takes from the host where no dependency brings them."""
         interpreters = (block.interpreter for block in self.blocks_of(recipe))
         names = (*interpreters, *(each[0] for each in recipe["allow_system_deps"]))
         return [name for name in dict.fromkeys(names) if name and name != recipe.name]

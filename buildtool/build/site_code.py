@@ -16,12 +16,12 @@ _NOT_THE_SITES = {*sys.stdlib_module_names, "buildtool", "easyblocks"}
 
 
 def files_behind(paths: Iterable[str]) -> list[str]:
-    """Imports are read from the text, since one inside a function has not happened yet."""
+    """The files and all that they import. Imports are read from the text, as one in a function may not have run."""
     return closure(paths, _imported_by)
 
 
 def digest_of_code(paths: Iterable[str]) -> str:
-    """By content alone, so that a copy in another place is the same code."""
+    """A digest of the content alone, so that a copy in another folder is the same code."""
     return digest(sorted(map(sha256, files_behind(paths))))
 
 
@@ -41,12 +41,14 @@ def _imported_by(path: str) -> list[str]:
 
 
 def _files_of(name: str, importer: str) -> Iterator[str]:
-    """A library that pip or the OS installed is not the site's, unless the importer is part of it."""
+    """The site's files of a module. One that pip or the OS installed counts only if the importer is part of it."""
     if not (spec := PathFinder.find_spec(name, [*sys.path, os.path.dirname(importer)])):
         return
-    for place in spec.submodule_search_locations or [spec.origin or ""]:
-        if importer.startswith(f"{place}/") or not {"site-packages", "dist-packages"}.intersection(Path(place).parts):
-            yield from _python_files(place) if os.path.isdir(place) else [place]
+    for location in spec.submodule_search_locations or [spec.origin or ""]:
+        if importer.startswith(f"{location}/") or not {"site-packages", "dist-packages"}.intersection(
+            Path(location).parts
+        ):
+            yield from _python_files(location) if os.path.isdir(location) else [location]
 
 
 def _python_files(folder: str) -> list[str]:

@@ -15,7 +15,7 @@ def describe_exception(error: Exception, files: Sequence[str]) -> str:
 
 
 def easyblock_failure(block: type, module: str, error: Exception) -> UsageError:
-    """For an exception in the constructor of an easyblock, or in a method that the plan calls."""
+    """The error for an exception in the constructor of an easyblock, or in a method that the plan calls."""
     methods = [each for base in block.__mro__ for each in vars(base).values() if isinstance(each, FunctionType)]
     files = [method.__code__.co_filename for method in methods]
     return UsageError(f"the easyblock {block.__name__} failed on {module}: {describe_exception(error, files)}")

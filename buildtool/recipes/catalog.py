@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Catalog:
+    """The recipes in the working directory and on the search path."""
+
     def __init__(
         self,
         robot_paths: Sequence[Path],
@@ -40,6 +42,7 @@ class Catalog:
         self._search_order = functools.cache(self._order_from)
 
     def read(self, path: Path, *, keep: bool = True) -> Recipe:
+        """The recipe in a file. With `keep`, it is remembered and cached."""
         if known := self._recipes.get(path):
             return known[0]
         file = read_file(path)
@@ -59,6 +62,7 @@ class Catalog:
         return read_recipe(file, self._easyblocks, self._adjust)
 
     def close(self) -> None:
+        """Tell the cache if more has been derived from a recipe since it was read."""
         if any(len(recipe.derived) != before for recipe, before in self._recipes.values()):
             self.cache.note_change()
 
@@ -80,17 +84,17 @@ class Catalog:
         home = self._homes(parent)
         if (module, home) not in self._found:
             name, filename = module.partition("/")[0], f"{module.replace('/', '-')}.eb"
-            places = (
+            paths = (
                 f"{location}/{folder}/{filename}"
                 for location, names in self._search_order(home)
                 for folder in folders(name)
                 if (filename if folder == "." else folder.partition("/")[0]) in names
             )
-            self._found[module, home] = next((Path(place) for place in places if os.path.isfile(place)), None)
+            self._found[module, home] = next((Path(path) for path in paths if os.path.isfile(path)), None)
         return self._found[module, home]
 
     def _order_from(self, home: str) -> list[tuple[str, set[str]]]:
-        """Each location with the names in it, which spare most looks for a file."""
+        """The locations to search, each with its entries, so that most files need not be looked for."""
         locations = dict.fromkeys([*self.robot_paths, Path(home), *self.locations])
         if Path(home) in public_collections() and SHIPPED not in self.robot_paths:
             del locations[SHIPPED]  # A public recipe never silently gets a shipped one.
@@ -98,25 +102,26 @@ class Catalog:
 
     def similar(self, query: str, beside: Path | None = None) -> list[str]:
         """The names of a few recipes that `query` comes close to: other versions, or else other names."""
-        locations = dict.fromkeys([*([Path(collection_of(beside))] if beside else []), *self.locations])
+        locations = self.locations
+        if beside:
+            locations = tuple(dict.fromkeys([Path(collection_of(beside)), *locations]))
         wanted = query.replace("/", "-").removesuffix(".eb")
         name = _name_in(wanted)
         stems = [path.stem for location in locations for path in self._files(location, name.lower())]
         if versions := [stem for stem in stems if _name_in(stem).lower() == name.lower()]:
             return nearest(wanted, versions, count=3, cutoff=0)
-        names = {
-            _name_in(entry.removesuffix(".eb"))
-            for location in locations
-            for folder in (location, *([location / letter(name)] if name else []))
-            for entry in self._list(folder)
-            if folder != location or entry.endswith(".eb")
-        }
+        by_letter = [location / letter(name) for location in locations] if name else []
+        entries = [entry for location in locations for entry in self._list(location) if entry.endswith(".eb")]
+        entries += [entry for folder in by_letter for entry in self._list(folder)]
+        names = {_name_in(entry.removesuffix(".eb")) for entry in entries}
         return nearest(name, names, count=3, cutoff=0.6)
 
     def completions(self, start: str) -> list[str]:
-        """The names that begin so; once one is typed, its recipes."""
+        """Shell completions for `start`: package names, and the recipes of a name that is typed in full."""
+        if not start:
+            return []
         start, names = start.lower(), set[str]()
-        for location in self.locations if start else ():
+        for location in self.locations:
             entries = (each for each in self._list(location) if each.endswith(".eb"))
             names.update(
                 _name_in(each.removesuffix(".eb")) for each in (*entries, *self._list(location / letter(start)))
@@ -135,7 +140,9 @@ class Catalog:
 
     def _files(self, location: Path, name: str) -> Iterator[Path]:
         """The files in a location that may be recipes of `name`, which is in lower case."""
-        for parent in (location, location / letter(name)) if name else ():
+        if not name:
+            return
+        for parent in (location, location / letter(name)):
             for folder in (parent, *(parent / entry for entry in self._list(parent) if entry.lower() == name)):
                 for entry in self._list(folder):
                     lower = entry.lower()

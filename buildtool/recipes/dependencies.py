@@ -28,7 +28,7 @@ class Dependency(NamedTuple):
     version: str
     suffix: str = ""
     toolchain: ToolchainName | None = None
-    """None leaves the choice to the hierarchy of the parent's toolchain."""
+    """Its toolchain, or None to search the hierarchy of the parent's toolchain."""
     external: bool = False
 
     def module(self, toolchain: ToolchainName) -> str:

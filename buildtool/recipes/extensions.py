@@ -9,13 +9,13 @@ from buildtool.base.diagnostics import Invalid, RecipeError
 from buildtool.recipes import value_types
 from buildtool.recipes.declarations import own_easyblock
 from buildtool.recipes.inputs import Patch, Source, read_inputs
-from buildtool.recipes.parameters import ALTERNATIVE_NAMES, STEP_OPTIONS
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, BT_PARAMETERS, STEP_OPTIONS
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.recipes.templates import fill, package_templates
 
 _DEFAULTS = {"exts_list": "exts_default_options", "components": "default_component_specs"}
 _NOT_INHERITED = (
-    *("googletest", "needs", "trials"),
+    *BT_PARAMETERS,
     *("checksums", "components", "exts_list", "options", "patches", "postinstallcmds", "postinstallpatches"),
     *("sanity_check_commands", "sanity_check_paths", "skipsteps", "source_urls", "sources", "start_dir", "tests"),
 )
@@ -23,12 +23,14 @@ _NOT_PARAMETERS = ("modulename", "nosource", "source_tmpl")
 
 
 class Part(NamedTuple):
+    """A recipe's own package, one of its components, or one of its extensions."""
+
     parameter: str
-    """`exts_list` or `components`; empty for the recipe itself."""
+    """The list that it is in, `exts_list` or `components`; empty for the recipe itself."""
     position: int
     name: str
     version: str
-    """Empty for an extension that comes with its language, and is only checked for."""
+    """The version is empty for an extension that comes with its language, and is only checked for."""
     easyblock: str
     values: Mapping[str, Any]
     """Its options over the recipe's defaults for them, with templates not yet filled."""
@@ -43,7 +45,7 @@ class Part(NamedTuple):
 
 @functools.lru_cache(maxsize=16)
 def parts_of(recipe: Recipe) -> tuple[Part, ...]:
-    """The recipe itself, its components, then its extensions. They are read late, since most questions need none."""
+    """The recipe itself, its components, then its extensions. They are read on demand, as most commands need none."""
     own = recipe.easyblock, recipe.values, recipe.templates, recipe.sources, recipe.patches
     parts = (
         Part("", 0, recipe.name, recipe.version, *own),
@@ -133,6 +135,7 @@ def unknown_options(part: Part, as_its_recipe: Recipe) -> list[str]:
 
 @contextlib.contextmanager
 def _placed(recipe: Recipe, parameter: str, near: str) -> Iterator[None]:
+    """Turn an invalid value into an error that points at the text `near` in the parameter."""
     try:
         yield
     except Invalid as invalid:
@@ -190,6 +193,7 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
 
 def _default_easyblock(recipe: Recipe, parameter: str, name: str) -> Any:
     if parameter == "components":
-        default = recipe.parameters.get("default_easyblock")
-        return recipe.values.get("default_easyblock") or (default and default.default) or own_easyblock(name)
+        declared = recipe.parameters.get("default_easyblock")
+        default = declared.default if declared else None
+        return recipe.values.get("default_easyblock") or default or own_easyblock(name)
     return recipe["exts_classmap"].get(name) or recipe.easyblocks.for_extension(name, recipe["exts_defaultclass"] or "")

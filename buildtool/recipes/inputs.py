@@ -37,13 +37,13 @@ class GitSource(NamedTuple):
 
 
 class Source(NamedTuple):
-    """A file to be had. Any place that has bytes with one of the checksums will do."""
+    """A file that a build needs. Any origin that has a file with one of the checksums will do."""
 
     filename: str
     package: str
     """The name that source paths and recipe collections file it under."""
     checksums: tuple[str, ...] = ()
-    """SHA-256. The first is that of the file which the name means; the others are of repacks."""
+    """The accepted SHA-256 sums: first that of the upstream file, then those of repacked copies."""
     urls: tuple[str, ...] = ()
     git: GitSource | None = None
     extract_cmd: str = ""
@@ -53,7 +53,7 @@ class Source(NamedTuple):
 
     @property
     def as_written(self) -> str:
-        """A recipe may give a whole address in place of a name."""
+        """The file's name, or its whole address if the recipe gives that instead."""
         return self.urls[0] if self.is_address else self.filename
 
     @property
@@ -66,7 +66,7 @@ class Patch(NamedTuple):
     level: int | None = None
     directory: str = ""
     copy: bool = False
-    """Not a patch, but a file to put into `directory`."""
+    """Whether the file is copied into `directory` instead of being applied."""
     after_install: bool = False
     options: str = ""
 

@@ -14,7 +14,7 @@ class Candidate(NamedTuple):
 
     @classmethod
     def guessed(cls, module: str) -> "Candidate":
-        """For when only the module's name is known."""
+        """A candidate of which only the module's name is known."""
         return cls(module, module.partition("/")[2].partition("-")[0], "")
 
 

@@ -9,6 +9,8 @@ from buildtool.recipes.value_types import COUNT, DICTIONARY, FLAG, LIST, TEXT, T
 
 
 class Parameter(NamedTuple):
+    """Something that a recipe may set: its type, its default and its help text."""
+
     shape: Shape
     default: Any
     help: str
@@ -27,7 +29,7 @@ class Parameter(NamedTuple):
     """For a list of wheels: the parameter with the requirements from which `bt checksums` writes it."""
 
     def as_meant(self, value: Any) -> Any:
-        """'False' in quotes is true to EasyBuild, so only 'True' is not ambiguous."""
+        """The value, with a quoted 'True' read as a flag. A quoted 'False' is refused: to EasyBuild it is true."""
         return True if self.shape is FLAG and value in ("True", "true") else value
 
 
@@ -35,6 +37,8 @@ UNIMPLEMENTED = Parameter(value_types.ANYTHING, None, "", implemented=False)
 """A parameter that EasyBuild knows and `bt` does not act on. Any value but its default is a problem in the plan."""
 
 MANDATORY = ("name", "version", "homepage", "description", "toolchain")
+BT_PARAMETERS = ("needs", "trials", "googletest")
+"""The parameters that bt has and EasyBuild lacks."""
 STEPS = ("extract", "patch", "configure", "build", "test", "install", "extensions", "postproc", "sanitycheck")
 OPTION_STEPS = ("config", "build", "test", "install")
 STEP_OPTIONS = tuple(f"{pre}{step}opts" for step in OPTION_STEPS for pre in ("pre", ""))
@@ -42,7 +46,7 @@ OF_THE_MODULE = (
     *("modextrapaths", "modextravars", "modaliases"),
     *("sanity_check_paths", "sanity_check_commands", "enhance_sanity_check"),
 )
-"""Those that `--module-only` brings up to date."""
+"""The parameters that `--module-only` brings up to date."""
 
 _ALTERNATIVES = value_types.list_of("a list of texts, with a tuple for alternatives", TEXT_OR_TEXTS)
 _VALUE = value_types.either(TEXT, COUNT)
@@ -86,6 +90,7 @@ _TRIAL = {
 
 
 def _note(shape: Shape, help: str) -> Parameter:
+    """A parameter without a default, whose change makes no install outdated."""
     return Parameter(shape, None, help, affects_install=False)
 
 
@@ -230,7 +235,7 @@ PARAMETERS: dict[str, Parameter] = {
 }
 
 OWN_OPTIONS = {name: PARAMETERS[name]._replace(inherited=False) for name in (*STEP_OPTIONS, "runtest")}
-"""For the easyblock of a language, whose options mean nothing to the builds of its extensions."""
+"""The step options for the easyblock of a language, declared so that its extensions do not inherit them."""
 
 ALTERNATIVE_NAMES = {
     **{
@@ -242,7 +247,7 @@ ALTERNATIVE_NAMES = {
         """.split()  # noqa: SIM905
     },
     # EasyBuild takes a name that starts with an underscore for a variable, so it can still read such a recipe.
-    **{f"_bt_{name}": name for name in ("needs", "trials", "googletest")},
+    **{f"_bt_{name}": name for name in BT_PARAMETERS},
     "build_deps": "builddependencies",
     "configure_opts": "configopts",
     "deps": "dependencies",

@@ -12,14 +12,13 @@ from buildtool.recipes import dependencies, inputs, value_types
 from buildtool.recipes.declarations import Declarations, Easyblocks, own_easyblock
 from buildtool.recipes.language.constants import constants
 from buildtool.recipes.language.evaluator import Evaluation, evaluate
-from buildtool.recipes.parameters import ALTERNATIVE_NAMES, MANDATORY, Parameter
+from buildtool.recipes.parameters import ALTERNATIVE_NAMES, BT_PARAMETERS, MANDATORY, Parameter
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import DEPENDENCY_PREFIXES, dependency_templates, fill, package_templates
 
 Adjust = Callable[[dict[str, Any]], None]
-"""Changes what a recipe sets, before it is checked."""
+"""A function that changes what a recipe sets, before it is checked."""
 
-_OWN = ("needs", "trials", "googletest")
 _SURELY_A_TYPO = 0.9
 _ACCOUNT = value_types.matching("an account", ".{0,200}")
 
@@ -86,7 +85,8 @@ class _Reader:
         )
 
     def _named_versions(self, entries: list[Any]) -> Iterator[tuple[str, str]]:
-        """Those that templates are named after. A toolchain's version tells of its CUDA, as in 24.9-CUDA-12.6.0."""
+        """The name and version of each dependency that has templates, such as `%(pyver)s`."""
+        # A toolchain's version may name its CUDA, as in 24.9-CUDA-12.6.0.
         yield from re.findall(r"-(CUDA)-([\d.]+)", str(self._values["toolchain"].get("version")))
         for entry in entries:
             if (
@@ -115,7 +115,7 @@ class _Reader:
         parameters = declared.parameters
         for written, value in self._evaluation.values.items():
             name, place = ALTERNATIVE_NAMES.get(written, written), self._evaluation.places.get(written)
-            if name in _OWN and written in self._evaluation.variables and written == name:
+            if name in BT_PARAMETERS and written in self._evaluation.variables and written == name:
                 continue  # A variable of a recipe that was written for EasyBuild.
             if name in self._places:
                 raise self._file.error(place, f"'{name}' is set under both of its spellings", "keep one")
@@ -152,7 +152,7 @@ class _Reader:
 
     def _given(self, parameters: Mapping[str, Parameter], parameter: str) -> Any:
         value = self._values.get(parameter, parameters[parameter].default if parameter in parameters else None)
-        return value and fill(value, self._templates)
+        return fill(value, self._templates) if value else value
 
     def _checked(self, parameter: str, shape: value_types.Shape) -> str:
         if parameter not in self._values:

@@ -39,7 +39,7 @@ class Recipe(Frozen):
     tried_from: "Recipe | None" = None
     """The recipe that a `--try-*` option made this one from."""
     listed_at: Place | None = None
-    """For a component or an extension, where the list that has it begins."""
+    """Where the list that has it begins, if it is a component or an extension."""
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
@@ -54,7 +54,7 @@ class Recipe(Frozen):
 
     @cached_property
     def derived(self) -> dict[str, Any]:
-        """What follows from the recipe's text alone. It is cached with it."""
+        """The results of `derived` functions, which are cached with the recipe."""
         return {}
 
     @property
@@ -68,6 +68,7 @@ class Recipe(Frozen):
         return {name: list(value) for name in STEP_OPTIONS if not isinstance(value := self.values.get(name, ""), str)}
 
     def rounds(self) -> list["Recipe"]:
+        """One recipe for each round of building, with that round's item of each list of options."""
         iterated = {name: values or [""] for name, values in self.iterated.items()}
         return [
             self.replace(values={**self.values, **{name: each[index % len(each)] for name, each in iterated.items()}})

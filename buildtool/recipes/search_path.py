@@ -16,11 +16,12 @@ SHIPPED = Path(__file__).parents[2] / "easyconfigs"
 
 def public_collections() -> list[Path]:
     """Where the package `easybuild-easyconfigs` puts its recipes, if it is installed."""
-    bases = [sys.prefix, *([site.getuserbase()] if site.ENABLE_USER_SITE else [])]
+    bases = [sys.prefix, site.getuserbase()] if site.ENABLE_USER_SITE else [sys.prefix]
     return [path for base in bases if (path := Path(base, "easybuild", "easyconfigs")).is_dir()]
 
 
 def letter(name: str) -> str:
+    """The folder at the top of a collection that a package is filed under."""
     return name[0].lower() if name[0].isalpha() else "0"
 
 

@@ -23,7 +23,7 @@ BUILD_TEMPLATES = (
     *("builddir", "installdir", "mpi_cmd_prefix", "parallel", "python", "rpath_enabled", "start_dir"),
     *CUDA_TEMPLATES,
 )
-"""Those that get their value only when a build starts."""
+"""The templates that get their value only when a build starts."""
 
 _TEMPLATE = re.compile(r"(?<!%)(%++)\((\w+)\)s")
 DEPENDENCY_PREFIXES = {"CUDA": "cuda", "CUDAcore": "cuda", "Java": "java", "Perl": "perl", "Python": "py", "R": "r"}
@@ -62,7 +62,9 @@ def _filled(match: re.Match[str], templates: Mapping[str, str]) -> str:
     escaped, is_template = divmod(len(percents), 2)
     if not is_template:
         return f"{'%' * escaped}({name})s"
-    return "%" * escaped + templates[name] if name in templates else match[0]
+    if name not in templates:
+        return match[0]
+    return "%" * escaped + templates[name]
 
 
 def used_templates(value: Any) -> Iterator[str]:

@@ -9,6 +9,8 @@ from buildtool.base.errors import did_you_mean
 
 
 class Shape(NamedTuple):
+    """A type of value: how messages describe it, and the test for it."""
+
     description: str
     accepts: Callable[[Any], bool]
     look_into: Callable[[str, Any], object] = lambda subject, value: None
@@ -106,5 +108,5 @@ VARIABLE = matching("a variable's name", r"(?!\d)([A-Za-z0-9_]|%\(\w+\)s)+")
 PATH_PART = matching(
     "up to 100 letters, digits and '._+-', starting with a letter or digit", r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}"
 )
-"""Names and versions become directories and words in shell commands."""
+"""A name or a version. These are restricted because they become directories and words in shell commands."""
 AFFIX = matching("up to 100 letters, digits and '._+-'", r"[A-Za-z0-9._+-]{0,100}")

@@ -6,7 +6,7 @@ _PRERELEASE = re.compile(r"alpha|beta|dev|pre|rc")
 
 
 def version_key(version: str) -> tuple[tuple[int, int, str], ...]:
-    """Sorts 1.9 < 1.10rc1 < 1.10 < 1.10a < 1.10.1."""
+    """A sort key by which 1.9 < 1.10rc1 < 1.10 < 1.10a < 1.10.1."""
     parts = re.findall(r"[0-9]+|[a-z]+", version.lower())
     key = []
     for index, part in enumerate(parts):

@@ -40,21 +40,21 @@ class Destinations:
             )
 
     def _obstacle_at(self, prefix: Path, package: Package) -> str:
-        """A rebuild renames the directory, so it must be this package's alone."""
+        """Why the prefix cannot be built in, if so. A rebuild renames it, so it must be this package's alone."""
         directory = self._layout.directory(package.module)
         if not directory.is_dir():
             kind = f"a link to {directory}, which is no directory" if prefix.is_symlink() else "not a directory"
             return f"is {kind}. Move it away."
         if os.path.ismount(directory):
             return "leads to the top of a file system, which cannot be renamed. Link it to a directory in there."
-        receipt = package.install and package.install.receipt
+        receipt = package.install.receipt if package.install else None
         is_its_own = receipt.module == package.module if receipt else receipt_path(prefix).exists()
         if prefix.is_symlink() and os.listdir(directory) and not is_its_own:
             return f"is a link to {directory}, whose files are no install of it by bt. Link it to an empty directory."
         return ""
 
     def _holds_strange_files(self, module: str) -> bool:
-        """A build that is under way has files in its prefix too, and a journal or a lock until it is installed."""
+        """Whether the prefix has files of neither an install nor a running build, which has a journal or a lock."""
         layout = self._layout
         if not ((prefix := layout.prefix(module)).is_dir() and os.listdir(prefix)):
             return False
@@ -80,12 +80,16 @@ class Destinations:
                 yield layout.directory(module).parent
 
     def _source_folders(self, package: Package) -> Iterator[Path]:
-        """A source path that is closed will do while it has all that is needed."""
+        """The folders that a missing source would be saved in. A read-only source path will do if it lacks none."""
         top, recipe = self._settings.sourcepath[0], package.recipe
-        for source in (file for part in package.parts for file in part.files) if recipe else ():
+        if not recipe:
+            return
+        for source in (file for part in package.parts for file in part.files):
             folders = (top, top / "by-checksum", (top / by_name(source)).parent)
-            if any(map(self._closed, folders)) and not any(in_source_path(source, self._settings.sourcepath)):
-                yield from () if recipe and beside_recipe(source, recipe.path, self._collections) else folders
+            if not any(map(self._closed, folders)) or any(in_source_path(source, self._settings.sourcepath)):
+                continue
+            if not beside_recipe(source, recipe.path, self._collections):
+                yield from folders
 
     def _find_closed(self, path: Path) -> Path | None:
         """The path, or the nearest one above it that exists, if this user cannot write there."""

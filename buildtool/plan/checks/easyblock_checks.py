@@ -1,4 +1,4 @@
-"""What a recipe's easyblocks have against it, and the tools and licences that they need."""
+"""The problems that a recipe's easyblocks find, and the tools and licences that they need."""
 
 import functools
 import re
@@ -23,7 +23,7 @@ class EasyblockChecks:
         self._asked_of_easyblocks = derived(self._ask_easyblocks)
 
     def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
-        """Those of the recipe and its parts. `planned` names the packages that may bring a tool."""
+        """The problems of a recipe and its parts. `planned` names the packages that may bring a tool."""
         problems, tools = self._asked_of_easyblocks(recipe)
         yield from problems
         block, accepted = self._registry.find(recipe.easyblock), self._accepted

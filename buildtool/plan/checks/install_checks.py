@@ -64,7 +64,7 @@ class InstallChecks:
             )
 
     def _other_settings(self, package: Package) -> Iterator[Problem]:
-        """A dependent is rebuilt as it was, since nobody has asked for it to change."""
+        """Refuse to rebuild a dependent with other settings, since nobody has asked for it to change."""
         changes = [change for change in package.changes if change.by_settings]
         if changes and self._request.rebuild_dependents and not (package.named or self._request.rebuild_outdated):
             yield Problem(
@@ -78,7 +78,7 @@ class InstallChecks:
         return reversed_edges(self._plan.installs.all, self._plan.installs.runs_with)
 
     def _other_languages(self, package: Package) -> Iterator[Problem]:
-        """Packages for the host's Python, Perl or R cannot be loaded beside a module of another version."""
+        """Refuse to load packages for the host's Python, Perl or R beside a module of another version of it."""
         if not self._for_a_host_language:
             return
         loaded = closure(package.dependencies, self._plan.runs_with)
@@ -98,7 +98,7 @@ class InstallChecks:
 
     @cached_property
     def _for_a_host_language(self) -> list[tuple[str, str, str]]:
-        """Each install that stays, with the language that it has packages for and its first two numbers."""
+        """Each install that stays, with the host's language that it has packages for, and that one's short version."""
         return [
             (module, host.name, ".".join(host.version.split(".")[:2]))
             for module, package in self._plan.packages.items()
@@ -121,7 +121,7 @@ def _more_than_extensions(package: Package, recipe: Recipe, receipt: Receipt) ->
 
 
 def _runs_here(target: str, cache: Cache) -> bool:
-    def ask() -> bool:  # That takes longer than a whole plan.
+    def ask() -> bool:  # This is slow, so the answer is cached until the node reboots.
         from buildtool.toolchains.cpu_target import can_run
 
         return can_run(target)

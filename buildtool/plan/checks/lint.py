@@ -61,7 +61,9 @@ def _line_length(recipe: Recipe) -> Iterator[Diagnostic]:
 def _trailing_space(recipe: Recipe) -> Iterator[Diagnostic]:
     lines = enumerate(recipe.file.text.split("\n"), 1)
     ends = {number: len(line.rstrip()) for number, line in lines if line[-1:].isspace() and line.lstrip()[:1] != "#"}
-    texts = (node for node in ast.walk(parse(recipe.file)) if isinstance(node, ast.Constant)) if ends else ()
+    if not ends:
+        return
+    texts = (node for node in ast.walk(parse(recipe.file)) if isinstance(node, ast.Constant))
     for number in sorted(ends.keys() - _lines_of(node for node in texts if node.lineno != node.end_lineno)):
         yield Diagnostic(recipe.file, Place(number, ends[number], 1), "the line ends in white space", "remove it")
 
@@ -83,7 +85,9 @@ def _set_twice(recipe: Recipe) -> Iterator[Diagnostic]:
     unread: set[str] = set()
     tree = parse(recipe.file)
     assigned = [name for name, _ in _assignments(tree)]
-    for statement in tree.body if len(set(assigned)) < len(assigned) else ():
+    if len(set(assigned)) == len(assigned):
+        return
+    for statement in tree.body:
         unread -= _names_read(statement)
         for name, place in _assignments(ast.Module([statement], [])):
             if name in unread and name in recipe.parameters:
@@ -94,13 +98,15 @@ def _set_twice(recipe: Recipe) -> Iterator[Diagnostic]:
 
 
 def _names_read(tree: ast.AST) -> set[str]:
-    """A walk takes longer than evaluating the recipe, so a rule asks only when it has something to decide."""
+    """The names that the code reads. The walk is slow, so a rule asks only when it has something to decide."""
     return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
 
 
 def _assignments(tree: ast.Module) -> Iterator[tuple[str, Place]]:
     for statement in tree.body:
-        for target in statement.targets if isinstance(statement, ast.Assign) else ():
+        if not isinstance(statement, ast.Assign):
+            continue
+        for target in statement.targets:
             if isinstance(target, ast.Name):
                 yield target.id, Place(target.lineno, target.col_offset, len(target.id))
 

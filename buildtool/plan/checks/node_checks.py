@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class NodeChecks:
-    """The node is looked at only when a recipe calls for it, since that takes longer than a whole plan."""
+    """Checks builds against this node. Probing the node is slow, so it is done only when a recipe calls for it."""
 
     def __init__(self, settings: Settings, compiles: Callable[[Recipe], bool]) -> None:
         self._settings, self._compiles = settings, compiles
@@ -70,7 +70,8 @@ class NodeChecks:
     ) -> Iterator[Problem]:
         from buildtool.toolchains.cuda import capability_problems, compiler_problem
 
-        if not (version := cuda.host.version if cuda.host else cuda.recipe.version if cuda.recipe else ""):
+        provider = cuda.host or cuda.recipe
+        if not (provider and (version := provider.version)):
             return
         hint = "choose another CUDA, or set --cuda-compute-capabilities"
         found = [(message, hint) for message in capability_problems(version, capabilities)]
@@ -88,7 +89,7 @@ def is_built_for_gpus(recipe: Recipe, needs: Iterable[str]) -> bool:
 
 
 def asked_capabilities(package: Package, settings: Settings) -> tuple[str, ...]:
-    """Those that its device code must cover. What is merely detected binds only a recipe that passes it on."""
+    """The compute capabilities that its device code must cover. Detected ones count only if the recipe uses them."""
     recipe = package.recipe
     return (
         package.capabilities if recipe and (declared_capabilities(recipe, settings) or _cuda_templates(recipe)) else ()
@@ -97,6 +98,6 @@ def asked_capabilities(package: Package, settings: Settings) -> tuple[str, ...]:
 
 @derived
 def _cuda_templates(recipe: Recipe) -> tuple[str, str] | None:
-    """The first parameter that uses one, and that template."""
+    """The first parameter that uses a CUDA template, and that template."""
     uses = ((name, each) for name, value in recipe.values.items() for each in used_templates(value))
     return next((use for use in uses if use[1] in CUDA_TEMPLATES), None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from buildtool.base.wording import counted
 from buildtool.node.description import Node, cpu_features
 from buildtool.node.quantities import bytes_of
 from buildtool.recipes.versions import version_key
@@ -14,7 +15,7 @@ def unmet(needs: Mapping[str, Any], node: Node) -> Iterator[tuple[str, str]]:
     gpus = [gpu for gpu in node.gpus if gpu.vendor == "NVIDIA"] if least else node.gpus
     if len(gpus) < (wanted := needs.get("gpus", 1 if least else 0)):
         broken = f" ({node.gpu_error})" if node.gpu_error else ""
-        yield "gpus", f"it needs {wanted} GPU{'s' * (wanted > 1)}, and this node has {len(gpus) or 'none'}{broken}"
+        yield "gpus", f"it needs {counted(wanted, 'GPU')}, and this node has {len(gpus) or 'none'}{broken}"
     elif least and sum(version_key(gpu.compute_capability) >= version_key(least) for gpu in gpus) < wanted:
         there = ", ".join(gpu.compute_capability for gpu in gpus)
         yield "compute_capability", f"it needs compute capability {least}, and this node has {there}"

@@ -1,4 +1,4 @@
-"""Everything that would stop a recipe's build and can be known without starting it."""
+"""Problems in a recipe itself: its parameters, templates, checksums, patches and OS packages."""
 
 import functools
 import os
@@ -43,7 +43,9 @@ class Checks:
             yield from patch_problems(recipe, self._collections)
 
     def _os_packages(self, recipe: Recipe) -> Iterator[Problem]:
-        for entry in () if self._ignore_osdeps else recipe["osdependencies"]:
+        if self._ignore_osdeps:
+            return
+        for entry in recipe["osdependencies"]:
             names = (entry,) if isinstance(entry, str) else tuple(entry)
             if names and not (found := self._has_any_package(names)):
                 message = f"the OS package {' or '.join(names)} " + (
@@ -69,14 +71,12 @@ def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
         for source in part.sources:
             if not source.pinned and (original is None or source.filename in original):
                 message, hint = f"{source.filename} has no SHA-256 checksum", f"add it with: bt checksums {recipe.path}"
-                yield Problem(
-                    "checksum",
-                    recipe.diagnostic(part.parameter or "sources", message, hint, near=part.parameter and part.name),
-                )
+                near = part.name if part.parameter else ""
+                yield Problem("checksum", recipe.diagnostic(part.parameter or "sources", message, hint, near=near))
 
 
 def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Problem]:
-    def place(source: Source, own: str) -> str:
+    def parameter_of(source: Source, own: str) -> str:
         return next(part.parameter or own for part in parts_of(recipe) if source in part.files)
 
     for source in patches_of(recipe):
@@ -84,12 +84,15 @@ def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Prob
         if not path and not source.checksums:
             message = f"{source.filename} is not beside the recipe, and has no checksum to find it by"
             hint = f"put it in {os.path.abspath(recipe.path.parent)}"
-            yield Problem("patch", recipe.diagnostic(place(source, "patches"), message, hint, near=source.filename))
+            yield Problem(
+                "patch", recipe.diagnostic(parameter_of(source, "patches"), message, hint, near=source.filename)
+            )
         elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
             message = f"{path} has the checksum {checksum}"
             hint = f"if the edit is meant: bt checksums --force {recipe.path}"
             yield Problem(
-                "checksum", recipe.diagnostic(place(source, "checksums"), message, hint, near=source.checksums[0])
+                "checksum",
+                recipe.diagnostic(parameter_of(source, "checksums"), message, hint, near=source.checksums[0]),
             )
 
 

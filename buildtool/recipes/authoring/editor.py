@@ -35,8 +35,9 @@ class Editor:
     def result(self) -> bytes:
         edited = self._saved
         newline = "\r\n" if b"\r\n" in edited else "\n"
-        # Extensions that share a default ask for the same edit. Going backwards keeps the earlier offsets valid.
-        for start, end, text in reversed(sorted(dict.fromkeys(self._edits), key=lambda edit: edit[:2])):
+        # Extensions that share a default ask for the same edit.
+        edits = sorted(dict.fromkeys(self._edits), key=lambda edit: (edit.start, edit.end))
+        for start, end, text in reversed(edits):  # Going backwards keeps the earlier offsets valid.
             edited = edited[:start] + text.replace("\n", newline).encode() + edited[end:]
         return edited
 

@@ -9,9 +9,9 @@ from typing import Any
 from buildtool.node.system import os_release
 
 PYPI_SCHEME = "pypi:"
-"""Marks a source that lives on whichever index pip is set to use, which only the machine knows."""
+"""The prefix of an address on whichever index pip is set to use."""
 CONDA_SCHEME = "conda:"
-"""Marks a source in a conda channel, which lives wherever conda is set to look."""
+"""The prefix of an address in a conda channel, wherever conda is set to look for that."""
 PYPI_SOURCE = f"{PYPI_SCHEME}%(name)s"
 
 _GITHUB = "https://github.com/%(github_account)s"

@@ -309,7 +309,8 @@ class _Evaluator:
         container, key = self._visit(node.value), node.slice
         if not isinstance(key, ast.Slice):
             return container[self._key(key)]
-        part = container[slice(*(bound and self._visit(bound) for bound in (key.lower, key.upper, key.step)))]
+        bounds = [self._visit(bound) if bound else None for bound in (key.lower, key.upper, key.step)]
+        part = container[slice(*bounds)]
         self._budget.allocate(len(part) * (1 if isinstance(part, str) else ITEM_BYTES))
         return part
 

@@ -24,7 +24,7 @@ class Budget:
             raise Invalid(f"evaluating this recipe takes more than the limit of {MAX_STEPS:,} steps")
 
     def allocate(self, size: int) -> None:
-        """Called before a value is made, so that one that is too large never exists."""
+        """Charge for a value before it is made, so that one that is too large never exists."""
         self._bytes -= size if size > 0 else 0
         if self._bytes < 0:
             raise Invalid(f"this recipe's values grow past the limit of {MAX_VALUE_BYTES // 2**20} MiB")
