@@ -46,7 +46,7 @@ def check_pushable(prefix: Path, receipt: Receipt) -> None:
 def verdict_on(receipt: Receipt, cache: Path, signing_key: Path | None, rolled_back: Collection[str] | None) -> Verdict:
     """A later build with the same key was made to repair the earlier, and wins, unless it has been `rolled_back`.
 
-    With None for those, this build wins over any.
+    Where `rolled_back` is None, this build wins over any.
     """
     path = _entry_path(cache, receipt)
     if not (there := _whole_entry(path)):

@@ -11,9 +11,9 @@ from buildtool.base.redaction import is_secret_name
 from buildtool.build.registry import included_files
 from buildtool.node.host import find_on_host
 from buildtool.node.system import os_name
-from buildtool.pipeline.build_environment import kept_variables
 from buildtool.plan.fingerprint import files_beside
 from buildtool.plan.plan import Package, Plan
+from buildtool.process.kept_variables import kept_variables
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings.values import Settings
 from buildtool.store.fingerprint import format_1_digests
@@ -28,26 +28,21 @@ They are told from names, and not by asking the easyblocks, so that a change to 
 
 
 def format_1_keys(plan: Plan, settings: Settings, collections: tuple[Path, ...]) -> dict[str, str]:
-    """For each package that is built whole. A key covers those of its dependencies."""
+    """The key of each package that is built whole. A key covers those of its dependencies."""
     of_the_site, keys = _of_the_site(settings), {}
     known: dict[str, object] = {}
     for module, package in plan.packages.items():
         if package.recipe and package.whole_build and not package.resumes:
-            own = _of_the_recipe(package, package.recipe, settings, collections)
-            if facts := own and [
-                of_the_site,
-                str(plan.layout.prefix(module)),
-                own,
-                [known[each] for each in package.needs],
-            ]:
+            if own := _of_the_recipe(package, package.recipe, settings, collections):
+                facts = [of_the_site, str(plan.layout.prefix(module)), own, [known[each] for each in package.needs]]
                 keys[module] = hashlib.sha256(ascii(facts).encode()).hexdigest()
             known[module] = keys.get(module) or os.urandom(8)
         elif package.action == "build":  # Its tree may have been changed by hand, so what stands on it has no equal.
             known[module] = os.urandom(8)
-        elif receipt := package.install and package.install.receipt:
+        elif package.install and (receipt := package.install.receipt):
             known[module] = receipt.key or receipt.id
         else:
-            known[module] = (module, package.host and (package.host.version, package.host.root))
+            known[module] = (module, (package.host.version, package.host.root) if package.host else None)
     return keys
 
 
@@ -65,7 +60,7 @@ def _of_the_site(settings: Settings) -> list[object]:
     return [
         os_name(),
         platform.libc_ver(),
-        gcc and gcc.version,
+        gcc.version if gcc else None,
         has_infiniband,
         settings.rpath,
         settings.resources,
@@ -75,7 +70,7 @@ def _of_the_site(settings: Settings) -> list[object]:
 
 
 def _of_the_recipe(package: Package, recipe: Recipe, settings: Settings, collections: tuple[Path, ...]) -> list[object]:
-    """Empty where a source is not pinned."""
+    """The recipe's part of the key. Empty where a source is not pinned."""
     files = []
     for source, beside in files_beside(recipe, collections):
         if not (beside or source.pinned):
@@ -96,5 +91,5 @@ def _of_the_recipe(package: Package, recipe: Recipe, settings: Settings, collect
         flags,
         cpu_target(flags),
         package.capabilities,
-        [each and each.version for each in hosts],
+        [each.version if each else None for each in hosts],
     ]

@@ -1,11 +1,12 @@
 """All that an easyblock sees. The pipeline around it (fetch, unpack, patch, check, publish) is not its business."""
 
+import importlib
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from buildtool.base.errors import BuildError
 from buildtool.build.easyblock import EasyBlock
-from buildtool.build.protocol import Build
+from buildtool.build.protocol import Build, CommandResult, Dependency
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.language.constants import PYPI_SOURCE
 from buildtool.recipes.names import variable_name
@@ -27,6 +28,18 @@ from buildtool.recipes.value_types import (
 from buildtool.recipes.versions import version_key
 from buildtool.toolchains.cuda import compiler_problem
 
+if TYPE_CHECKING:
+    from buildtool.build.options import cmake_options, configure_options
+    from buildtool.build.steps import Step
+else:
+
+    def __getattr__(name):
+        """Load a name that only builds need on its first use, since every plan imports this module."""
+        if module := {"Step": "steps", "cmake_options": "options", "configure_options": "options"}.get(name):
+            return getattr(importlib.import_module(f"buildtool.build.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
     "COUNT",
     "DICTIONARY",
@@ -40,11 +53,16 @@ __all__ = [
     "UNIMPLEMENTED",
     "Build",
     "BuildError",
+    "CommandResult",
+    "Dependency",
     "EasyBlock",
     "Parameter",
     "Recipe",
     "Source",
+    "Step",
+    "cmake_options",
     "compiler_problem",
+    "configure_options",
     "either",
     "list_of",
     "one_of",

@@ -1,15 +1,48 @@
 """What an easyblock or a hook is handed while a build runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
+from buildtool.base.frozen import Frozen
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.recipe import Recipe
 
 if TYPE_CHECKING:
     from buildtool.node.description import Node
+
+
+class CommandResult(str):
+    """The end of a command's output, as text, and how the command ended."""
+
+    status: int
+    """Its exit status; minus the signal if it was killed."""
+
+    def __new__(cls, output: str, status: int = 0) -> Self:
+        result = super().__new__(cls, output)
+        result.status = status
+        return result
+
+    @property
+    def ok(self) -> bool:
+        """Whether the command succeeded. The result's own truth is that of its text."""
+        return self.status == 0
+
+
+class Dependency(Frozen):
+    """A package that is loaded for a build."""
+
+    name: str
+    version: str
+    """The version that is really in use, which for one from the host need not be the recipe's."""
+    root: Path
+    """Its prefix."""
+    is_from_host: bool
+    is_direct: bool
+    """Whether the recipe lists it, in `dependencies` or `builddependencies`."""
+    is_build_only: bool
+    """Whether it is loaded for the build alone, and not with the package's module."""
 
 
 class Build(Protocol):
@@ -32,7 +65,7 @@ class Build(Protocol):
     env: dict[str, str]
     """The environment of commands. An easyblock may change it."""
     toolchain_variables: Mapping[str, str]
-    """The part of it that comes from the toolchain."""
+    """The part of `env` that comes from the toolchain."""
 
     def __getitem__(self, parameter: str) -> Any:
         """A parameter's value, with every template filled but `%(parallel)s`, which `run` fills."""
@@ -45,6 +78,20 @@ class Build(Protocol):
 
     def version(self, package: str) -> str:
         """The version of a dependency that is really in use; empty if there is no such dependency."""
+
+    def dependency(self, name: str) -> Dependency | None:
+        """A package that is loaded, directly or through another, or that the host stands in for.
+
+        None for any other: one that `filter-deps` took out, and in the sanity check a build dependency.
+        """
+
+    @property
+    def dependencies(self) -> Sequence[Dependency]:
+        """The direct ones that are loaded, in the recipe's order, with the build dependencies last."""
+
+    @property
+    def resources(self) -> Mapping[str, str]:
+        """The site's setting `resources`, as in {"cpus": "8"}. An easyblock that installs it sets `uses_resources`."""
 
     def file(self, source: Source) -> Path:
         """A source, to be read only, under the name that it has in the recipe."""
@@ -61,19 +108,35 @@ class Build(Protocol):
     def enter(self, directory: Path) -> None:
         """Make it if need be, and run the next commands there."""
 
-    def run(self, command: str, *, step: str = "", parallel: bool = False, check: bool = True) -> str:
+    def installing_into(self, directory: Path) -> AbstractContextManager[None]:
+        """Make the directory if need be. Within the block, `prefix` and `%(installdir)s` name it."""
+
+    def run(
+        self,
+        command: str,
+        *,
+        step: str = "",
+        parallel: bool = False,
+        check: bool = True,
+        cwd: Path | str | None = None,
+        env: Mapping[str, str | None] | None = None,
+        seconds: float | None = None,
+    ) -> CommandResult:
         """Run a bash command, and return the end of its output. With `check`, it raises BuildError if that fails.
 
-        `step` (config, build, test or install) puts the recipe's `pre<step>opts` and `<step>opts` around it.
+        `step` (configure or config, build, test, install) puts the recipe's options for that step around it.
         With `parallel`, make shares the run's job slots. A command with `%(parallel)s` in it gets a fixed share.
+        `cwd` and `env` hold for this command alone. A relative `cwd` starts at the build's, and `env` is laid over the
+        build's, where None unsets a variable. After `seconds` the command is killed, and has failed.
         """
 
     @property
-    def node(self) -> "Node": ...
+    def node(self) -> "Node":
+        """The machine that builds: its CPU, GPUs and memory, as far as this run may use them."""
 
     @property
     def cpu_features(self) -> set[str]:
-        """Those of this node, as the kernel names them."""
+        """The features of this node's CPU, as the kernel names them."""
 
     @property
     def for_this_cpu(self) -> bool:
@@ -102,4 +165,7 @@ class Build(Protocol):
         """Report a named check as skipped."""
 
     def warn(self, message: str) -> None:
-        """Tell the user, and the log."""
+        """Give the user a warning, and write it to the log."""
+
+    def tell(self, message: str) -> None:
+        """Give the user a message that is no warning, and write it to the log."""

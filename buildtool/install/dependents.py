@@ -13,7 +13,7 @@ class BreaksDependents(UsageError):
 
 
 def check_dependents(transaction: Transaction, installs: InstallGraph, rebuilt: Collection[str]) -> None:
-    """Those that are `rebuilt` in the same transaction may break."""
+    """Raise if the new tree breaks an install, but for those that are `rebuilt` in the same transaction."""
     module = transaction.journal.module
     if harmed := unloadable(installs, module, transaction.previous, transaction.tree, rebuilt):
         hint = "Install those again with EasyBuild first, or remove them."

@@ -9,9 +9,10 @@ from typing import Any
 
 from buildtool import __version__
 from buildtool.base.redaction import without_passwords
+from buildtool.install.build_spec import Foundation
+from buildtool.install.job import Job
 from buildtool.node.system import os_name
-from buildtool.pipeline.build_spec import BuildSpec
-from buildtool.pipeline.pipeline import Built
+from buildtool.pipeline.build_spec import Built
 from buildtool.plan.decision import Adopt
 from buildtool.plan.fingerprint import key_of
 from buildtool.recipes.authoring.overrides import as_built
@@ -27,16 +28,15 @@ from buildtool.store.receipt import Receipt, extension_entry
 
 
 def make_receipt(
-    job: BuildSpec, id: str, built: Built, tree: Path, sources: Sequence[Fetched], seconds: float
+    job: Job, id: str, built: Built, foundation: Foundation, tree: Path, sources: Sequence[Fetched], seconds: float
 ) -> Receipt:
     package, recipe, links = job.package, job.recipe, links_of(tree)
-    assert job.fingerprint
     receipt = Receipt(
         id=id,
         module=job.module,
         version=recipe.version,
         versionsuffix=recipe.versionsuffix,
-        fingerprint=job.fingerprint.replace(builds=built.stood_on),
+        fingerprint=job.fingerprint.replace(builds=foundation.builds),
         key=key_of(package, job.fingerprint),
         recipe=_recipe_path(job),
         sources={source.filename: source.sha256 for source in sources},
@@ -52,14 +52,14 @@ def make_receipt(
         installed_at=_now(),
         seconds=round(seconds, 1),
         bt_version=__version__,
-        host=built.host,
-        build_host=built.build_host,
+        host=foundation.host,
+        build_host=foundation.build_host,
         extensions=tuple(map(extension_entry, extensions_of(recipe))),
         parts=parts_in_words(recipe),
     )
     if package.whole_build:
         return receipt
-    if not (old := package.install and package.install.receipt):
+    if not (old := package.install.receipt if package.install else None):
         # Someone else built it, and is taken to have done so from what the recipe now names.
         assumed = {each.filename: each.checksums[0] for each in files_of(recipe) if each.checksums}
         build = package.install.build_id if package.install else ""
@@ -73,9 +73,8 @@ def make_receipt(
     return extended.replace(**taken, sources=old.sources | receipt.sources, seconds=old.seconds + receipt.seconds)
 
 
-def _with_parameters(receipt: Receipt, job: BuildSpec, names: Collection[str]) -> Receipt:
-    """With these parameters as the recipe has them now."""
-    assert job.fingerprint
+def _with_parameters(receipt: Receipt, job: Job, names: Collection[str]) -> Receipt:
+    """The receipt, with the named parameters as the recipe has them now."""
     now = job.fingerprint.parameters if receipt.fingerprint else format_1_digests(job.recipe)
     parameters = {name: each for name, each in receipt.parameters.items() if name not in names}
     parameters |= {name: each for name, each in now.items() if name in names}
@@ -84,15 +83,15 @@ def _with_parameters(receipt: Receipt, job: BuildSpec, names: Collection[str]) -
     return receipt.replace(fingerprint=receipt.fingerprint.replace(parameters=parameters))
 
 
-def restored_receipt(job: BuildSpec, cached: Receipt, id: str) -> Receipt:
+def restored_receipt(job: Job, cached: Receipt, id: str) -> Receipt:
     built_at = cached.built_at or cached.installed_at
     return cached.replace(
         id=id, build=cached.build_id, built_at=built_at, installed_at=_now(), recipe=_recipe_path(job)
     )
 
 
-def _recipe_path(job: BuildSpec) -> str:
-    """The copy in a prefix is always found, and is no file that someone keeps up to date."""
+def _recipe_path(job: Job) -> str:
+    """Where the recipe is maintained. The copy in a prefix does not count, since nobody updates that."""
     path = os.path.abspath(job.recipe.path)
     if Path(path).is_relative_to(job.prefix):
         return job.package.install.receipt.recipe if job.package.install and job.package.install.receipt else ""
@@ -100,13 +99,13 @@ def _recipe_path(job: BuildSpec) -> str:
 
 
 def _now() -> str:
-    """Finer than the seconds of format 1, so that what is installed later always compares as later."""
+    """The time, finer than the seconds of format 1, so that a later install always compares as later."""
     return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
-def keep_evidence(job: BuildSpec, tree: Path, sources: Sequence[Fetched], others: Mapping[str, Any]) -> None:
-    """`others` are the files that were there before, and are not as bt installed them."""
-    own, log = tree / OWN, job.channels.log
+def keep_evidence(job: Job, tree: Path, sources: Sequence[Fetched], others: Mapping[str, Any]) -> None:
+    """Put the recipe, patches, log and manifest into the tree. `others` are files that are not as bt installed them."""
+    own, log = tree / OWN, job.log
     own.mkdir(exist_ok=True)
     text = as_built(job.recipe, {source.filename: source.sha256 for source in sources})
     (own / f"{job.module.replace('/', '-')}.eb").write_text(without_passwords(text), encoding="utf-8")

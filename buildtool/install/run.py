@@ -49,7 +49,7 @@ class Run(Frozen):
         return fingerprints.of_plan(self.plan._replace(layout=self.layout))
 
     def cache_keys(self, package: Package) -> list[str]:
-        """Those under which a binary cache may have what its build would give."""
+        """The keys under which a binary cache may have the package's build."""
         fingerprint = self.fingerprints.get(package.module)
         if not (self.settings.binary_cache and fingerprint) or not package.whole_build or package.whole_build.anew:
             return []

@@ -2,60 +2,38 @@
 
 import contextlib
 import fcntl
-import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from buildtool.base.errors import UsageError
 from buildtool.base.frozen import Frozen
 from buildtool.base.json_record import Stored
-from buildtool.settings.values import Settings
-from buildtool.store.layout import Layout
 
 MARK = ".bt-work"
 """Tells `bt clean` that the directory is bt's. Whoever works in it holds a lock on this file."""
-RESUMABLE = ("configure", "build", "test", "install")
-"""A failure takes the prefix with it, so the steps after these start again from the last."""
-_FIRST_USED_IN = {
-    "configure": ("preconfigopts", "configopts", "configure_", "prefix_opt"),
-    "build": ("prebuildopts", "buildopts", "build_cmd", "buildcmd"),
-    "test": ("pretestopts", "testopts", "runtest", "test_cmd", "googletest"),
-    "install": (
-        *("preinstallopts", "installopts", "install_cmd", "files_to_copy", "exts_", "postinstall", "fix_"),
-        *("sanity_", "enhance_sanity_check", "modextra", "modaliases", "tests"),
-    ),
-}
-"""How the names of parameters begin. Any other counts for every step."""
 
 
 class Point(Frozen):
+    """The state of a build at one step."""
+
     step: str
     cwd: str
     source_dir: str
     env: dict[str, str]
-    """Without what `keep-env` let in, which may be secret."""
+    """Its variables, without those that `keep-env` let in, which may be secret."""
     inputs: str = ""
     """A digest of all that the steps before this one were made from."""
 
 
 class Progress(Stored):
+    """What a build directory remembers of its last build."""
+
     FORMAT = 1
 
     module: str
     resume: Point | None = None
     failed: Point | None = None
-
-
-def build_directory(settings: Settings, layout: Layout, module: str) -> Path:
-    """The same in every run, and another for each user and prefix, so that the package's lock covers it."""
-    key = hashlib.sha256(f"{os.getuid()} {layout.prefix(module)}".encode()).hexdigest()[:8]
-    return settings.buildpath / f"{module.replace('/', '-')}-{key}"
-
-
-def inputs_before(step: str, inputs: Mapping[str, str]) -> dict[str, str]:
-    later = tuple(start for each in RESUMABLE[RESUMABLE.index(step) :] for start in _FIRST_USED_IN[each])
-    return {name: value for name, value in inputs.items() if not name.startswith(later)}
 
 
 def read_progress(work: Path) -> Progress | None:
@@ -67,6 +45,10 @@ def read_progress(work: Path) -> Progress | None:
 
 def write_progress(work: Path, progress: Progress) -> None:
     (work / "progress.json").write_text(progress.to_json())
+
+
+def forget_progress(work: Path) -> None:
+    (work / "progress.json").unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

@@ -1,59 +1,134 @@
-"""What a worker is given: one package of a plan, and all that surrounds it."""
+"""What the pipeline is given, and what it gives back. Nothing here leads to the settings, the plan or the store."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from types import MappingProxyType
+from typing import Literal, NamedTuple
 
 from buildtool.base.frozen import Frozen
-from buildtool.build.registry import Registry
-from buildtool.pipeline.current_build import Channels
-from buildtool.plan.plan import Package, Plan
-from buildtool.process.events import Notice
+from buildtool.build.api import Dependency, EasyBlock
+from buildtool.node.host import HostPackage
+from buildtool.pipeline.build_directory import Point
+from buildtool.process.jobserver import Jobserver
+from buildtool.process.log import Log
+from buildtool.process.sandbox import Parent
 from buildtool.recipes.recipe import Recipe
-from buildtool.settings.values import Settings
-from buildtool.store.fingerprint import Fingerprint
-from buildtool.store.layout import Layout
-from buildtool.store.modules.module_file import ModuleFile
-from buildtool.store.receipt import Receipt
+from buildtool.store.environment import Environment
+
+Kind = Literal["package", "component", "extension"]
+
+
+class UnitSpec(Frozen):
+    """The package, or one of its components or extensions."""
+
+    kind: Kind
+    recipe: Recipe
+    easyblock: type[EasyBlock]
+    position: int = 0
+    """Its index in the recipe's list."""
+    wanted: bool = True
+    """False for one that is only checked: it comes with its language, or the install has it already."""
+    may_be_present: bool = False
+    """True where no receipt tells whether the install has it, so that its language must be asked."""
+    unknown_options: tuple[str, ...] = ()
+
+
+class Dependencies(Frozen):
+    """The packages that are loaded for one purpose: to build, or to check."""
+
+    environments: tuple[Environment, ...] = ()
+    """Those of the installed ones, in the order of loading."""
+    hosts: tuple[HostPackage, ...] = ()
+    """Those that the host stands in for."""
+    described: tuple[Dependency, ...] = ()
+    """All of them, as an easyblock sees them."""
+
+
+class Site(Frozen):
+    """The few values that come from the settings."""
+
+    kept_variables: Mapping[str, str]
+    host_path: str
+    node_variables: Mapping[str, str]
+    """The variables that limit this node's cores, memory and GPUs."""
+    optarch: str | None
+    rpath_below: Path | None
+    """The directory whose libraries a binary finds through its RPATH. None where the site wants no RPATH."""
+    resources: Mapping[str, str]
+    templates: Mapping[str, str]
+    hooks: Mapping[str, Callable[..., None]]
+
+
+class Inputs(Frozen):
+    """The digests that tell whether a failed build can be resumed."""
+
+    parameters: Mapping[str, str]
+    of_every_step: str
+    """The fingerprint's key, without the parameters and the sources of extensions."""
+    builds: dict[str, str]
+    """The id of each build that this one loads, or reaches through their links."""
+
+
+class Built(Frozen):
+    """What the receipt learns from the pipeline."""
+
+    environment: Environment
+    cpu_target: str
+
+
+class Archive(NamedTuple):
+    """A build from a binary cache."""
+
+    path: Path
+    built: Built
 
 
 class BuildSpec(Frozen):
     module: str
-    plan: Plan
-    settings: Settings
-    layout: Layout
-    registry: Registry
-    channels: Channels
-    fingerprint: Fingerprint | None
-    """That of its build, but for the builds that it will stand on. None if it is not built."""
-    group: str
-    """The id of the transaction that it shares with other packages; empty if it has its own."""
-    moves_aside_at_once: bool = False
-    """Without a private mount, the old install leaves its prefix at the start, not just before the install step."""
-
-    @property
-    def packages(self) -> Mapping[str, Package]:
-        return self.plan.packages
-
-    @property
-    def package(self) -> Package:
-        return self.packages[self.module]
+    package: UnitSpec
+    parts: tuple[UnitSpec, ...]
+    """Its components, then its extensions."""
+    prefix: Path
+    work: Path
+    """The build directory, with all else that the pipeline needs to write."""
+    site: Site
+    to_run: Dependencies
+    capabilities: tuple[str, ...]
+    """The CUDA compute capabilities to build for."""
+    checked_capabilities: tuple[str, ...]
+    """Those that its device code must cover."""
+    thorough: bool
+    to_build: Dependencies = Dependencies()
+    searched: tuple[str, ...] = ()
+    """The names of the packages whose directories the compiler's flags name, in order."""
+    files: Mapping[str, Path] = MappingProxyType({})
+    """Where each source and patch is, by its name in the recipe."""
+    ccache: Path | None = None
+    """ccache's directory, whose `bin` has the links that stand for the compilers."""
+    inputs: Inputs | None = None
+    """None where nothing is built."""
+    resume: Point | None = None
+    """Where to go on, in what a failed build left in `work`."""
+    archive: Archive | None = None
+    """What a restore unpacks."""
+    holds_old_install: bool = False
+    """Whether the old install is in the prefix until the pipeline sends `FreePrefix`."""
 
     @property
     def recipe(self) -> Recipe:
-        assert self.package.recipe
         return self.package.recipe
 
-    @property
-    def prefix(self) -> Path:
-        return self.layout.prefix(self.module)
 
-    def modules(self, needs: tuple[str, ...]) -> tuple[str, ...]:
-        """Without those that the host stands in for."""
-        return tuple(module for module in needs if self.packages[module].state != "host")
+class FreePrefix(NamedTuple):
+    """The pipeline's one request to its parent: move the old install out of the prefix."""
 
-    def module_file(self, receipt: Receipt) -> ModuleFile:
-        return ModuleFile(self.layout, self.recipe, receipt, self.settings.module_syntax, self.package.placement)
 
-    def warn(self, notes: Sequence[str]) -> None:
-        for note in notes:
-            self.channels.send(Notice(note))
+class Channels(NamedTuple):
+    """The pipeline's ties to the run around it."""
+
+    parent: Parent
+    log: Log
+    jobserver: Jobserver
+
+    def send(self, event: object) -> None:
+        self.parent.send(event)

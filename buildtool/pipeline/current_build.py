@@ -6,63 +6,68 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from buildtool.base.errors import BuildError
 from buildtool.base.files import is_inside
+from buildtool.build.protocol import CommandResult, Dependency
+from buildtool.build.steps import option_parameters
 from buildtool.node.description import Node, cpu_features, describe_node
-from buildtool.node.resources import differences, read_declared
+from buildtool.node.resources import differences
+from buildtool.pipeline.build_spec import BuildSpec, Channels
 from buildtool.pipeline.node_tool import install_node_tool
+from buildtool.pipeline.toolchain import builds_for_this_cpu
 from buildtool.plan.checks.node_needs import unmet
 from buildtool.process.command import run_command
 from buildtool.process.events import Notice, Trial
-from buildtool.process.jobserver import Jobserver
-from buildtool.process.log import Log
-from buildtool.process.worker import Send
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.names import variable_name
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.templates import fill
-from buildtool.settings.values import Settings
 from buildtool.sources.unpack import unpack
-from buildtool.toolchains.cpu_target import is_for_this_cpu
 
 _MOST_EVIDENCE = 50_000
 _JOBS = "%(parallel)s"
 
 
-class Channels(NamedTuple):
-    """A job's ties to the run around it."""
-
-    send: Send
-    log: Log
-    jobserver: Jobserver
-
-
 @dataclass
 class CurrentBuild:
+    """It implements `buildtool.build.protocol.Build`, which documents what easyblocks may use."""
+
+    spec: BuildSpec
+    channels: Channels
     recipe: Recipe
     prefix: Path
     build_dir: Path
+    source_dir: Path
+    cwd: Path
     env: dict[str, str]
-    channels: Channels
-    scratch: Path
-    files: Mapping[str, Path]
-    """Where each source and patch is, by its name in the recipe."""
     run_templates: Mapping[str, str]
+    """The templates that depend on the site and on the dependencies in use."""
     toolchain_variables: Mapping[str, str]
-    settings: Settings
+    loaded: tuple[Dependency, ...]
     capabilities: tuple[str, ...]
     is_extension: bool = False
     thorough: bool = False
-    source_dir: Path = field(init=False)
-    cwd: Path = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.source_dir = self.cwd = self.build_dir
+    def beside(self, recipe: Recipe, *, is_extension: bool = False) -> "CurrentBuild":
+        """A build of a part's recipe that starts with these directories and variables, and changes only its own."""
+        return replace(self, recipe=recipe, is_extension=is_extension, env=dict(self.env))
+
+    @property
+    def scratch(self) -> Path:
+        return self.spec.work
+
+    @property
+    def files(self) -> Mapping[str, Path]:
+        return self.spec.files
+
+    @property
+    def resources(self) -> Mapping[str, str]:
+        return self.spec.site.resources
 
     @property
     def templates(self) -> Mapping[str, str]:
@@ -84,6 +89,15 @@ class CurrentBuild:
 
     def version(self, package: str) -> str:
         return self.env.get(f"EBVERSION{variable_name(package)}", "")
+
+    def dependency(self, name: str) -> Dependency | None:
+        return next((each for each in self.loaded if each.name == name), None)
+
+    @property
+    def dependencies(self) -> tuple[Dependency, ...]:
+        whole = self.spec.recipe
+        names = dict.fromkeys(each.name for each in (*whole.dependencies, *whole.builddependencies))
+        return tuple(filter(None, map(self.dependency, names)))
 
     def file(self, source: Source) -> Path:
         link = self.scratch / "sources" / source.filename
@@ -142,25 +156,51 @@ class CurrentBuild:
         directory.mkdir(parents=True, exist_ok=True)
         self.cwd = directory
 
+    @contextlib.contextmanager
+    def installing_into(self, directory: Path) -> Iterator[None]:
+        directory.mkdir(parents=True, exist_ok=True)
+        prefix, self.prefix = self.prefix, directory
+        try:
+            yield
+        finally:
+            self.prefix = prefix
+
     def run(
-        self, command: str, *, step: str = "", parallel: bool = False, check: bool = True, seconds: float | None = None
-    ) -> str:
+        self,
+        command: str,
+        *,
+        step: str = "",
+        parallel: bool = False,
+        check: bool = True,
+        cwd: Path | str | None = None,
+        env: Mapping[str, str | None] | None = None,
+        seconds: float | None = None,
+    ) -> CommandResult:
         if step:
-            command = " ".join(filter(None, (self[f"pre{step}opts"], command, self[f"{step}opts"])))
+            before, after = option_parameters(step)
+            command = " ".join(filter(None, (self[before], command, self[after])))
         pool = self.channels.jobserver
-        env, descriptors = dict(self.env), tuple[int, ...]()
+        variables: dict[str, str | None] = dict(self.env)
+        descriptors: tuple[int, ...] = ()
         with contextlib.ExitStack() as stack:
             if _JOBS in command or (parallel and self._most_jobs < pool.slots):
                 jobs = stack.enter_context(self.jobs())
                 command = command.replace(_JOBS, str(jobs))
-                env |= {"MAKEFLAGS": f"-j{jobs}"} if parallel else {}
+                if parallel:
+                    variables["MAKEFLAGS"] = f"-j{jobs}"
             elif parallel:
-                env["MAKEFLAGS"], descriptors = stack.enter_context(pool.for_make(self.channels.send)), pool.descriptors
-            return run_command(command, self.cwd, env, self.channels.log, descriptors, check=check, seconds=seconds)
+                variables["MAKEFLAGS"] = stack.enter_context(pool.for_make(self.channels.send))
+                descriptors = pool.descriptors
+            variables.update(env or {})
+            given = {name: value for name, value in variables.items() if value is not None}
+            directory = self.cwd / cwd if cwd else self.cwd
+            return run_command(
+                command, Path(directory), given, self.channels.log, descriptors, check=check, seconds=seconds
+            )
 
     @property
     def node(self) -> Node:
-        return describe_node(self.settings.environ)
+        return describe_node(self.spec.site.node_variables)
 
     @property
     def cpu_features(self) -> set[str]:
@@ -168,7 +208,7 @@ class CurrentBuild:
 
     @property
     def for_this_cpu(self) -> bool:
-        return is_for_this_cpu(self.toolchain_variables.get("OPTFLAGS", ""))
+        return builds_for_this_cpu(self.toolchain_variables)
 
     def jobs(self) -> contextlib.AbstractContextManager[int]:
         return self.channels.jobserver.share(self.channels.send, self._most_jobs)
@@ -179,8 +219,8 @@ class CurrentBuild:
         return min(slots, int(self["maxparallel"] or slots))
 
     def install_node_tool(self, declared: Mapping[str, Any]) -> None:
-        declared = {**declared, **read_declared(self.settings.resources)}
-        for difference in differences(declared, self.settings.environ):
+        declared = {**declared, **self.resources}
+        for difference in differences(declared, self.spec.site.node_variables):
             self.tell(difference)
         install_node_tool(
             self.prefix, self.run("python -c 'import sys; print(sys._base_executable)'").strip(), declared

@@ -12,7 +12,7 @@ _LONGEST_SHEBANG = 1024
 
 
 def link_library_directories(prefix: Path) -> None:
-    """Recipes count on both names, whichever the build system chose."""
+    """Link `lib` and `lib64` to each other: recipes count on both, whichever the build system chose."""
     for real, other in (("lib", "lib64"), ("lib64", "lib")):
         if (prefix / real).is_dir() and not os.path.lexists(prefix / other):
             (prefix / other).symlink_to(real)
@@ -35,7 +35,8 @@ def fix_shebangs(build: CurrentBuild, host_python: str) -> None:
     """A script on the host's Python names that program: no module puts a `python` on PATH for it."""
     for language in ("bash", "perl", "python"):
         parameter = f"fix_{language}_shebang_for"
-        shebang = f"#!{(language == 'python' and host_python) or f'/usr/bin/env {language}'}".encode()
+        program = host_python if language == "python" and host_python else f"/usr/bin/env {language}"
+        shebang = f"#!{program}".encode()
         patterns = build[parameter]
         for pattern in [patterns] if isinstance(patterns, str) else patterns:
             for path in build.prefix.glob(os.path.relpath(build.prefix / pattern, build.prefix)):

@@ -17,7 +17,7 @@ _NAMES_TOOLS = re.compile(
 )
 """Files in which a package keeps the programs that it was built with, for what is built against it later."""
 _EXTENDS_PYTHONS_PATH = re.compile(r".*\.egg-link|(.*/)?(site|dist)-packages/([^/]*\.pth|__editable__[^/]*\.py)")
-"""Elsewhere, `.pth` is PyTorch's suffix for weights."""
+"""Files that add to Python's path. Outside site-packages, `.pth` is PyTorch's suffix for weights."""
 _STARTS_A_PROGRAM = re.compile(r"\A#!.*|^(?:''')?exec\b.*", re.MULTILINE)
 """The first line, pip's second one, and a wrapper's `exec`. One that is indented may be for running in the sources."""
 _SHOWN = 10
@@ -123,7 +123,7 @@ def _fault(name: str, entry: os.DirEntry[str], work: _WorkDirectory) -> str:
 
 
 def _is_script(entry: os.DirEntry[str]) -> bool:
-    """Few files are executable, so few are opened."""
+    """Whether the file is an executable script. The mode is looked at first, so that few files are opened."""
     return bool(entry.stat().st_mode & 0o111) and _starts_like_a_script(entry.path)
 
 

@@ -29,7 +29,7 @@ exec {linker} "$@" --disable-new-dtags
 
 
 def with_rpath(env: Mapping[str, str], prefix: Path, software: Path, wrappers: Path) -> dict[str, str]:
-    """The variables to set, once the wrappers are written."""
+    """Write the wrappers, and give the variables that make a build use them."""
     libraries = [each for each in env.get("LD_LIBRARY_PATH", "").split(":") if each and "stubs" not in each.split("/")]
     own = [f"{prefix}/lib", f"{prefix}/lib64", "$ORIGIN", "$ORIGIN/../lib", "$ORIGIN/../lib64"]
     paths = ":".join(dict.fromkeys([*own, *libraries]))

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from buildtool.base.errors import BuildError
+from buildtool.build.protocol import CommandResult
 from buildtool.process.endless_output import QuestionWatch
 from buildtool.process.log import Log
 
@@ -43,8 +44,8 @@ def run_command(
     *,
     check: bool = True,
     seconds: float | None = None,
-) -> str:
-    """Returns the end of its output."""
+) -> CommandResult:
+    """Give the end of its output, with its status. With `check`, a failure raises LoggedError."""
     log.say(f"in {cwd}: {command}")
     offset = log.offset
     if not cwd.is_dir():
@@ -76,7 +77,7 @@ def run_command(
     if check and (code := process.returncode):
         ending = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
         raise LoggedError(f"this command {ending}: {command}", offset, code)
-    return output.decode(errors="replace")
+    return CommandResult(output.decode(errors="replace"), process.returncode)
 
 
 def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int, deadline: float) -> tuple[bytes, str]:

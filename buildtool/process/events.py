@@ -7,7 +7,9 @@ from buildtool.base.frozen import Frozen
 Result = Literal["built", "restored", "tested", "fetched", "republished", "present", "failed", "skipped"]
 
 
-class Step(Frozen):
+class StepTiming(Frozen):
+    """When a step began, and how long it took."""
+
     name: str
     start: float
     """Seconds since the run began."""
@@ -28,7 +30,7 @@ class Failure(Frozen):
     log_offset: int = -1
     """Where in the log the output that explains it begins; -1 if the message is the whole story."""
     exit_code: int = 0
-    """Of the command that failed; minus the signal if it was killed."""
+    """The exit status of the command that failed; minus the signal if it was killed."""
 
 
 class Trial(Frozen):
@@ -46,7 +48,7 @@ class Trial(Frozen):
 class Outcome(Frozen):
     module: str
     result: Result
-    steps: tuple[Step, ...] = ()
+    steps: tuple[StepTiming, ...] = ()
     sources: tuple[UsedSource, ...] = ()
     log: str = ""
     build_dir: str = ""
@@ -89,7 +91,7 @@ class Notice(NamedTuple):
 
 
 class Paused(NamedTuple):
-    """Its sources are there, and it waits for its dependencies or a job slot."""
+    """The package's sources are there, and it waits for its dependencies or a job slot."""
 
 
 Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | Outcome

@@ -42,5 +42,5 @@ class Jobserver:
 
 
 def open_anew(pipe: int, flags: int) -> int:
-    """Unlike a duplicate, it has flags of its own."""
+    """A new descriptor for a pipe. Unlike a duplicate, it has flags of its own."""
     return os.open(f"/proc/self/fd/{pipe}", flags)

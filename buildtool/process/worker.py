@@ -7,16 +7,19 @@ import signal
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Pipe
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from buildtool.base.errors import BuildError, Error, ExternalError, Interrupted, describe_os_error
 from buildtool.base.signals import STOPPING, ignore_for_itself_alone, stop_on
 
 Send = Callable[[Any], None]
+_T = TypeVar("_T")
 _PR_SET_PDEATHSIG = 1
 
 
 class Ended(NamedTuple):
+    """A worker's last message: the result of its job, or the error."""
+
     value: Any = None
     error: Error | None = None
 
@@ -58,7 +61,7 @@ class Worker:
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) if pid else 0
 
 
-def in_child(job: Callable[[Send], Any], send: Send) -> Any:
+def in_child(job: Callable[[Send], _T], send: Send) -> _T:
     """Do a job in a process of its own, as if it were done here."""
     worker = Worker(job)
     try:
@@ -69,7 +72,8 @@ def in_child(job: Callable[[Send], Any], send: Send) -> Any:
         worker.wait()
     if message.error:
         raise message.error
-    return message.value
+    result: _T = message.value
+    return result
 
 
 def _serve(job: Callable[[Send], Any], send: Send, parent: int) -> NoReturn:

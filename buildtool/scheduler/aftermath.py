@@ -12,7 +12,7 @@ from buildtool.store.recovery import recover
 
 
 def previous_install_now(layout: Layout, package: Package) -> str:
-    """A sentence; none if there was no install."""
+    """A sentence on the state of the previous install. Empty if there was none."""
     module, notes = package.module, []
     if layout.journal(module).exists():  # Its worker was killed, or met a full disk.
         with contextlib.suppress(OSError, Error), Locks(layout) as locks:

@@ -14,10 +14,15 @@ from buildtool.base.files import remove_tree
 from buildtool.base.signals import uninterrupted
 from buildtool.base.traversal import nearest_among
 from buildtool.binary_cache.entries import Cached
+from buildtool.build.steps import Step
+from buildtool.install.build_directory import build_directory
+from buildtool.install.fetch_task import gather
 from buildtool.install.job import Job
+from buildtool.install.jobs.install import install
+from buildtool.install.jobs.test import test
+from buildtool.install.locking import WaitedForLock
 from buildtool.install.run import Run
-from buildtool.pipeline.build_directory import build_directory, occupied
-from buildtool.pipeline.current_build import Channels
+from buildtool.pipeline.build_directory import occupied
 from buildtool.plan.plan import Package
 from buildtool.process.command import LoggedError
 from buildtool.process.events import (
@@ -26,8 +31,8 @@ from buildtool.process.events import (
     Outcome,
     Paused,
     Result,
-    Step,
     StepStarted,
+    StepTiming,
     Trial,
     UsedSource,
     Waiting,
@@ -36,15 +41,15 @@ from buildtool.process.events import (
 from buildtool.process.log import Log
 from buildtool.process.worker import Ended, Send, Worker
 from buildtool.scheduler.aftermath import previous_install_now
-from buildtool.scheduler.fetch_task import fetch_sources, gather
 from buildtool.scheduler.group import Group
 from buildtool.scheduler.pool import GLANCE_SECONDS, Pool
 from buildtool.scheduler.schedule import Schedule
 from buildtool.sources.fetch import Fetched
+from buildtool.store.fingerprint import Fingerprint
 
 _FETCHES_AT_ONCE = 4
 _MOST_BUILDS = 300
-"""Each has three descriptors here, and make can wait on none past number 1023."""
+"""The most builds at once. Each has three descriptors here, and make can wait on none past number 1023."""
 _UNKNOWN_SECONDS = 60
 _TICK_SECONDS = 0.1
 
@@ -55,11 +60,15 @@ class Watcher(Protocol):
     def tick(self) -> None: ...
 
 
+class _QueueAgain:
+    """A worker's result after it gave up its slot to wait for a lock."""
+
+
 @dataclass
 class _Task:
     package: Package
     sources: list[Fetched] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[StepTiming] = field(default_factory=list)
     cached: Cached | None = None
     trials: list[Trial] = field(default_factory=list)
     step: tuple[StepStarted, float] | None = None
@@ -140,39 +149,28 @@ class Executor:
             self._fetched(module, [])
 
     def _start_build(self, module: str) -> None:
-        run, task = self._run, self._tasks[module]
-        task.building = True
+        self._tasks[module].building = True
         self._pool.connect(module, self._schedule.urgency(module))
-        fingerprint = run.fingerprints.get(module)
+        # The fingerprints are worked out here, once, and not again in each worker.
+        self._fork(module, partial(self._work_on, module, self._run.fingerprints.get(module)))
+
+    def _work_on(self, module: str, fingerprint: Fingerprint | None, send: Send) -> Result | _QueueAgain:
+        """This runs in the package's worker."""
+        run, task = self._run, self._tasks[module]
         group = self._group.id if self._group and module in run.plan.together else ""
-
-        def work(send: Send) -> Result | None:
-            log = Log(run.log(module), run.secrets)
-            job = Job(
-                module,
-                run.plan,
-                run.settings,
-                run.layout,
-                run.registry,
-                Channels(send, log, self._pool.jobserver(module)),
-                fingerprint,
-                group,
-            )
-            try:
-                return (
-                    job.test()
-                    if run.goal == "test"
-                    else job.install(task.sources, task.cached, partial(fetch_sources, run, task.package, send))
-                )
-            except Error as error:
-                with contextlib.suppress(OSError):
-                    log.say(f"failed: {error}")
-                raise
-            finally:
-                if not log.offset:
-                    log.path.unlink()
-
-        self._fork(module, work)
+        log = Log(run.log(module), run.secrets)
+        job = Job(run, module, fingerprint, group, send, log, self._pool.jobserver(module))
+        try:
+            return test(job) if run.goal == "test" else install(job, task.sources, task.cached)
+        except WaitedForLock:
+            return _QueueAgain()
+        except Error as error:
+            with contextlib.suppress(OSError):
+                log.say(f"failed: {error}")
+            raise
+        finally:
+            if not log.offset:
+                log.path.unlink()
 
     def _fork(self, module: str, work: Callable[[Send], object]) -> None:
         with uninterrupted():
@@ -202,7 +200,7 @@ class Executor:
 
     def _ended(self, module: str, ended: Ended) -> None:
         task = self._tasks[module]
-        step = task.step[0].step if task.step else "prepare"
+        step = str(task.step[0].step if task.step else Step.PREPARE)
         self._end_step(task)
         self._fetching.discard(module)
         self._pool.disconnect(module)
@@ -212,10 +210,11 @@ class Executor:
             self._fail(module, step, ended.error)
         elif not task.building:
             self._fetched(module, ended.value)
-        elif ended.value is None:
+        elif isinstance(ended.value, _QueueAgain):
             self._schedule.offer(module)
         else:
-            self._finish(module, ended.value, note="another run installed it meanwhile" * (ended.value == "present"))
+            note = "another run installed it meanwhile" if ended.value == "present" else ""
+            self._finish(module, ended.value, note=note)
             self._schedule.succeed(module)
 
     def _fetched(self, module: str, found: list[Fetched] | Cached) -> None:
@@ -260,10 +259,12 @@ class Executor:
     def _end_step(self, task: _Task) -> None:
         if task.step:
             (name, offset), start = task.step
-            task.steps.append(Step(name, round(start - self._began, 2), round(time.monotonic() - start, 2), offset))
+            since_run_began, seconds = round(start - self._began, 2), round(time.monotonic() - start, 2)
+            task.steps.append(StepTiming(str(name), since_run_began, seconds, offset))
             task.step = None
 
 
 def _expected_seconds(package: Package) -> float:
-    receipt = package.install and package.install.receipt
-    return 0 if package.action != "build" else receipt.seconds if receipt else _UNKNOWN_SECONDS
+    if package.action != "build":
+        return 0
+    return package.install.receipt.seconds if package.install and package.install.receipt else _UNKNOWN_SECONDS

@@ -23,7 +23,7 @@ class Group:
         self._is_locked = False
 
     def lock(self, notify: Notify) -> Locks:
-        """Every lock of the run. Its workers inherit them, since a member stays locked after its own has ended."""
+        """Take every lock of the run. Its workers inherit them, since a member stays locked after its own has ended."""
         plan, layout = self._run.plan, self._layout
         changed = [package.module for package in self._run.todo]
         locks = lock_all(
@@ -46,7 +46,7 @@ class Group:
         return locks
 
     def settle(self, outcomes: Mapping[str, Outcome], notify: Notify) -> dict[str, Outcome]:
-        """Gives the outcomes that are other than they seemed when each package ended."""
+        """Commit or undo all members, and give the outcomes that this changes."""
         if not self._is_locked:
             return {}
         results = {module: outcomes[module].result if module in outcomes else "" for module in self._members}

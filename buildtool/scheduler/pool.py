@@ -15,27 +15,29 @@ from buildtool.process.jobserver import END_OF_SHARE, SLOT, Jobserver, open_anew
 GLANCE_SECONDS = 0.01
 """A make that waits for a slot takes one within this time."""
 _REST_SECONDS = 0.1
-"""For so long, a make that took none is offered only those that no other wants."""
+"""How long a make that took no slot is offered only those that no other wants."""
 _PATIENCE_SECONDS = 10
-"""So long a fixed share is held back while it is less than an even part of the pool."""
+"""How long a fixed share is held back while it is less than an even part of the pool."""
 
 
 @dataclass
 class _Tap:
+    """One build's connection to the pool."""
+
     supply: int
     returns: int
     urgency: float
     wants: Wanting = Wanting()  # noqa: RUF009
     lent: int = 0
-    """All that it has beside its own slot, those on offer too."""
+    """The slots that the build has beside its own, with those on offer."""
     appetite: int = 0
-    """How many it is offered before any less urgent build."""
+    """How many slots the build is offered before any less urgent build."""
     offered: int = 0
     hesitates: bool = False
-    """It left some of the last offer."""
+    """Whether the build left some of the last offer."""
     taken: int = 0
-    """Since the time below."""
-    since: float = 0
+    """Slots taken since `counting_since`."""
+    counting_since: float = 0
 
 
 class Pool:
@@ -45,7 +47,7 @@ class Pool:
         self._returning = select.epoll()
 
     def fileno(self) -> int:
-        """It is readable when a slot has come back."""
+        """A descriptor that is readable when a slot has come back."""
         return self._returning.fileno()
 
     @property
@@ -66,7 +68,7 @@ class Pool:
         return Jobserver(self.slots, self._taps[module].supply, self._taps[module].returns)
 
     def disconnect(self, module: str) -> None:
-        """All that it was lent is free again, also what a killed make never gave back."""
+        """Free all that a build was lent, also what a killed make never gave back."""
         if tap := self._taps.pop(module, None):
             self._returning.unregister(tap.returns)
             os.close(tap.supply)
@@ -74,7 +76,7 @@ class Pool:
 
     def note(self, module: str, wants: Wanting, now: float) -> None:
         tap = self._taps[module]
-        tap.wants, tap.appetite, tap.taken, tap.since = wants, self.slots, 0, now
+        tap.wants, tap.appetite, tap.taken, tap.counting_since = wants, self.slots, 0, now
 
     def collect(self, now: float) -> None:
         """Take in what has come back, and what was offered in vain."""
@@ -93,10 +95,10 @@ class Pool:
             return False
         makes, free = [tap for tap in taps if tap.wants.for_make], self.free
         for tap in makes:
-            if not tap.appetite and now - tap.since >= _REST_SECONDS:
-                tap.appetite, tap.since = 1, now
+            if not tap.appetite and now - tap.counting_since >= _REST_SECONDS:
+                tap.appetite, tap.counting_since = 1, now
             elif tap.appetite and not tap.hesitates:
-                tap.since = now  # Its time runs only while it has slots before it.
+                tap.counting_since = now  # Its time runs only while it has slots before it.
             tap.offered, tap.hesitates = min(tap.appetite, free), False
             free -= tap.offered
         for place, tap in enumerate(makes):
@@ -116,16 +118,16 @@ class Pool:
         tap.lent -= left
         tap.taken += tap.offered - left
         if not left:
-            tap.appetite, tap.taken, tap.since = min(self.slots, 2 * max(tap.appetite, tap.offered)), 0, now
-        elif now - tap.since >= GLANCE_SECONDS and (tap.appetite or tap.taken):
-            tap.appetite, tap.taken, tap.since = 2 * tap.taken, 0, now
+            tap.appetite, tap.taken, tap.counting_since = min(self.slots, 2 * max(tap.appetite, tap.offered)), 0, now
+        elif now - tap.counting_since >= GLANCE_SECONDS and (tap.appetite or tap.taken):
+            tap.appetite, tap.taken, tap.counting_since = 2 * tap.taken, 0, now
         tap.offered, tap.hesitates = 0, bool(left)
 
     def _grant(self, tap: _Tap, now: float) -> bool:
-        """False if it waits for more to come back. Beyond an even part, it leaves half for whoever asks next."""
+        """Give a fixed share; False if it must wait. Beyond an even part, half is left for whoever asks next."""
         even, free = self.slots // self.builds, self.free
         jobs = min(tap.wants.share, 1 + free, max(even, 1 + free // 2))
-        if jobs < min(tap.wants.share, even) and now - tap.since < _PATIENCE_SECONDS:
+        if jobs < min(tap.wants.share, even) and now - tap.counting_since < _PATIENCE_SECONDS:
             return False
         tap.wants, tap.lent = Wanting(), tap.lent + jobs - 1
         os.write(tap.supply, SLOT * (jobs - 1) + END_OF_SHARE)

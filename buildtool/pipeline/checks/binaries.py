@@ -12,10 +12,10 @@ from buildtool.base.errors import BuildError
 from buildtool.pipeline.current_build import CurrentBuild
 
 _FOLDERS = ("bin", "sbin", "lib", "lib64")
-"""Deeper down are plugins, which may count on libraries that their program has loaded."""
+"""The directories that are checked. Below them are plugins, which may count on their program's libraries."""
 _OF_THE_DRIVER = re.compile(r"lib(cuda|cudadebugger|nvcuvid|nvoptix|nvidia-[\w-]+)\.so")
 _DRIVERS_SYMBOL = re.compile(r"cu[A-Z]|nvml[A-Z]")
-"""Programs are linked against the newest of these, and ask the driver for its version before they call one."""
+"""The GPU driver's symbols. A program may lack some, since it asks the driver for its version before a call."""
 _NO_SYMBOL = re.compile(r"undefined symbol: (?P<symbol>[^\s,]+)(?:, version (?P<version>\S+))?\s+\((?P<user>.*)\)")
 _NO_VERSION = re.compile(r".*: (?P<library>.+): version `(?P<version>.+)' not found \(required by .*\)")
 _FATBIN = struct.Struct("<IHHQ")
@@ -34,7 +34,7 @@ class _Binary(NamedTuple):
 
 
 def check_binaries(build: CurrentBuild, work: Path, capabilities: Sequence[str], *, prebuilt: bool) -> None:
-    """How a vendor linked its files is not the recipe's fault, and some are for devices that a node lacks."""
+    """Faults of `prebuilt` files are warnings: their vendor linked them, some for devices that a node lacks."""
     binaries = list(_binaries(build))
     faults = list(dict.fromkeys(_unresolved(build, binaries)))
     if not prebuilt and build["check_readelf_rpath"] is not False:
@@ -48,7 +48,9 @@ def check_binaries(build: CurrentBuild, work: Path, capabilities: Sequence[str],
             lacking = [each for each in capabilities if not _runs_on(binary, each)]
             faults += [(binary.path, f"has device code for {there}, and none for {each}") for each in lacking]
     lines = [f"{path.relative_to(build.prefix)} {fault}" for path, fault in faults]
-    text = "\n".join(lines[:_SHOWN] + [f"and {len(lines) - _SHOWN} more"] * (len(lines) > _SHOWN))
+    if len(lines) > _SHOWN:
+        lines[_SHOWN:] = [f"and {len(lines) - _SHOWN} more"]
+    text = "\n".join(lines)
     if faults and prebuilt:
         build.warn(text)
     elif faults:

@@ -15,13 +15,17 @@ from buildtool.recipes.templates import fill
 def check_package(build: CurrentBuild, block: EasyBlock) -> None:
     enhance = build["enhance_sanity_check"]
     own_paths, own_commands = build["sanity_check_paths"], build["sanity_check_commands"]
-    wanted = [*([own_paths] if own_paths else []), *([block.sanity_paths(build)] if enhance or not own_paths else [])]
+    wanted = [own_paths] if own_paths else []
+    if enhance or not own_paths:
+        wanted.append(block.sanity_paths(build))
     _require(build, wanted)
     if not build.recipe.listed_at:  # A component's files are among the package's.
         refuse_leftovers(build)
-    for command in [*own_commands, *(block.sanity_commands(build) if enhance or not own_commands else ())]:
-        if command:
-            build.run(_command(command, build.recipe.name))
+    commands = list(own_commands)
+    if enhance or not own_commands:
+        commands += block.sanity_commands(build)
+    for command in filter(None, commands):
+        build.run(_command(command, build.recipe.name))
     if command := _presence_test(build, block):
         build.run(command)
     for script in build["tests"]:
@@ -36,7 +40,7 @@ def check_extension(build: CurrentBuild, block: EasyBlock) -> None:
 
 def is_present(build: CurrentBuild, block: EasyBlock) -> bool:
     command = _presence_test(build, block)
-    return bool(command) and build.run(f"({command}) && echo present", check=False).endswith("present\n")
+    return bool(command) and build.run(command, check=False).ok
 
 
 def _presence_test(build: CurrentBuild, block: EasyBlock) -> str:

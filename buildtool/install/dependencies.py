@@ -7,10 +7,11 @@ from typing import NamedTuple
 from buildtool.base.errors import ExternalError, UsageError
 from buildtool.base.traversal import closure
 from buildtool.node.host import HostPackage
+from buildtool.plan.graph import InstallGraph
 from buildtool.plan.plan import Package
 from buildtool.store.easybuild_installs import read_foreign_module
 from buildtool.store.environment import Environment, describe_environment
-from buildtool.store.installs import find_install, read_module_file
+from buildtool.store.installs import read_module_file
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout
 from buildtool.store.modules.aliases import alias_target
 
@@ -21,14 +22,15 @@ class Loaded(NamedTuple):
     host: tuple[HostPackage, ...] = ()
 
 
-def load_order(modules: Iterable[str], layout: Layout, packages: Mapping[str, Package]) -> dict[str, Loaded]:
-    """Installed modules and all they need to run."""
-    describe = functools.cache(lambda module: _describe(module, layout, packages))
+def load_order(modules: Iterable[str], installs: InstallGraph, packages: Mapping[str, Package]) -> dict[str, Loaded]:
+    """The installed modules and all that they need to run, dependencies first."""
+    describe = functools.cache(lambda module: _describe(module, installs, packages))
     return {module: describe(module) for module in closure(modules, lambda each: describe(each).dependencies)}
 
 
-def _describe(module: str, layout: Layout, packages: Mapping[str, Package]) -> Loaded:
-    if not (install := find_install(layout, module)):
+def _describe(module: str, installs: InstallGraph, packages: Mapping[str, Package]) -> Loaded:
+    layout = installs.layout
+    if not (install := installs.find(module)):
         raise ExternalError(f"{module} is needed, and is no longer installed: bt install {module}")
     if install.unreadable:
         raise install.unreadable

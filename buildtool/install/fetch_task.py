@@ -3,6 +3,7 @@
 import time
 
 from buildtool.binary_cache.entries import Cached, look_up
+from buildtool.build.steps import Step
 from buildtool.install.run import Run
 from buildtool.plan.plan import Package
 from buildtool.process.events import Downloading, Notice, StepStarted
@@ -14,7 +15,7 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 
 
 def gather(run: Run, package: Package, send: Send) -> Cached | list[Fetched]:
-    send(StepStarted("fetch"))
+    send(StepStarted(Step.FETCH))
     for key in run.cache_keys(package):
         if cached := look_up(
             package.module, key, run.settings, lambda text: send(Notice(run.secrets.mask(text))), _progress(send)

@@ -1,0 +1,83 @@
+"""Build a package, or the extensions that its install lacks, in a transaction."""
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from buildtool.build.steps import Step
+from buildtool.install.build_directory import build_directory, working_in
+from buildtool.install.build_spec import foundation_of, spec_for_building
+from buildtool.install.child import run_pipeline
+from buildtool.install.filling import WroteIntoOldInstall, commit, fill, transacting
+from buildtool.install.job import Job
+from buildtool.install.receipts import make_receipt
+from buildtool.pipeline.build_directory import Point, forget_progress, read_progress
+from buildtool.pipeline.build_spec import BuildSpec
+from buildtool.pipeline.jobs import build as pipeline
+from buildtool.plan.decision import Extend
+from buildtool.sources.fetch import Fetched
+from buildtool.store.manifest import not_as_installed
+from buildtool.store.ownership import contents_of, is_built_by_bt
+from buildtool.store.permissions import make_writable
+from buildtool.store.transaction import Transaction
+
+
+def build(job: Job, sources: Sequence[Fetched]) -> None:
+    work = build_directory(job.settings, job.layout, job.module)
+    try:
+        _build(job, work, sources, move_aside_at_once=False)
+    except WroteIntoOldInstall:
+        job.warn(["its prefix was written to before the install step; building again with the old install away"])
+        forget_progress(work)
+        _build(job, work, sources, move_aside_at_once=True)
+
+
+def _build(job: Job, work: Path, sources: Sequence[Fetched], *, move_aside_at_once: bool) -> None:
+    started, foundation = time.monotonic(), foundation_of(job)
+    spec = spec_for_building(job, work, foundation, sources)
+    spec = spec.replace(resume=_resume_point(job, spec))
+    with working_in(job, work, keep=bool(spec.resume)), transacting(job) as transaction:
+        if isinstance(job.package.decision, Extend):
+            others, steps = _copy_to_extend(transaction), pipeline.extend
+        else:
+            others, steps = {}, pipeline.build
+        built = fill(job, transaction, steps, spec, move_aside_at_once=move_aside_at_once)
+        job.announce(Step.MODULE)
+        seconds = time.monotonic() - started
+        receipt = make_receipt(job, transaction.journal.id, built, foundation, transaction.tree, sources, seconds)
+        commit(job, transaction, receipt, sources, others)
+
+
+def _resume_point(job: Job, spec: BuildSpec) -> Point | None:
+    if not (job.package.resumes and (progress := read_progress(spec.work))):
+        return None
+    point = progress.resume
+    if point and run_pipeline(job, pipeline.can_resume, spec.replace(resume=point)):
+        job.tell(f"going on from the {point.step} step")
+        return point
+    why = f"what comes before its {point.step} step has changed" if point else "it left nothing to go on from"
+    job.tell(f"starting again, since {why}")
+    return None
+
+
+def _copy_to_extend(transaction: Transaction) -> dict[str, Any]:
+    """Copy the install to the stage, and give the copied files that are not as bt installed them.
+
+    What others have added is left out, and is carried over later as in a rebuild.
+    """
+    old = transaction.directory
+    others = not_as_installed(old)
+    added = {path for path, facts in others.items() if not facts} if is_built_by_bt(old) else set()
+    contents = contents_of(old)
+    needed = {str(each) for path in (contents.own + contents.edited if contents else ()) for each in Path(path).parents}
+    added |= {str(each) for path in added for each in Path(path).parents} - needed
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        return [name for name in names if os.path.relpath(f"{folder}/{name}", old) in added]
+
+    shutil.copytree(old, transaction.stage, symlinks=True, dirs_exist_ok=True, ignore=left_out)
+    make_writable(transaction.stage)
+    return {path: facts for path, facts in others.items() if path not in added}

@@ -1,0 +1,39 @@
+"""All the checks of an install, in their order: the package's, its binaries', its parts', and the trials."""
+
+from buildtool.pipeline.checks import sanity
+from buildtool.pipeline.checks.binaries import check_binaries
+from buildtool.pipeline.current_build import CurrentBuild
+from buildtool.pipeline.pipeline import Pipeline
+from buildtool.store.environment import Environment
+
+
+def check_install(pipeline: Pipeline, own: Environment, built: CurrentBuild | None = None) -> None:
+    """Commands run in an empty directory, with `own` loaded. Their templates name the directories of `built`."""
+    spec = pipeline.spec
+    check = pipeline.start_checking(spec.work / "check", pipeline.environment.for_checking(own))
+    check.thorough = spec.thorough
+    if built:
+        check.build_dir, check.source_dir = built.build_dir, built.source_dir
+    sanity.check_package(check, pipeline.block)
+    check_binaries(check, spec.work, spec.checked_capabilities, prebuilt=pipeline.block.prebuilt)
+    _check_parts(pipeline, check)
+    # Easyblocks that inherit one `check` run it once.
+    users = (*pipeline.blocks_of_parts, (pipeline.block, spec.recipe))
+    for block, recipe in {type(block).check: (block, recipe) for block, recipe in users}.values():
+        block.check(check if recipe is spec.recipe else check.beside(recipe))
+    check.cwd = spec.work / "check"
+    for trial in check["trials"]:
+        check.trial(**trial)
+
+
+def _check_parts(pipeline: Pipeline, check: CurrentBuild) -> None:
+    values = pipeline.spec.recipe.values
+    chosen = values.get("sanity_check_components", ())
+    for part in pipeline.spec.parts:
+        recipe = part.recipe
+        if part.kind == "extension":
+            with pipeline.within(part.kind, recipe):
+                sanity.check_extension(check.beside(recipe, is_extension=True), part.easyblock())
+        elif recipe.version and (values.get("sanity_check_all_components") or recipe.name in chosen):
+            with pipeline.within(part.kind, recipe):
+                sanity.check_package(check.beside(recipe), part.easyblock())
