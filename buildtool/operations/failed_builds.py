@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from buildtool.install.build_directory import build_directory
 from buildtool.operations.workspace import Workspace
-from buildtool.pipeline.build_directory import Point, build_directory, read_progress
+from buildtool.pipeline.build_directory import Point, read_progress
 
 
 class FailedBuild(NamedTuple):

@@ -13,7 +13,7 @@ from buildtool.operations.lookup import choose
 from buildtool.operations.observer import Observer
 from buildtool.operations.workspace import Workspace
 from buildtool.pipeline.build_directory import occupied
-from buildtool.pipeline.build_environment import kept_variables
+from buildtool.process.kept_variables import kept_variables
 from buildtool.process.private_mounts import mount_privately
 from buildtool.recipes.names import Candidate
 

@@ -13,7 +13,7 @@ from buildtool.base.redaction import Secrets
 from buildtool.base.wording import counted, duration, size
 from buildtool.node.description import Cpu, Node
 from buildtool.node.gpus import Gpu
-from buildtool.process.events import Failure, Outcome, Step, Trial, UsedSource
+from buildtool.process.events import Failure, Outcome, StepTiming, Trial, UsedSource
 from buildtool.reports import markdown
 from buildtool.reports.diagnosis import Diagnosis
 from buildtool.reports.logscan import Line, printable
@@ -33,7 +33,7 @@ _EXACT: dict[type, tuple[str, ...]] = {
     Record: ("id", "goal", "started_at", "bt_version", "python", "compiler", "settings"),
     Entry: ("file", "hostname"),
     Outcome: ("module", "result"),
-    Step: ("name",),
+    StepTiming: ("name",),
     Failure: ("step",),
     Trial: ("result",),
     Diagnosis: ("blame", "kind"),

@@ -104,13 +104,6 @@ def build_toolchain(
     )
 
 
-def toolchain_variables(
-    toolchain: str, options: flags.Options, optarch: str | None, env: Mapping[str, str], roots: Iterable[str]
-) -> dict[str, str]:
-    """The variables alone, for a caller that has no `BuildToolchain`."""
-    return dict(build_toolchain(toolchain, options, optarch, env, list(roots)).variables)
-
-
 def _variables(toolchain: BuildToolchain, flag_variables: dict[str, str], roots: Sequence[str]) -> dict[str, str]:
     compiler = toolchain.compiler
     values = variables.compiler_variables(compiler) | flag_variables | variables.search_variables(compiler, roots)

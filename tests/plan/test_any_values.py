@@ -1,10 +1,5 @@
 """Whatever a recipe sets a parameter to, the plan gives problems or a located error, and never a traceback."""
 
-from buildtool.operations.planning import plan
-from buildtool.operations.request import InstallRequest
-from buildtool.operations.stages import Stage
-from buildtool.operations.workspace import Workspace
-from buildtool.settings.reading import read_settings
 import contextlib
 import os
 
@@ -13,6 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from buildtool.base.diagnostics import RecipeError, RecipeFile
+from buildtool.operations.planning import plan
+from buildtool.operations.request import InstallRequest
+from buildtool.operations.stages import Stage
+from buildtool.operations.workspace import Workspace
+from buildtool.settings.reading import read_settings
 from buildtool.store.fingerprint import parameter_digests
 
 WORDS = [
@@ -44,7 +44,9 @@ VALUES = st.recursive(
 @pytest.mark.parametrize("easyblock", ["CargoPythonBundle", "CmdCp", "EB_Spark", "EB_Ray", "ModuleRC", "Missing"])
 def test_any_value_of_any_parameter(bt, easyblock):
     workspace = Workspace(read_settings({}, {**bt.env, "CUDA_VISIBLE_DEVICES": ""}), contextlib.ExitStack(), {})
-    parameters = workspace.registry.declarations("CargoPythonBundle" if easyblock == "Missing" else easyblock).parameters
+    parameters = workspace.registry.declarations(
+        "CargoPythonBundle" if easyblock == "Missing" else easyblock
+    ).parameters
     loose = [name for name, each in parameters.items() if each.shape.accepts([{}]) or each.shape.accepts({"a": [0]})]
     path = bt.recipe(easyblock=easyblock)
     pairs = st.dictionaries(

@@ -80,8 +80,10 @@ def test_any_command_puts_back_an_install_that_was_moved_aside_when_its_node_die
         "install", bt.package(files=NEW, postinstallcmds=[gate(bt.top / "gate")]), "--disable-mount-namespace"
     )
     child = reached(bt.top / "gate")
-    with open(f"/proc/{child}/stat") as stat:
-        worker = int(stat.read().rpartition(") ")[2].split()[1])
+    worker = child
+    for _ in ("the pipeline's process", "the worker, which has the transaction"):
+        with open(f"/proc/{worker}/stat") as stat:
+            worker = int(stat.read().rpartition(") ")[2].split()[1])
     process.send_signal(signal.SIGSTOP)
     os.kill(worker, signal.SIGKILL)
     process.kill()

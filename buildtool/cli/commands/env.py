@@ -2,15 +2,17 @@ import shlex
 
 from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json
+from buildtool.install.dependencies import load_order
 from buildtool.operations.lookup import named_installs
 from buildtool.operations.workspace import Workspace
-from buildtool.pipeline.dependencies import load_order
+from buildtool.plan.graph import InstallGraph
 from buildtool.store.environment import loaded
 
 
 def run(asked: Invocation, workspace: Workspace) -> int:
     modules = named_installs(workspace, asked.arguments)
-    environments = [each.environment for each in load_order(modules, workspace.layout, {}).values()]
+    installs = InstallGraph(workspace.layout)
+    environments = [each.environment for each in load_order(modules, installs, {}).values()]
     variables = loaded(environments, workspace.settings.environ)
     aliases = {name: command for each in environments for name, command in each.aliases.items()}
     if asked.json:
