@@ -370,7 +370,7 @@ class History:
             assert os.path.exists(place), f"{place} is named, and is not there"
         for place, paths in re.findall(r"are kept in (/\S+): (.*?)(?: and \d+ more)?\.?$", said, re.MULTILINE):
             for path in paths.split(", "):
-                assert Path(place, path).exists(), f"{path} is not in {place}"
+                assert os.path.lexists(Path(place, path)), f"{path} is not in {place}"
 
     def check_messages(self, said, before, changed):
         after = self.installs
