@@ -105,10 +105,12 @@ class Registry:
 
     def _declared_by(self, name: str) -> Declarations:
         if name and (block := self.find(name)):
-            parameters = PARAMETERS | merged(block, "parameters")
+            own = merged(block, "parameters")
+            parameters = PARAMETERS | own
             return Declarations(
                 exists=True,
                 parameters=parameters,
+                own_defaults={key: parameter.default for key, parameter in own.items()},
                 source_lists={key: parameter for key, parameter in parameters.items() if parameter.as_source},
                 source_urls=parameters["source_urls"].default,
                 interpreter=block.interpreter,

@@ -1,7 +1,7 @@
 """What reading a recipe needs to know of easyblocks. They lie in a layer above, so the reader is handed this."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from buildtool.recipes.parameters import PARAMETERS, Parameter
 
@@ -15,6 +15,8 @@ class Declarations(NamedTuple):
     exists: bool = False
     parameters: Mapping[str, Parameter] = PARAMETERS
     """The common parameters and its own."""
+    own_defaults: Mapping[str, Any] = {}
+    """The default of each parameter that it adds or declares anew."""
     source_lists: Mapping[str, Parameter] = {}
     """Its parameters whose entries are sources."""
     source_urls: Sequence[str] = ()

@@ -94,13 +94,13 @@ def parts_in_words(recipe: Recipe) -> tuple[str, ...]:
 def as_recipe(recipe: Recipe, part: Part) -> Recipe:
     """A component or an extension as a recipe for its easyblock. It inherits what the whole recipe sets."""
     declared = recipe.easyblocks.declarations(part.easyblock)
-    parameters = declared.parameters
+    parameters, of_the_whole = declared.parameters, recipe.parameters
     values = {
         name: value
         for name, value in recipe.values.items()
         if name in parameters
         and name not in _NOT_INHERITED
-        and recipe.parameters.get(name, parameters[name]).inherited
+        and of_the_whole.get(name, parameters[name]).inherited
         and parameters[name].shape.accepts(value)
         and not (name in STEP_OPTIONS and not isinstance(value, str))
     }
@@ -120,7 +120,7 @@ def as_recipe(recipe: Recipe, part: Part) -> Recipe:
         is_alias=declared.is_alias,
         sources=part.sources,
         patches=part.patches,
-        parameters=parameters,
+        own_defaults=declared.own_defaults,
         values={name: value for name, value in values.items() if value is not None},
         places={},
         listed_at=recipe.places.get(part.parameter),

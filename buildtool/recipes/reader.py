@@ -78,7 +78,7 @@ class _Reader:
             patches=patches,
             dependencies=self._checked_dependencies("dependencies"),
             builddependencies=self._checked_dependencies("builddependencies"),
-            parameters=parameters,
+            own_defaults=declared.own_defaults,
             values=self._values,
             places=self._places,
             templates=self._templates,

@@ -10,7 +10,7 @@ from buildtool.base.frozen import Frozen
 from buildtool.recipes.declarations import Declarations, Easyblocks
 from buildtool.recipes.dependencies import Dependency, ToolchainName
 from buildtool.recipes.inputs import Patch, Source
-from buildtool.recipes.parameters import STEP_OPTIONS, Parameter
+from buildtool.recipes.parameters import PARAMETERS, STEP_OPTIONS, Parameter
 from buildtool.recipes.templates import fill
 
 
@@ -28,8 +28,8 @@ class Recipe(Frozen):
     patches: tuple[Patch, ...]
     dependencies: tuple[Dependency, ...]
     builddependencies: tuple[Dependency, ...]
-    parameters: Mapping[str, Parameter]
-    """The common parameters and its easyblock's."""
+    own_defaults: Mapping[str, Any]
+    """The defaults of its easyblock's parameters. With them, a cached recipe is read without loading the easyblock."""
     easyblocks: Easyblocks
     """What its easyblock, and those of its components and extensions, are looked up in."""
     values: Mapping[str, Any]
@@ -46,11 +46,11 @@ class Recipe(Frozen):
 
     def __getstate__(self) -> dict[str, Any]:
         """What belongs to easyblocks is code, so it is left out of a pickle. `attach` puts it back."""
-        return {name: value for name, value in vars(self).items() if name not in ("parameters", "easyblocks")}
+        return {name: value for name, value in vars(self).items() if name != "easyblocks"}
 
     def attach(self, easyblocks: Easyblocks) -> None:
         """Complete a recipe that comes from a pickle."""
-        vars(self).update(easyblocks=easyblocks, parameters=easyblocks.declarations(self.easyblock).parameters)
+        vars(self).update(easyblocks=easyblocks)
 
     @cached_property
     def derived(self) -> dict[str, Any]:
@@ -61,6 +61,11 @@ class Recipe(Frozen):
     def declarations(self) -> Declarations:
         """What its easyblock declares."""
         return self.easyblocks.declarations(self.easyblock)
+
+    @property
+    def parameters(self) -> Mapping[str, Parameter]:
+        """The common parameters and its easyblock's."""
+        return self.declarations.parameters
 
     @property
     def iterated(self) -> dict[str, list[str]]:
@@ -84,7 +89,12 @@ class Recipe(Frozen):
 
     def get(self, parameter: str, build_templates: Mapping[str, str]) -> Any:
         """A parameter's value or default, with the templates filled."""
-        value = self.values[parameter] if parameter in self.values else self.parameters[parameter].default
+        if parameter in self.values:
+            value = self.values[parameter]
+        elif parameter in self.own_defaults:
+            value = self.own_defaults[parameter]
+        else:
+            value = PARAMETERS[parameter].default
         return fill(value, {**self.templates, **build_templates} if build_templates else self.templates)
 
     def diagnostic(self, parameter: str, message: str, hint: str = "", *, near: str = "") -> Diagnostic:

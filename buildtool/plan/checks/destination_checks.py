@@ -2,12 +2,14 @@
 
 import functools
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from buildtool.plan.decision import Adopt
 from buildtool.plan.plan import Package
 from buildtool.plan.problem import Problem
+from buildtool.recipes.extensions import parts_of
+from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings
 from buildtool.sources.source_path import beside_recipe, by_name, in_source_path
 from buildtool.store.installs import find_install
@@ -82,7 +84,7 @@ class Destinations:
     def _source_folders(self, package: Package) -> Iterator[Path]:
         """The folders that a missing source would be saved in. A read-only source path will do if it lacks none."""
         top, recipe = self._settings.sourcepath[0], package.recipe
-        if not recipe:
+        if not recipe or not self._has_closed_folder(top, _folders_by_name(recipe)):
             return
         for source in (file for part in package.parts for file in part.files):
             folders = (top, top / "by-checksum", (top / by_name(source)).parent)
@@ -91,8 +93,18 @@ class Destinations:
             if not beside_recipe(source, recipe.path, self._collections):
                 yield from folders
 
-    def _find_closed(self, path: Path) -> Path | None:
+    def _has_closed_folder(self, top: Path, names: Collection[str]) -> bool:
+        """A quick look, which spares most plans the reading of every extension's sources."""
+        return any(self._closed(f"{top}/{name}") for name in ("", "by-checksum", *names))
+
+    def _find_closed(self, path: Path | str) -> Path | None:
         """The path, or the nearest one above it that exists, if this user cannot write there."""
         if os.access(path, os.W_OK):
             return None
-        return path if os.path.exists(path) else self._closed(path.parent)
+        return Path(path) if os.path.exists(path) else self._closed(os.path.dirname(path))
+
+
+@derived
+def _folders_by_name(recipe: Recipe) -> set[str]:
+    """The folders of a source path that its sources and patches are saved in."""
+    return {os.path.dirname(by_name(file)) for part in parts_of(recipe) for file in part.files}
