@@ -7,6 +7,9 @@ import sys
 from buildtool import __version__
 
 _ENDED_BY_SIGPIPE = 128 + 13
+_MAY_HAVE_WORK_AT_EXIT = ("atexit", "threading", "runpy", "importlib.util")
+"""Exit handlers and threads need the first two. Hooks and a site's easyblocks, which may leave a file open, are
+loaded with the others."""
 
 
 def main() -> int:
@@ -16,6 +19,9 @@ def main() -> int:
         sys.stdout.flush()
     except OSError as error:
         return _explain(error)
+    if sys.modules.keys().isdisjoint(_MAY_HAVE_WORK_AT_EXIT):
+        sys.stderr.flush()
+        os._exit(status)  # Taking the modules apart would be a tenth of a quick command's time.
     gc.freeze()  # Python would go through all that was allocated once more on its way out.
     return status
 

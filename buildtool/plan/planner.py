@@ -8,10 +8,8 @@ from buildtool.base.diagnostics import RecipeError
 from buildtool.base.traversal import nearest_among
 from buildtool.build.registry import Registry
 from buildtool.node.host import find_on_host
-from buildtool.plan.checks.easyblock_checks import EasyblockChecks
 from buildtool.plan.checks.install_checks import InstallChecks
 from buildtool.plan.checks.node_checks import NodeChecks
-from buildtool.plan.checks.recipe_checks import Checks
 from buildtool.plan.decide import decide
 from buildtool.plan.decision import Adopt, Decision, Keep, Republish, UseHost
 from buildtool.plan.fingerprint import Fingerprints
@@ -32,6 +30,8 @@ from buildtool.toolchains.table import COMPILER_TOOLCHAINS, MPI_LIBRARIES
 
 if TYPE_CHECKING:
     from buildtool.plan.checks.destination_checks import Destinations
+    from buildtool.plan.checks.easyblock_checks import EasyblockChecks
+    from buildtool.plan.checks.recipe_checks import Checks
 
 
 class Planner:
@@ -41,8 +41,6 @@ class Planner:
         self._easyblocks = easyblocks
         self._request = request
         self._installs = InstallGraph(Layout(settings.installpath, hierarchical=settings.hierarchical))
-        self._checks = Checks(settings, catalog.collections, catalog.cache)
-        self._easyblock_checks = EasyblockChecks(settings, easyblocks)
         self._fingerprints = Fingerprints(settings, easyblocks, catalog.collections, catalog.cache)
 
     def plan(self) -> Plan:
@@ -179,6 +177,20 @@ class Planner:
             yield from self._destinations.problems(package, may_replace_files=self._request.rebuild)
         except RecipeError as error:  # In an extension or a component.
             yield Problem("recipe", error.cause)
+
+    # A plan with nothing to do needs none of these three, and does not load them.
+
+    @cached_property
+    def _checks(self) -> "Checks":
+        from buildtool.plan.checks.recipe_checks import Checks
+
+        return Checks(self._settings, self._catalog.collections, self._catalog.cache)
+
+    @cached_property
+    def _easyblock_checks(self) -> "EasyblockChecks":
+        from buildtool.plan.checks.easyblock_checks import EasyblockChecks
+
+        return EasyblockChecks(self._settings, self._easyblocks)
 
     @cached_property
     def _destinations(self) -> "Destinations":

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 CUDA_TEMPLATES = {
@@ -67,12 +67,16 @@ def _filled(match: re.Match[str], templates: Mapping[str, str]) -> str:
     return "%" * escaped + templates[name]
 
 
-def used_templates(value: Any) -> Iterator[str]:
+def used_templates(value: Any) -> list[str]:
+    """The names of the templates in a value, at any depth, in order."""
     if isinstance(value, str):
-        yield from (name for percents, name in _TEMPLATE.findall(value) if len(percents) % 2)
-    elif isinstance(value, dict | list | tuple):
+        return [name for percents, name in _TEMPLATE.findall(value) if len(percents) % 2] if "%(" in value else []
+    names: list[str] = []
+    if isinstance(value, dict | list | tuple):
         for item in value.items() if isinstance(value, dict) else value:
-            yield from used_templates(item)
+            if not isinstance(item, str) or "%(" in item:
+                names += used_templates(item)
+    return names
 
 
 @functools.lru_cache(maxsize=4096)  # Bundles have the same extensions in one version after another.

@@ -27,3 +27,16 @@ def test_hooks_change_recipes_and_surround_steps(bt):
 def test_bad_hooks(bt, text, cause, status):
     (bt.cwd / "hooks.py").write_text(text)
     assert cause in bt("install", bt.recipe(), "--hooks=hooks.py", status=status).stderr
+
+
+@pytest.mark.parametrize("setting", ["hooks", "include-easyblocks"])
+def test_a_file_that_site_code_leaves_open_is_written_out(bt, setting):
+    code, log = bt.top / "site.py", bt.top / "site.log"
+    code.write_text(f"import sys\nsys.site_log = open({str(log)!r}, 'w')\nsys.site_log.write('loaded')\n")
+    easyblock = "from buildtool.build.api import EasyBlock\nclass Mine(EasyBlock): pass\n"
+    with open(code, "a") as file:
+        file.write("def on_parse(values): pass\n" if setting == "hooks" else easyblock)
+    recipe = bt.recipe()
+    for _ in ("without a cache", "with one"):
+        bt("plan", recipe, f"--{setting}={code}")
+        assert log.read_text() == "loaded"

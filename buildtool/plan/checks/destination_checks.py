@@ -23,6 +23,8 @@ class Destinations:
     def __init__(self, settings: Settings, layout: Layout, collections: tuple[Path, ...]) -> None:
         self._settings, self._layout, self._collections = settings, layout, collections
         self._closed = functools.cache(self._find_closed)
+        self._bookkeeping = (layout.lock_file, layout.journals)
+        self._logs = str(settings.logs)
 
     def problems(self, package: Package, *, may_replace_files: bool) -> Iterator[Problem]:
         prefix = self._layout.prefix(package.module)
@@ -32,7 +34,9 @@ class Destinations:
             yield Problem("prefix", f"--module-only: there is nothing in {prefix} to write a module for")
         if package.action != "build" or isinstance(package.decision, Adopt) or package.throwaway:
             return
-        if os.path.lexists(prefix) and (obstacle := self._obstacle_at(prefix, package)):
+        if not os.path.lexists(prefix):
+            return
+        if obstacle := self._obstacle_at(prefix, package):
             yield Problem("prefix", f"{prefix} {obstacle}")
         elif not (package.install or may_replace_files) and self._holds_strange_files(package.module):
             yield Problem(
@@ -68,18 +72,18 @@ class Destinations:
             and not holds_only_leftovers(layout, module)
         )
 
-    def _written_to(self, package: Package) -> Iterator[Path]:
+    def _written_to(self, package: Package) -> Iterator[Path | str]:
         layout, settings, module = self._layout, self._settings, package.module
-        yield settings.logs / module
+        yield f"{self._logs}/{module}"
         if package.action == "build":
             yield settings.buildpath
             yield from self._source_folders(package)
         if not package.throwaway:
-            yield from (layout.lock_file, layout.journals)
+            yield from self._bookkeeping
             classes = ("all", package.recipe["moduleclass"]) if package.recipe else ("all",)
-            yield from (layout.module_file(module, settings.module_syntax, each).parent for each in classes)
+            yield from (os.path.dirname(layout.module_file(module, settings.module_syntax, each)) for each in classes)
             if package.action == "build":
-                yield layout.directory(module).parent
+                yield os.path.dirname(layout.directory(module))
 
     def _source_folders(self, package: Package) -> Iterator[Path]:
         """The folders that a missing source would be saved in. A read-only source path will do if it lacks none."""

@@ -21,18 +21,15 @@ class EasyblockChecks:
         self._accepted = settings.accept_eula_for
         self._on_host = functools.cache(lambda tool: on_path(tool, settings.host_path))
         self._asked_of_easyblocks = derived(self._ask_easyblocks)
+        self._eula_of = derived(self._find_eula)
 
     def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
         """The problems of a recipe and its parts. `planned` names the packages that may bring a tool."""
         problems, tools = self._asked_of_easyblocks(recipe)
         yield from problems
-        block, accepted = self._registry.find(recipe.easyblock), self._accepted
-        if (
-            block
-            and block.eula
-            and not (recipe["accept_eula"] or any(re.fullmatch(each, recipe.name) for each in accepted))
-        ):
-            message = f"{recipe.name} has licence terms that you must accept first: {block.eula}"
+        eula = self._eula_of(recipe)
+        if eula and not (recipe["accept_eula"] or any(re.fullmatch(each, recipe.name) for each in self._accepted)):
+            message = f"{recipe.name} has licence terms that you must accept first: {eula}"
             yield Problem("eula", recipe.diagnostic("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
         for tool, package in sorted((tools | self._always_needed).items()):
             if package.lower() not in planned and not self._on_host(tool):
@@ -41,6 +38,10 @@ class EasyblockChecks:
                     "have it installed, or add it to 'builddependencies'",
                 )
                 yield Problem("tool", recipe.diagnostic("easyblock", message, hint))
+
+    def _find_eula(self, recipe: Recipe) -> str:
+        block = self._registry.find(recipe.easyblock)
+        return block.eula if block else ""
 
     def _ask_easyblocks(self, recipe: Recipe) -> tuple[list[Problem], dict[str, str]]:
         """The problems, and each tool with the package that may bring it."""

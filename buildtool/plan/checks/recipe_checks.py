@@ -2,10 +2,10 @@
 
 import functools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from buildtool.base.answer_cache import Cache
+from buildtool.base.answer_cache import Cache, state_of
 from buildtool.base.errors import did_you_mean
 from buildtool.base.files import sha256
 from buildtool.node.system import has_any_package
@@ -32,7 +32,7 @@ _WITH_OWN_TEMPLATES = (
 class Checks:
     def __init__(self, settings: Settings, collections: Sequence[Path], cache: Cache) -> None:
         self._ignore_osdeps = settings.ignore_osdeps
-        self._collections = collections
+        self._collections, self._cache = collections, cache
         self._has_any_package = functools.cache(lambda names: has_any_package(names, settings.host_path, cache))
 
     def problems(self, recipe: Recipe, *, building: bool) -> Iterator[Problem]:
@@ -40,7 +40,10 @@ class Checks:
         if building:
             yield from _of_building(recipe)
             yield from self._os_packages(recipe)
-            yield from patch_problems(recipe, self._collections)
+            yield from patch_problems(recipe, self._collections, self._checksum_of)
+
+    def _checksum_of(self, path: Path) -> str:
+        return self._cache.get(("sha256", str(path)), state_of(str(path)), lambda: sha256(path))
 
     def _os_packages(self, recipe: Recipe) -> Iterator[Problem]:
         if self._ignore_osdeps:
@@ -75,7 +78,9 @@ def checksum_problems(recipe: Recipe) -> Iterator[Problem]:
                 yield Problem("checksum", recipe.diagnostic(part.parameter or "sources", message, hint, near=near))
 
 
-def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Problem]:
+def patch_problems(
+    recipe: Recipe, collections: Sequence[Path], checksum_of: Callable[[Path], str] = sha256
+) -> Iterator[Problem]:
     def parameter_of(source: Source, own: str) -> str:
         return next(part.parameter or own for part in parts_of(recipe) if source in part.files)
 
@@ -87,7 +92,7 @@ def patch_problems(recipe: Recipe, collections: Sequence[Path]) -> Iterator[Prob
             yield Problem(
                 "patch", recipe.diagnostic(parameter_of(source, "patches"), message, hint, near=source.filename)
             )
-        elif path and source.checksums and (checksum := sha256(path)) not in source.checksums:
+        elif path and source.checksums and (checksum := checksum_of(path)) not in source.checksums:
             message = f"{path} has the checksum {checksum}"
             hint = f"if the edit is meant: bt checksums --force {recipe.path}"
             yield Problem(
