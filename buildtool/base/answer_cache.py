@@ -1,6 +1,6 @@
-"""What one command worked out, kept for the next time that it is given.
+"""A cache of the values that a command computed, for the next run of the same command.
 
-Nothing here is believed for its age. Each value is kept with all that it was made from (a recipe's whole text, the
+No entry expires by age. Each value is kept with all that it was made from (a recipe's whole text, the
 state of a directory), and the file with the state of bt's own code. Removing the cache only costs time.
 """
 
@@ -49,7 +49,10 @@ def _own_code() -> list[str]:
 
 class Cache:
     def __init__(self, directory: Path | None = None, name: str = "", watched: Iterable[str] = ()) -> None:
-        """The answers under one name, kept if there is a directory. A change to a `watched` file drops everything."""
+        """Open the cache called `name`.
+
+        It is saved only if there is a `directory`, and a change to a `watched` file empties it.
+        """
         self._path = directory / f"{zlib.crc32(os.fsencode(name)):08x}" if directory else None
         self._old: dict[Hashable, tuple[Hashable, Any]] = {}
         self._used: dict[Hashable, tuple[Hashable, Any]] = {}
@@ -79,7 +82,7 @@ class Cache:
     def save(self) -> None:
         if not (self._path and self._changed and len(self._used) <= _MOST_VALUES):
             return
-        with contextlib.suppress(OSError):  # A home that is full or read-only stops nothing.
+        with contextlib.suppress(OSError):  # A full or read-only home must not fail the command.
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with draft_of(self._path) as draft, open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 file.write(f"{self._stamp}\n".encode())
@@ -90,6 +93,6 @@ class Cache:
     def _load(self, path: Path) -> None:
         with contextlib.suppress(Exception), open(path, "rb") as file:  # A damaged pickle can raise anything.
             status = os.fstat(file.fileno())
-            private = status.st_uid == os.geteuid() and not status.st_mode & 0o022  # Loading one runs what it says.
+            private = status.st_uid == os.geteuid() and not status.st_mode & 0o022  # Loading a pickle can run code.
             if private and file.readline() == f"{self._stamp}\n".encode():
                 self._old = dict(pickle.load(file))

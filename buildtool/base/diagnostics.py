@@ -30,7 +30,7 @@ class RecipeFile(NamedTuple):
         return RecipeError(Diagnostic(self, place, message, hint))
 
     def find(self, text: str, start: Place | None) -> Place | None:
-        """Where `text` first stands from `start` on; `start` itself if it was put together from parts."""
+        """The first place of `text` from `start` on, or `start` itself if the file does not have it literally."""
         if start and text:
             pattern = rf"(?<!\w){re.escape(text)}(?!\w)" if text.isidentifier() else re.escape(text)
             for number, line in enumerate(self.text.split("\n")[start.line - 1 :], start.line):
@@ -44,7 +44,7 @@ class Diagnostic(NamedTuple):
 
     file: RecipeFile
     place: Place | None
-    """None if it is about the whole file."""
+    """The place of the mistake, or None if it concerns the whole file."""
     message: str
     hint: str = ""
 

@@ -21,7 +21,7 @@ def sha256(path: Path | str) -> str:
 
 @contextlib.contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """A name to write to, which replaces `path` in one step if the block ends well."""
+    """Yield a temporary path, which replaces `path` atomically if the block raises nothing."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.urandom(6).hex()}~")  # Module tools pass over names that end in a tilde.
     try:
@@ -71,7 +71,10 @@ def remove_tree(path: Path) -> None:
 
 
 def _empty(folder: int, top: int, depth: int) -> None:
-    """Folders that lie too deep for Python's stack, or for the limit on open files, move to `top` for a later pass."""
+    """Delete a folder's contents.
+
+    Folders too deep for Python's stack, or for the limit on open files, move to `top` for a later pass.
+    """
     for entry in list(os.scandir(folder)):
         if not entry.is_dir(follow_symlinks=False):
             os.unlink(entry.name, dir_fd=folder)

@@ -40,7 +40,7 @@ class Frozen:
 
 
 def as_plain(value: Any) -> Any:
-    """As dictionaries and lists, at any depth."""
+    """The value converted to dictionaries and lists, at any depth."""
     if isinstance(value, Frozen | dict):
         return {key: as_plain(item) for key, item in (value if isinstance(value, dict) else value.fields()).items()}
     return list(map(as_plain, value)) if isinstance(value, tuple | list) else value

@@ -22,7 +22,10 @@ class TooNew(UsageError):
 
 
 class Stored(Frozen):
-    """A field that is added later needs a default; any other change needs a new FORMAT and a migration."""
+    """A record that is stored as JSON.
+
+    A field that is added later needs a default; any other change needs a new FORMAT and a migration.
+    """
 
     FORMAT: ClassVar[int]
 
@@ -46,7 +49,10 @@ class Stored(Frozen):
 
 @functools.cache
 def _loader(kind: Any) -> Callable[[Any], Any]:
-    """From JSON's values to a type's. It is put together once, since a site has thousands of receipts."""
+    """A function that checks parsed JSON and converts it to `kind`.
+
+    It is cached, since a site has thousands of receipts.
+    """
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin is types.UnionType:
         inner = _loader(arguments[0])

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 MASK = "[redacted]"
 _SHORTEST = 4
-"""A value shorter than this stands in ordinary text everywhere: masking it would ruin a log and give the value away."""
+"""The shortest secret that is masked.
+
+A shorter one occurs all over ordinary text: masking it would ruin a log and give the value away.
+"""
 
 _SECRET_NAME = (
     r"(?i)(^|_)(\w*PASS(WORDS?|WD|PHRASE|CODE)|\w*(?<!ASK)(?<!BY)(?<!COM)PASS|PW|PSWD?|\w+(?<!OLD)PWD|\w*SECRETS?"
@@ -22,7 +25,10 @@ _NOT_SECRET_NAME = (
 _NOT_SECRET_VALUE = ("true", "false", "none", "null")
 
 _PASSWORD_IN_VALUE = r"(?:^|://)[^\s/:]*:(?!//|\d+/)((?:(?!://)\S)+)@|https?://([^\s/:@]{16,})@"
-"""In a variable or a setting. The password runs to the last '@', since people leave '/', '#' and '@' unencoded."""
+"""A password in a URL in a variable or a setting.
+
+It runs to the last '@', since people leave '/', '#' and '@' unencoded.
+"""
 _USER_AND_PASSWORD = (
     r"[^\s/:'\"\[]{0,256}:"
     r"(?!\d+[/,]|(?:\$[A-Z_]+|\$?\{\w+\}|%(?:\(\w+\))?s)@)"  # Neither a port, nor what stands for a password.
@@ -53,7 +59,7 @@ _NAMED_FORMS = {
     '"': ["&quot;"],
     "'": ["&apos;"],
 }
-"""As in a URL's query, a makefile, C and XML."""
+"""The escapes that URL queries, makefiles, C and XML have for these characters."""
 
 
 class Secrets:
@@ -111,7 +117,7 @@ def _longest_word(value: str) -> bytes:
 
 @functools.cache
 def _however_quoted(value: str) -> re.Pattern[bytes]:
-    """Matches the value as it is, and as shells, URLs, JSON, XML and Python write it, also one within another."""
+    """A pattern for the value as it is, and as shells, URLs, JSON, XML and Python quote it, nested quoting too."""
     any_quote = "|".join(form for quote in _QUOTES for form in _forms(quote))
     parts = []
     for word, quotes, other in re.findall(r"""([A-Za-z0-9]+)|([\\'"]+)|(.)""", value, re.DOTALL):

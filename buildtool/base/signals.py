@@ -20,7 +20,7 @@ def stop_on(signals: Iterable[int]) -> None:
 
 
 def ignore_for_itself_alone() -> None:
-    """An ignored signal stays ignored in every program that is run, and a caught one does not.
+    """Replace each ignored stop signal by a handler that does nothing, so that child programs do not inherit SIG_IGN.
 
     Under `nohup` or after `&` in a script, the tests of packages such as Python would otherwise fail.
     """

@@ -6,7 +6,7 @@ Edges = Callable[[str], Iterable[str]]
 
 
 def closure(starts: Iterable[str], edges: Edges) -> list[str]:
-    """The starts and all that they lead to, each after what it leads to. A cycle is cut."""
+    """The `starts` and every node that they reach, dependencies first. An edge that closes a cycle is ignored."""
     done: list[str] = []
     seen: set[str] = set()
     chain = [("", iter(starts))]
@@ -30,7 +30,7 @@ def reversed_edges(modules: Iterable[str], edges: Edges) -> Edges:
 
 
 def nearest_among(chosen: Sequence[str], edges: Edges) -> dict[str, set[str]]:
-    """For each chosen module, the chosen ones that it leads to, directly or through others. Those come first."""
+    """Map each chosen module to the nearest chosen ones that it reaches. Dependencies come first."""
     wanted: Container[str] = set(chosen)
     stands_for: dict[str, set[str]] = {}
     nearest = {}

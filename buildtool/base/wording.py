@@ -1,4 +1,4 @@
-"""Quantities as people say them."""
+"""Durations, sizes and counts, formatted for messages."""
 
 
 def duration(seconds: float) -> str:
