@@ -9,7 +9,10 @@ _BYTES_PER_JOB = 2**30
 
 
 def usable_jobs(environ: Mapping[str, str], root: Path = Path("/")) -> int:
-    """A compiler that runs out of memory is killed, and takes the build with it."""
+    """The number of compile jobs that the usable cores and memory allow.
+
+    A compiler that runs out of memory is killed, and the build fails.
+    """
     return max(1, min(usable_cores(environ, root), round(usable_memory(environ, root) / _BYTES_PER_JOB)))
 
 

@@ -14,7 +14,7 @@ _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 class Gpu(Frozen):
     model: str
     compute_capability: str
-    """Such as 9.0, or for AMD gfx90a."""
+    """NVIDIA's compute capability, such as 9.0, or AMD's target, such as gfx90a."""
     memory_bytes: int
     vendor: str = "NVIDIA"
     driver: str = ""
@@ -51,14 +51,14 @@ def _nvidia(environ: Mapping[str, str], root: Path) -> Gpus:
             try:
                 handle = pynvml.nvmlDeviceGetHandleByIndex(index)
                 memory = 0
-                with contextlib.suppress(pynvml.NVMLError):  # With MIG, or memory shared with the CPU, it is not told.
+                with contextlib.suppress(pynvml.NVMLError):  # NVML does not report it with MIG or unified memory.
                     memory = pynvml.nvmlDeviceGetMemoryInfo(handle).total
                 capability = "{}.{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(handle))
                 gpus[pynvml.nvmlDeviceGetUUID(handle)] = Gpu(
                     pynvml.nvmlDeviceGetName(handle), capability, memory, driver=pynvml.nvmlSystemGetDriverVersion()
                 )
             except pynvml.NVMLError as error:
-                if error.value != pynvml.NVML_ERROR_NO_PERMISSION:  # That one belongs to another job.
+                if error.value != pynvml.NVML_ERROR_NO_PERMISSION:  # A GPU that we may not open belongs to another job.
                     problem = f"NVIDIA GPU {index} does not work: {error}"
     except pynvml.NVMLError as error:
         problem = f"NVIDIA's driver does not work: {error}"
@@ -70,7 +70,10 @@ def _nvidia(environ: Mapping[str, str], root: Path) -> Gpus:
 
 
 def _visible(ids: Sequence[str], chosen: str | None) -> list[str]:
-    """NVML lists every GPU. CUDA takes numbers and beginnings of ids, up to the first that names none."""
+    """The GPU ids that a *_VISIBLE_DEVICES value selects.
+
+    As in CUDA, it holds indexes or id prefixes, and is read up to the first that names no GPU.
+    """
     if chosen is None:
         return list(ids)
     visible: list[str] = []

@@ -44,7 +44,10 @@ class HostPackage(Frozen):
 
 
 def version_on_host(name: str, environ: Mapping[str, str], path: str, cache: Cache) -> str:
-    """Empty if the host has none. The answer is kept while the program that gave it is the same."""
+    """The version of a package on the host, or '' if it has none.
+
+    The answer is cached while the program that gave it is unchanged.
+    """
 
     def ask() -> str:
         found = find_on_host(name, environ, path)
@@ -75,7 +78,7 @@ def _has_plain_pkg_config(environ: Mapping[str, str]) -> bool:
 
 
 def _search_path(key: str, environ: Mapping[str, str], path: str) -> str:
-    """CUDA's installers leave it off PATH."""
+    """The PATH on which to look for a package. CUDA's bin is added, since its installers leave it off."""
     return f"{path}:{environ.get('CUDA_HOME') or '/usr/local/cuda'}/bin" if key == "cuda" else path
 
 

@@ -14,7 +14,7 @@ from buildtool.node.resources import STANDARD, amounts, detected, read_declared
 
 _USAGE = "usage: node-resources show | ray | spark-env | yarn | discover NAME"
 _FOR_THE_SYSTEM = 2**30
-"""What Spark's worker leaves by default, of memory that is not declared."""
+"""The memory left to the OS when none is declared, as Spark's worker does by default."""
 
 
 def main(home: Path) -> int:
@@ -49,7 +49,7 @@ def _custom(resources: Mapping[str, int]) -> dict[str, int]:
 
 
 def _devices(resources: Mapping[str, int]) -> dict[str, int]:
-    """Under Spark's names."""
+    """The amounts of GPUs and custom resources, under Spark's names for them."""
     return ({"gpu": resources["gpus"]} if resources["gpus"] else {}) | _custom(resources)
 
 
@@ -59,15 +59,20 @@ def _addresses(name: str, amount: int) -> list[str]:
 
 
 def _ray(resources: Mapping[str, int], declared: Mapping[str, int]) -> str:
-    """One argument a line. Ray shares the memory that it finds between tasks and its object store."""
+    """The arguments for `ray start`, one a line.
+
+    Memory is passed only if it is declared, since Ray itself divides what it finds between tasks and its object store.
+    """
     arguments = [f"--num-cpus={resources['cpus']}", f"--num-gpus={resources['gpus']}"]
-    arguments += [f"--memory={declared['memory']}"] if "memory" in declared else []
-    custom = json.dumps(_custom(resources), separators=(",", ":"))
-    return "\n".join(arguments + [f"--resources={custom}"] * bool(_custom(resources)))
+    if "memory" in declared:
+        arguments.append(f"--memory={declared['memory']}")
+    if custom := _custom(resources):
+        arguments.append("--resources=" + json.dumps(custom, separators=(",", ":")))
+    return "\n".join(arguments)
 
 
 def _spark_worker(resources: Mapping[str, int], memory: int, scripts: Path) -> str:
-    """Shell code. What the user has set stays."""
+    """Shell code that sets the SPARK_WORKER_* variables, keeping the values that the user has set."""
     options = " ".join(
         f"-Dspark.worker.resource.{name}.amount={amount} "
         f"-Dspark.worker.resource.{name}.discoveryScript={_script(scripts, name)}"
@@ -92,7 +97,7 @@ def _yarn(resources: Mapping[str, int], memory: int, scripts: Path) -> str:
 
 
 def _script(scripts: Path, name: str) -> str:
-    """Spark passes a discovery script no arguments, so there is one for each name."""
+    """The path of a resource's discovery script. Spark passes no arguments, so each resource has its own."""
     if not (scripts / name).exists():
         sys.exit(f"node-resources: this install has no discovery script for {name}; declare it, and rebuild")
     return str(scripts / name)

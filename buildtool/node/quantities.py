@@ -3,7 +3,7 @@
 import re
 
 MEMORY = r"(?i)(\d{1,9}(?:\.\d{1,3})?) ?([KMGT])(?:i?B)?"
-"""Every unit is a power of 1024, as for Slurm and Spark."""
+"""The pattern of an amount such as 32G. Every unit is a power of 1024, as for Slurm and Spark."""
 
 
 def bytes_of(amount: str) -> int:

@@ -1,4 +1,4 @@
-"""A node's resources in one form: what is declared, over what is detected."""
+"""A node's CPUs, memory, GPUs and custom resources. Declared amounts override detected ones."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,11 +15,11 @@ _MEANT = {
     **dict.fromkeys(("mem", "memory", "mb", "memory-mb", "ram", "object_store_memory"), "memory"),
     "yarn.io/fpga": "fpga",
 }
-"""Spark, YARN and Ray have keys of their own for these, and refuse them as custom resources."""
+"""bt's key for each name that Spark, YARN or Ray reserves, and so refuses as a custom resource."""
 
 
 def mistakes(declared: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """Each key that is wrong, and how."""
+    """Yield each invalid key, with a message that says what is wrong."""
     for name, amount in declared.items():
         if (meant := _MEANT.get(name.lower(), name)) != name:
             yield name, f"'{name}' cannot be a custom resource; the key is '{meant}'"
@@ -32,7 +32,7 @@ def mistakes(declared: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def read_declared(items: Iterable[str]) -> dict[str, str]:
-    """From NAME=AMOUNT. It raises ValueError."""
+    """Parse NAME=AMOUNT items. Raises ValueError if one is invalid."""
     declared = {
         name.strip(): amount.strip() for name, _, amount in (each.partition("=") for each in items if each.strip())
     }

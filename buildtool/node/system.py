@@ -31,14 +31,14 @@ def os_release() -> Mapping[str, str]:
 
 
 def os_name() -> str:
-    """Such as 'Linux Debian 12'."""
+    """The name and version of the OS, such as 'Linux Debian 12'."""
     release = os_release()
     name = release.get("NAME", "").removesuffix(" GNU/Linux").removesuffix(" Linux")
     return " ".join(filter(None, (os.uname().sysname, name, release.get("VERSION_ID"))))
 
 
 def program_on(program: str, path: str) -> str:
-    """Its file, or nothing. `shutil.which` takes longer to load than a plan may."""
+    """The file of a program on `path`, or ''. `shutil.which` is too slow to import for a quick command."""
     files = (f"{folder}/{program}" for folder in path.split(":"))
     return next((file for file in files if os.path.isfile(file) and os.access(file, os.X_OK)), "")
 
@@ -48,7 +48,7 @@ def on_path(program: str, path: str) -> bool:
 
 
 def package_states() -> tuple[Hashable, ...]:
-    """They change whenever the OS installs or removes a package."""
+    """The states of the OS's package databases, which change whenever a package is installed or removed."""
     return tuple(map(state_of, _DATABASES))
 
 
