@@ -12,7 +12,7 @@ from buildtool.settings.values import Given
 
 
 def compose_yaml(path: Path) -> Any:
-    """Its nodes. Values are taken as typed: `1.10` and `no` stay text."""
+    """Parse a YAML file into nodes. Values stay as they were typed: `1.10` and `no` are text."""
     import yaml
 
     file = read_file(path)

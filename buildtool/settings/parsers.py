@@ -41,12 +41,12 @@ def paths_or_urls(items: list[str], base: str) -> tuple[str, ...]:
 
 
 def addresses(items: list[str], base: str) -> tuple[str, ...]:
-    """Directories, and URLs that may hold a password. No error shows any part of one."""
+    """Read directories, and URLs that may hold a password. No error message quotes any part of an address."""
     return paths_or_urls([_checked_address(each) if ":" in each else each for each in items], base)
 
 
 def with_encoded_passwords(addresses: str) -> str:
-    """A list with commas, in which user names and passwords no longer hold anything that could be taken for syntax."""
+    """Percent-encode the user names and passwords in a comma-separated list of addresses, so that it can be split."""
     return ",".join(map(_with_encoded_password, re.split(r",(?=\s*\w+://)", addresses)))
 
 
@@ -62,14 +62,17 @@ def _with_encoded_password(address: str) -> str:
 
 
 def _encoded(text: str) -> str:
-    """What is encoded already stays as it is."""
+    """Percent-encode a text, leaving existing escapes as they are."""
     from urllib.parse import quote
 
     return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", text), safe="%", errors="surrogateescape")
 
 
 def _checked_address(address: str) -> str:
-    """One address or directory. What is left of one that was cut at its password would be shown, so it is refused."""
+    """Check one address or directory.
+
+    A malformed one is refused, since a piece of its password could otherwise be shown.
+    """
     address = _with_encoded_password(address)
     scheme, is_url, rest = address.partition("://")
     if not is_url and re.match(r"[^/]*:.*@", address):
@@ -172,7 +175,7 @@ def ccache(items: list[str], base: str) -> bool | str:
 
 
 def optarch(items: list[str], base: str) -> str:
-    """EasyBuild's form for several compilers is `Intel:-xHost;GCC:-march=znver3`."""
+    """Read the CPU flags. Of EasyBuild's form `Intel:-xHost;GCC:-march=znver3`, GCC's part is taken."""
     flags = _one(items)
     if ":" in flags:
         flags = dict(each.strip().partition(":")[::2] for each in flags.split(";")).get("GCC", "")

@@ -17,12 +17,12 @@ NO_HOME = "/nonexistent"
 
 
 def read_settings(flags: Mapping[str, str], environ: Mapping[str, str]) -> Settings:
-    """`flags` come before the variables and the files. They have the names and the texts that users write."""
+    """Read all settings. `flags` override variables and files, and have the names and texts that users write."""
     return _settings_from(tuple(_everything_given(flags, environ)), environ)
 
 
 def overridden(settings: Settings, given: Iterable[Given]) -> Settings:
-    """The same, with these before all else."""
+    """A copy of the settings in which the `given` values override all others."""
     return _settings_from((*given, *settings.given), settings.environ)
 
 
@@ -70,7 +70,7 @@ def _settings_from(everything: tuple[Given, ...], environ: Mapping[str, str]) ->
 
 
 def _under_its_own_name(given: Given, name: str) -> Given:
-    """`disable-rpath = true` is `rpath = false`."""
+    """Rewrite a value under the setting's plain name: `disable-rpath = true` becomes `rpath = false`."""
     plain = given._replace(name=name)
     if given.name.startswith("disable-") and not SETTINGS[name].metavar:
         return plain._replace(value=str(not _read(plain)))
@@ -78,7 +78,10 @@ def _under_its_own_name(given: Given, name: str) -> Given:
 
 
 def _refusal(given: Given) -> str:
-    """An unknown name among bt's own settings is a mistake, and is raised at once."""
+    """The message for an EasyBuild setting that bt lacks.
+
+    An unknown name among bt's own settings raises UsageError at once.
+    """
     if not given.for_easybuild:
         hint = did_you_mean(given.name, SETTINGS, otherwise="'bt config' lists the settings there are")
         raise UsageError(f"{given.where}: unknown setting '{given.name}'; {hint}")
@@ -114,7 +117,7 @@ def items_of(setting: Setting, value: str | list[str]) -> list[str]:
 
 
 def _everything_given(flags: Mapping[str, str], environ: Mapping[str, str]) -> Iterator[Given]:
-    """In order of precedence."""
+    """Yield the values from flags, variables and files, highest precedence first."""
     yield from (Given(name, value, f"--{name}") for name, value in flags.items())
     for start in ("BT_", "EASYBUILD_"):
         for variable, value in environ.items():

@@ -42,7 +42,7 @@ class Given(NamedTuple):
 
 
 class Settings(Frozen):
-    """They are read once, and handed down."""
+    """The values of all settings. They are read once, and passed to whatever needs them."""
 
     prefix: Annotated[Path, Setting("DIR", parsers.path, "~/.local/buildtool", "The top of everything bt writes.")]
     installpath: Annotated[Path, Setting("DIR", parsers.path, "{prefix}", "Holds software/ and modules/.")]
@@ -209,18 +209,18 @@ class Settings(Frozen):
     environ: Mapping[str, str]
     """The user's environment, from which builds take only what is allowed."""
     given: tuple[Given, ...]
-    """All that these values were read from, in order of precedence."""
+    """Every flag, variable and line that the settings were read from, highest precedence first."""
     given_by: Mapping[str, str]
     """Where each setting got its value, or 'default'."""
     refused: tuple[str, ...]
-    """A message for each of EasyBuild's settings that `bt` lacks. They stop what plans or builds, but no question."""
+    """A message for each given EasyBuild setting that `bt` lacks. Only commands that plan or build fail on them."""
 
     def value(self, name: str) -> Any:
         """A setting by the name that users write."""
         return getattr(self, name.replace("-", "_"))
 
     def text(self, name: str) -> str:
-        """Its value as users would write it."""
+        """A setting's value as users would write it."""
         value = self.value(name)
         if isinstance(value, tuple):
             return SETTINGS[name].separator.join(map(str, value)) or ("none" if name == "origins" else "")
@@ -232,7 +232,7 @@ class Settings(Frozen):
         return {name: self.text(name) for name, setting in SETTINGS.items() if setting.in_reports}
 
     def for_jobs(self) -> dict[str, str]:
-        """A job fetches nothing, and gets no password."""
+        """The settings for a Slurm job, as text. A job fetches nothing, and gets no password."""
         caches = tuple(each for each in self.binary_cache if "@" not in each or "://" not in each)
         public = self.replace(binary_cache=caches)
         texts = {name: public.text(name) for name, setting in SETTINGS.items() if setting.for_jobs}
