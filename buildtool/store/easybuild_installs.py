@@ -12,7 +12,7 @@ _STATEMENT = re.compile(
 
 
 def read_foreign_module(text: str, syntax: str, root: str) -> tuple[Environment, tuple[str, ...]]:
-    """Its environment, and the modules that it loads."""
+    """Parse a module file into the environment that it sets and the modules that it loads."""
     paths, variables, loads = [], {}, []
     for command, rest in _STATEMENT.findall(text):
         match command.replace("_", "-"), (_lua_words if syntax == "Lua" else _tcl_words)(rest, root):

@@ -27,7 +27,7 @@ _STANDARD_PATHS = {
     "XDG_DATA_DIRS": ("share",),
 }
 _WHEN_UNSET = {"MANPATH": [""], "XDG_DATA_DIRS": ["/usr/local/share", "/usr/share"]}
-"""Setting these would otherwise hide what the system has."""
+"""The default entries of these variables. Setting one without them would hide what the system has."""
 _ALIASES = {"CPP_HEADERS": "CPATH"}
 
 

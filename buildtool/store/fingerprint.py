@@ -13,7 +13,10 @@ from buildtool.recipes.recipe import Recipe, derived
 
 FROM_THE_HOST = "host"
 _COMPARED_ELSEWHERE = ("checksums", "name", "version", "versionprefix", "versionsuffix", "toolchain")
-"""Checksums are compared with the files that were really used, so that accepting one more repack changes nothing."""
+"""The parameters that get no digest.
+
+Checksums are compared with the files that were really used, so that accepting one more repack changes nothing.
+"""
 
 
 class Fingerprint(Frozen):
@@ -31,9 +34,9 @@ class Fingerprint(Frozen):
     needs: dict[str, str]
     """Each direct dependency that is not filtered out: its own key, or FROM_THE_HOST."""
     node: dict[str, str]
-    """What the node that builds is like. Other nodes use the install too, so this counts for the key alone."""
+    """The facts of the build node. Other nodes use the install too, so these count only for the cache key."""
     builds: dict[str, str]
-    """The id of each build that it stood on, indirect ones too.
+    """The build id of each dependency that it was built with, indirect ones too.
 
     These are known only once the dependencies are installed, and a cache is asked before that. So they are not in the
     key, and a restore compares them instead.
@@ -41,7 +44,10 @@ class Fingerprint(Frozen):
 
     @property
     def key(self) -> str:
-        """Its hash; none if a source is not pinned, since the same key could then stand for other files."""
+        """The binary cache key.
+
+        It is empty if a source is not pinned, since one key could then stand for different files.
+        """
         import hashlib
 
         if not all(self.sources.values()):
@@ -51,7 +57,10 @@ class Fingerprint(Frozen):
 
 @derived
 def parameter_digests(recipe: Recipe) -> dict[str, str]:
-    """Comments, layout, variables, and the order of parameters and of a dictionary's keys leave these as they are."""
+    """A digest of each parameter that affects the install.
+
+    Comments, layout, variables, and the order of parameters and of a dictionary's keys do not change it.
+    """
     return {name: digest(_in_order(value)) for name, value in _shaping(recipe).items()}
 
 

@@ -1,4 +1,4 @@
-"""What is installed."""
+"""Find and list the installs in a tree, whether bt or EasyBuild made them."""
 
 import contextlib
 import os
@@ -26,14 +26,17 @@ class Install(NamedTuple):
 
     @property
     def build_id(self) -> str:
-        """Unique to the build that made its files. EasyBuild leaves a log with the time in its name."""
+        """An id of the build that made its files.
+
+        For EasyBuild's installs it is the log's name, which has the time in it.
+        """
         if self.receipt:
             return self.receipt.build_id
         return max((path.name for path in self.prefix.glob("easybuild/*.log*")), default="unknown").partition(".log")[0]
 
     @property
     def is_link_to_another(self) -> bool:
-        """As `app/default` is, where someone has linked that to `app/1.0`."""
+        """Whether the prefix is a symbolic link to another install, such as `app/default` to `app/1.0`."""
         return bool(self.receipt and self.receipt.module != self.module and self.prefix.is_symlink())
 
     @property
@@ -75,7 +78,7 @@ def find_install(layout: Layout, module: str) -> Install | None:
 
 
 def _is_being_built(layout: Layout, module: str) -> bool:
-    """A first install fills its prefix while a module that someone wrote for another place may still be there."""
+    """Whether a first install is filling the prefix. A module file written for another place may exist meanwhile."""
     return layout.journal(module).exists() and not any(
         layout.beside(module, each).exists() for each in ("stage", "aside")
     )
@@ -94,7 +97,7 @@ def list_modules(root: Path, wanted: Callable[[str], object] = bool) -> list[str
 
 
 def modules_meant_by(root: Path, query: str) -> list[str]:
-    """The modules under a directory whose name the query may hold. Of thousands, no other is looked at."""
+    """The modules under a directory whose name could match the query. Other packages' folders are not read."""
     names = {name for name, _ in readings(query)}
     return list_modules(root, lambda name: name.lower() in names)
 
@@ -107,7 +110,7 @@ def list_installs(layout: Layout, modules: Iterable[str] | None = None) -> Itera
 
 
 def mark_dependency(layout: Layout, module: str, only_a_dependency: bool) -> None:
-    """What nobody has asked for by name is what `bt uninstall --unused` may remove."""
+    """Set or clear the mark of an install that nobody asked for by name, which `bt uninstall --unused` may remove."""
     with contextlib.suppress(OSError):  # Without a mark, it is kept.
         if only_a_dependency:
             layout.dependency_mark(module).parent.mkdir(exist_ok=True)

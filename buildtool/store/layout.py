@@ -16,15 +16,15 @@ class Placement(NamedTuple):
 
     path: str
     loads: tuple[str, ...]
-    """Its dependencies by their short names, without those that had to be loaded to see it."""
+    """Its dependencies by their short names, without the compiler and MPI that must be loaded to see it."""
     opens: str
-    """The directory of the modules that loading it brings into view."""
+    """The directory that loading it adds to MODULEPATH, if any."""
 
 
 class Layout(NamedTuple):
     root: Path
     throwaway: frozenset[str] = frozenset()
-    """Packages that one run builds only to report on, in a tree of its own, on top of what this one has."""
+    """The packages that a run builds only for a test report. They go under `throwaway_root`."""
     throwaway_root: Path = Path()
     hierarchical: bool = False
     module_paths: Mapping[str, str] = MappingProxyType({})
@@ -70,7 +70,10 @@ class Layout(NamedTuple):
         return Path(os.path.realpath(prefix)) if prefix.is_symlink() else prefix
 
     def beside(self, module: str, role: str) -> Path:
-        """A hidden neighbour of an install. Being in the same directory, the two can be renamed into each other."""
+        """The hidden path `.VERSION.ROLE` next to an install.
+
+        Being in one directory, the two can be swapped by renaming.
+        """
         directory = self.directory(module)
         return directory.with_name(f".{directory.name}.{role}")
 
@@ -92,7 +95,7 @@ class Layout(NamedTuple):
         return self.of(module).software / OWN / "leftovers" / module.replace("/", "@")
 
     def commit_mark(self, group: str) -> Path:
-        """Its presence decides for all the transactions of a group."""
+        """The file whose existence commits all the transactions of a group."""
         return self.journals / f"{group}.commit"
 
     def dependency_mark(self, module: str) -> Path:

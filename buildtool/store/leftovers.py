@@ -19,7 +19,7 @@ def holds_only_leftovers(layout: Layout, module: str) -> bool:
 
 
 def list_as_additions(layout: Layout, module: str) -> None:
-    """With a list of files that is empty, they are carried into the new install as a rebuild's additions are."""
+    """Write an empty manifest, so that the leftovers count as added files and are carried into the new install."""
     directory = layout.directory(module)
     (directory / OWN).mkdir(exist_ok=True)
     write_manifest(directory, dict.fromkeys(path for path, _ in walk(directory)))

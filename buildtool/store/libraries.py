@@ -34,7 +34,7 @@ class Links(NamedTuple):
 
 
 def links_of(tree: Path) -> Links:
-    """What the files of a tree reach for outside it."""
+    """The paths and host libraries that a tree's binaries, scripts and symbolic links refer to."""
     entries = list(walk(tree))
     own = {entry.name for _, entry in entries}
     links = Links({os.readlink(entry) for _, entry in entries if entry.is_symlink()}, set())
@@ -56,14 +56,14 @@ class Losses(NamedTuple):
 
     libraries: set[str]
     symbols: dict[str, set[str]]
-    """By the name of the library."""
+    """The lost symbols, by the name of the library."""
 
     def __bool__(self) -> bool:
         return bool(self.libraries or self.symbols)
 
 
 def losses_between(old: Path, new: Path, prefix: Path) -> Losses:
-    """Both trees were built for the `prefix`, wherever they are now."""
+    """The libraries and symbols that `old` has and `new` lacks. Both were built for `prefix`, wherever they are now."""
     paths = [path for path, _ in walk(old) if _LIBRARY.search(path)]
     before = _offers(old, paths, prefix)
     after = _offers(new, [*paths, *(path for path, _ in walk(new) if _LIBRARY.search(path))], prefix)
@@ -91,7 +91,7 @@ def what_would_not_load(tree: Path, losses: Losses) -> str:
 
 
 def _offers(tree: Path, paths: Iterable[str], prefix: Path) -> dict[str, ElfFile]:
-    """Each library under each of its names."""
+    """The shared libraries among `paths`, by file name. A link to a library counts as another name for it."""
     files = {path: file for path in paths if (file := _file_behind(tree, path, prefix))}
     starts = {file: _start_of(tree / file) for file in files.values()}
     binaries = {binary.path: binary for binary in _read(tree, _elf(starts), symbols=True)}
@@ -103,7 +103,7 @@ def _offers(tree: Path, paths: Iterable[str], prefix: Path) -> dict[str, ElfFile
 
 
 def _file_behind(tree: Path, path: str, prefix: Path) -> str:
-    """A link that names the prefix leads into the tree, which need not be at the prefix now."""
+    """The file that a path resolves to, or ''. A link into `prefix` is followed within `tree`, which may have moved."""
     for _ in range(_MOST_LINKS):
         if not (tree / path).is_symlink():
             return path if (tree / path).is_file() else ""
@@ -131,7 +131,7 @@ def _elf(starts: Mapping[str, bytes]) -> list[str]:
 
 
 def _read(tree: Path, paths: Sequence[str], *, symbols: bool) -> Iterator[ElfFile]:
-    """readelf lists the symbols of a large library in a hundredth of the time that Python takes."""
+    """Read the dynamic sections of ELF files with readelf, which is much faster than a parser in Python."""
     options = ["--wide", "--dynamic", "--dyn-syms"] if symbols else ["--wide", "--dynamic"]
     env = {"LC_ALL": "C", "PATH": f"{os.defpath}:{os.environ.get('PATH', '')}"}
     for start in range(0, len(paths), _BATCH):

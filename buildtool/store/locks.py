@@ -24,13 +24,13 @@ def closed_to_you(path: object) -> str:
 
 
 class Locks:
-    """One byte of one file for each package, so a build of any size needs one descriptor.
+    """A set of package locks. Each is one byte of one file, so any number needs one descriptor.
 
-    A process must have one of these at a time: closing any descriptor of a file drops all its locks on it.
+    A process may have only one such set at a time: closing any descriptor of a file drops all its locks on it.
     """
 
     def __init__(self, layout: Layout, *, writing: bool = True, inherited: bool = False) -> None:
-        """Locks that are `inherited` are those of forked processes too, and end with the last of them."""
+        """Open the lock file. `inherited` locks are shared with forked processes, and end with the last of them."""
         self._layout = layout
         self._inherited = inherited
         self._descriptor = None

@@ -31,7 +31,10 @@ def manifest_path(prefix: Path) -> Path:
 
 
 def write_manifest(prefix: Path, fixed: Mapping[str, Facts | None]) -> None:
-    """The `fixed` paths are listed with the facts given, or left out, whatever is there now."""
+    """Write the list of a prefix's files.
+
+    A path in `fixed` gets the facts given there, or is left out if they are None.
+    """
     import hashlib
 
     with open(manifest_path(prefix), "wb") as manifest:
@@ -72,7 +75,10 @@ def read_manifest(prefix: Path) -> Manifest:
 
 
 def _lists_all_that_was_built(prefix: Path, files: Mapping[str, Facts]) -> bool:
-    """Format 1 has no end mark. But of a build in one go, it listed every file that is older than the receipt."""
+    """Whether a manifest of format 1, which has no checksum, is complete.
+
+    For an install that was built in one go, it must list every file that is older than the receipt.
+    """
     if not ((receipt := read_receipt(prefix)) and receipt.key):
         return True
     committed = receipt_path(prefix).stat().st_mtime_ns
@@ -81,7 +87,7 @@ def _lists_all_that_was_built(prefix: Path, files: Mapping[str, Facts]) -> bool:
 
 
 def walk(prefix: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Each file and link, but for bt's own; and each directory that is closed to this user, as a whole."""
+    """Yield each file and link outside bt's own directory. A directory that cannot be read is yielded as one entry."""
     pending: list[tuple[str, os.DirEntry[str] | None]] = [("", None)]
     while pending:
         folder, directory = pending.pop()
@@ -109,7 +115,7 @@ def facts_of(entry: os.DirEntry[str]) -> Facts:
 
 
 def is_bytecode(path: str) -> bool:
-    """Python writes these beside what was installed, whenever it runs."""
+    """Whether a path is cached bytecode, which Python writes into an install whenever it runs."""
     return path.endswith(".pyc") and "__pycache__/" in path
 
 
@@ -128,7 +134,7 @@ def differences(prefix: Path) -> Iterator[tuple[str, str]]:
 
 
 def not_as_installed(prefix: Path) -> dict[str, Facts | None]:
-    """What others have put there or changed, each with what bt installed under that name, if anything."""
+    """The paths that were added, changed or removed since the install, each with its facts in the manifest, if any."""
     if not manifest_path(prefix).exists():
         return dict.fromkeys(path for path, _ in walk(prefix))
     listed = read_manifest(prefix).files

@@ -1,4 +1,4 @@
-"""Marks on installs that are outdated by a build which has left the tree, so that no comparison can show it."""
+"""Marks on installs that are outdated because of a build that is gone, so that no comparison can show it."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ class OutdatedMark(Stored):
     build_id: str
     """The mark holds for this build of the install alone."""
     reasons: dict[str, str]
-    """By the dependency that each concerns."""
+    """Why the install is outdated, by dependency."""
 
 
 def marked_modules(layout: Layout) -> set[str]:

@@ -35,7 +35,10 @@ def contents_of(tree: Path) -> Contents | None:
 
     @functools.cache
     def is_untouched(path: str) -> bool:
-        """No program can set a time of change back. A directory that is moved in brings old files, so it counts too."""
+        """Whether neither a directory nor any parent has changed since the manifest was begun.
+
+        This goes by ctime, which no program can set back. A directory that is moved in brings files with old times.
+        """
         return not path or (os.lstat(f"{tree}/{path}").st_ctime_ns < begun and is_untouched(os.path.dirname(path)))
 
     for path, entry in walk(tree):
@@ -72,7 +75,7 @@ def is_built_by_bt(tree: Path) -> bool:
 
 
 def link_additions(old: Path, new: Path) -> None:
-    """Show what was added to the old tree in the new one too, so that it is never away while the two change places."""
+    """Hard-link the files that users added into the new tree, so that they are never missing during the swap."""
     if not (is_built_by_bt(old) and (contents := contents_of(old))):
         return
     for path in contents.added:
@@ -81,7 +84,10 @@ def link_additions(old: Path, new: Path) -> None:
 
 
 def move_additions(old: Path, new: Path | None) -> list[str] | None:
-    """Move what was added to the new tree. Gives the files of others that have to stay; None if that is unknown."""
+    """Move the files that users added into the new tree.
+
+    Returns the edited or added files that stay in the old one, or None if that cannot be known.
+    """
     if not (is_built_by_bt(old) and (contents := contents_of(old))):
         return None
     if not new:
@@ -137,7 +143,7 @@ def removal_obstacle(tree: Path, contents: Contents) -> Path | None:
 
 
 def _folders_of(tree: Path, contents: Contents) -> list[Path]:
-    """Those that bt's files are in, and all above them."""
+    """The folders that hold bt's files, and their parents up to the tree."""
     direct = map(Path, set(map(os.path.dirname, contents.own)))
     return sorted({tree, *(tree / each for folder in direct for each in (folder, *folder.parents))})
 
@@ -148,7 +154,7 @@ def may_empty(folder: Path) -> bool:
 
 
 def remove_own_files(tree: Path, contents: Contents) -> int:
-    """Delete bt's files, and give their size. The list of files goes last, so it can be cut short and done again."""
+    """Delete bt's files, and return their size. The manifest goes last, so an interrupted removal can be repeated."""
     size = 0
     for folder in _folders_of(tree, contents):
         if not os.access(folder, os.W_OK):

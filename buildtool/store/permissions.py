@@ -11,7 +11,10 @@ from buildtool.store.layout import OWN
 
 
 def apply_permissions(tree: Path, settings: Settings, others: Collection[str] = ()) -> None:
-    """All may read what the umask allows, but for the files of `others`. bt's own directory stays writable."""
+    """Set a tree's group and modes by the settings and the umask.
+
+    The paths in `others` are left alone, and bt's own directory stays writable.
+    """
     os.umask(umask := os.umask(0o077))
     group = grp.getgrnam(settings.group).gr_gid if settings.group else -1
     allowed = 0o777 & ~umask & (0o770 if settings.group else 0o777)

@@ -13,12 +13,12 @@ from buildtool.store.layout import OWN
 
 
 class Receipt(Stored):
-    """What format 1 lacks is None or empty here, and means that it is not known."""
+    """The record of one install. A field that format 1 lacks is None or empty, which means unknown."""
 
     FORMAT = 2
 
     id: str
-    """Unique to one transaction, which knows its own work by it."""
+    """The id of the transaction that wrote it, by which that transaction recognises its own tree."""
     module: str
     version: str
     versionsuffix: str
@@ -30,7 +30,7 @@ class Receipt(Stored):
     hostname: str
     os: str
     cpu_target: str
-    """The least CPU that runs it, as archspec names it."""
+    """The oldest CPU microarchitecture that can run it, as archspec names it."""
     installed_at: str
     seconds: float
     bt_version: str
@@ -41,14 +41,14 @@ class Receipt(Stored):
     key: str = ""
     """Its key in a binary cache; empty if it was not built in one go."""
     extensions: tuple[str, ...] = ()
-    """The name of each, then a digest of its version and options."""
+    """One entry for each extension: its name, then a digest of its version and options."""
     inputs: dict[str, str] | None = None
     """Format 1's digest of each parameter, in an install that has no fingerprint."""
     fingerprint: Fingerprint | None = None
     build: str = ""
     """The id of the build that made the files, where that is not `id`: a restore and `--skip` keep it."""
     built_at: str = ""
-    """When that was, where it is not `installed_at`."""
+    """When the files were built, if that differs from `installed_at`."""
     recipe: str = ""
     """The path of the file that it was built from."""
     parts: tuple[str, ...] | None = None
@@ -60,9 +60,9 @@ class Receipt(Stored):
     host_libraries: tuple[str, ...] = ()
     """The libraries that its binaries find outside any install."""
     adopted: bool = False
-    """Whether the prefix held a package before bt took it on, so that the files which bt did not list are that."""
+    """Whether bt adopted an existing prefix. The files that the manifest lacks are then the package itself."""
     replaced: str = ""
-    """The role in the name of the tree that this install replaced; empty for a first install."""
+    """The suffix of the hidden directory that keeps the replaced install, such as 'old'. Empty for a first install."""
     group: str = ""
     """The id that it shares with the installs that were rebuilt in one transaction with it."""
 

@@ -23,7 +23,7 @@ def open_transaction(layout: Layout, module: str) -> Transaction | None:
 
 
 def holder_of(layout: Layout, module: str) -> str:
-    """Who has its lock, as the end of a sentence about the package."""
+    """Who holds a package's lock, worded to follow the package's name in a message."""
     if (lock := layout.easybuild_lock(module)).exists():
         return f"is locked by EasyBuild; if no eb is running, remove {lock}"
     with contextlib.suppress(Damaged, TooNew):
@@ -35,7 +35,10 @@ def holder_of(layout: Layout, module: str) -> str:
 
 
 def recover(layout: Layout, module: str) -> list[str]:
-    """Settle what a dead process left of a package, whose exclusive lock the caller holds. Gives what to tell."""
+    """Finish or undo a dead process's transaction, and return notes for the user.
+
+    The caller holds the package's exclusive lock.
+    """
     try:
         transaction = open_transaction(layout, module)
     except Damaged:
@@ -46,7 +49,10 @@ def recover(layout: Layout, module: str) -> list[str]:
 
 
 def _recover_without_journal(layout: Layout, module: str) -> list[str]:
-    """What the transaction was is not known, so nothing is deleted. A tree with a receipt is whole."""
+    """Recover from a damaged journal.
+
+    The transaction is unknown, so nothing is deleted; a tree with a receipt counts as complete.
+    """
     directory, aside = layout.directory(module), layout.beside(module, "aside")
     notes = ["its journal was damaged, and is removed; 'bt verify' checks the install"]
 
@@ -63,7 +69,10 @@ def _recover_without_journal(layout: Layout, module: str) -> list[str]:
 
 
 def settle_group(layout: Layout, group: str, modules: Iterable[str], *, commit: bool) -> list[tuple[str, str]]:
-    """Finish all its transactions, or undo all. The caller holds their locks. Gives what to tell of which module."""
+    """Finish all transactions of a group, or undo all, and return (module, note) pairs.
+
+    The caller holds their locks.
+    """
     transactions = [each for module in modules if (each := open_transaction(layout, module))]
     try:
         if commit:
@@ -92,7 +101,10 @@ def recover_all(layout: Layout) -> Iterator[str]:
 
 
 def _drop_spent_marks(layout: Layout) -> None:
-    """All the journals of a group are written before its mark, so a mark that none names will never be needed."""
+    """Delete the commit marks that no journal names.
+
+    A group's journals are written before its mark, so none can follow.
+    """
     for mark in list(layout.journals.glob("*.commit")):
         with contextlib.suppress(OSError):
             if not any(mark.stem.encode() in journal.read_bytes() for journal in layout.journals.glob("*.json")):

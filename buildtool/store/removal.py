@@ -43,7 +43,10 @@ def _is_mine(path: Path) -> bool:
 
 
 def remove_install(layout: Layout, module: str, spare_role: str) -> list[str]:
-    """Its module goes first and its prefix in one step, so that nobody loads a part of it. Gives what to tell."""
+    """Remove an install, and return notes for the user.
+
+    The module file goes first and the prefix in one rename, so that nobody loads half an install.
+    """
     directory, gone = layout.directory(module), layout.beside(module, "gone")
     notes = _remove_modules(layout, module)
     if (directory / OWN).exists() and not gone.exists():

@@ -16,12 +16,12 @@ from buildtool.store.receipt import read_receipt, receipt_path
 
 FIRST_ROLE = "old"
 REPLACED = f"{OWN}/replaced.json"
-"""In a tree: what it replaced."""
+"""The path, within a prefix, of the record of the install that it replaced."""
 _KEPT = re.compile(r"\.(.+)\.old(-[0-9a-f]{8})?")
 
 
 class Replaced(Stored):
-    """What a rollback needs beside the tree."""
+    """What a rollback needs besides the kept tree: the replaced install's build id and module files."""
 
     FORMAT = 1
 
@@ -32,12 +32,12 @@ class Replaced(Stored):
 
 
 def own_role(transaction_id: str) -> str:
-    """A role that no other tree has."""
+    """A unique suffix for the name of a kept tree."""
     return f"{FIRST_ROLE}-{transaction_id[:8]}"
 
 
 def set_aside(tree: Path, kept: Path, successor: Path | None = None) -> list[str]:
-    """Keep a tree that has left its prefix, and hand on what others added to it. Gives what the user must be told."""
+    """Rename a replaced tree to `kept`, move users' added files to `successor`, and return notes for the user."""
     if not os.listdir(tree):
         tree.rmdir()
         return []
@@ -55,7 +55,7 @@ def set_aside(tree: Path, kept: Path, successor: Path | None = None) -> list[str
 
 
 def set_aside_unless_empty(tree: Path, kept: Path, successor: Path | None = None) -> list[str]:
-    """For a tree that may be half made, or absent."""
+    """Call `set_aside` on a tree that may be half made or absent. One that has no files is removed."""
     if not receipt_path(tree).exists():
         remove_empty_folders(tree)
     return set_aside(tree, kept, successor) if tree.exists() else []
@@ -83,7 +83,7 @@ def predecessor(layout: Layout, install: Install) -> Install | None:
     tree = layout.beside(install.module, receipt.replaced or FIRST_ROLE)
     if not tree.is_dir() or tree == install.prefix or (kept := kept_install(install.module, tree)).unreadable:
         return None
-    if not replaced:  # A rebuild with a receipt of format 1 left no word of it.
+    if not replaced:  # A rebuild with a receipt of format 1 did not record what it replaced.
         return kept if kept.receipt else None
     was_an_install = kept.receipt or replaced.publication.files or replaced.publication.alias
     return kept if was_an_install and kept.build_id == replaced.build_id else None

@@ -36,7 +36,7 @@ class Journal(Stored):
     FORMAT = 2
 
     id: str
-    """That of the new receipt. In a rollback, that of the receipt that leaves."""
+    """The id of the new receipt or, in a rollback, of the receipt that is being replaced."""
     module: str
     moduleclass: str
     replaces: bool
@@ -50,13 +50,19 @@ class Journal(Stored):
     """In a rollback, the role of the tree that comes back."""
     group: str = ""
     foreign_modules: tuple[str, ...] = ()
-    """Digests of the module files of others that were there at the start. Another one means another's install."""
+    """Digests of the module files not by bt that existed at the start.
+
+    A new one means that another tool installed the package.
+    """
     publishes: Publication | None = None
-    """Without the texts, which are in drafts."""
+    """The module files and alias to publish. The files' texts are left out, since they are in the drafts."""
 
 
 class Transaction:
-    """The caller holds the package's exclusive lock. Methods that change files give what the user must be told."""
+    """One install, rollback or removal of a package.
+
+    The caller holds the package's exclusive lock. Methods that change files return notes for the user.
+    """
 
     def __init__(self, layout: Layout, journal: Journal) -> None:
         self._layout = layout._replace(
@@ -135,7 +141,10 @@ class Transaction:
         return self.settle()
 
     def settle(self, *, after_crash: bool = False) -> list[str]:
-        """`after_crash`, the prefix has been left alone for a while, and may hold what others have put there."""
+        """Finish the transaction if it is committed, and undo it otherwise.
+
+        With `after_crash`, the prefix has been unattended, and may hold files that others have put there.
+        """
         if self.journal.removes:
             notes = remove_install(self._layout, self.journal.module, own_role(self.journal.id))
         elif not self._is_committed():
@@ -154,7 +163,7 @@ class Transaction:
         self.journal.write(self._layout.journal(self.journal.module))
 
     def _clear_stale_trees(self) -> list[str]:
-        """Without its journal, a stage or a tree that was moved aside would be taken for this transaction's."""
+        """Set aside staged or moved trees whose journal is gone, which would be taken for this transaction's."""
         return [note for tree in (self.stage, self._aside) for note in set_aside_unless_empty(tree, self._new_name())]
 
     def _prepare_modules(self, publication: Publication) -> None:
@@ -210,7 +219,8 @@ class Transaction:
         """Take the new tree out of the prefix."""
         if after_crash and self._was_installed_by_another():
             return ["someone has installed it by other means since, and that install stays"]
-        if after_crash or self._is_new(self.directory):  # A whole one was in use while its group was being built.
+        # A complete tree may have been used while its group was being built.
+        if after_crash or self._is_new(self.directory):
             successor = self._aside if self._aside.exists() else None
             return set_aside_unless_empty(self.directory, self._new_name(), successor)
         self._discard(self.directory)

@@ -97,7 +97,7 @@ class ModuleFile(NamedTuple):
         )
 
     def publish(self) -> list[str]:
-        """Gives what the user must be told."""
+        """Write the module file, and return warnings for the user."""
         from buildtool.store.modules.publication import ModuleFiles
 
         files, publication = ModuleFiles(self.layout, self.recipe.module), self.render()
@@ -112,7 +112,7 @@ class ModuleFile(NamedTuple):
 
     @property
     def _stamp(self) -> str:
-        """The last line. It is missing from a file that is cut short, or that no longer fits the recipe."""
+        """The stamp in the file's last line. A file without it is truncated, or no longer fits the recipe."""
         return f"{SIGNATURE} ({digest(self._stamped)})"
 
     @property

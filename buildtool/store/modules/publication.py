@@ -31,7 +31,7 @@ def sealed(text: str) -> str:
 
 
 class ModuleFiles:
-    """The module files of one package. Each method that may keep a file aside gives what the user must be told."""
+    """The module files of one package. A method that may save a copy of an edited file returns notes for the user."""
 
     def __init__(self, layout: Layout, module: str) -> None:
         self._layout, self._module = layout, module
@@ -55,7 +55,7 @@ class ModuleFiles:
             self._draft(syntax).unlink(missing_ok=True)
 
     def publish(self, publication: Publication, moduleclass: str) -> list[str]:
-        """Rename the drafts. It can be cut short and done again."""
+        """Rename the drafts into place. This is safe to repeat after an interruption."""
         notes = []
         for syntax, path in self._paths.items():
             if (draft := self._draft(syntax)).exists():
@@ -70,7 +70,10 @@ class ModuleFiles:
         return self.remove(self._paths[syntax]) if self._paths[syntax].is_file() else []
 
     def withdraw_dead(self) -> list[str]:
-        """A module that outlived its prefix would load an install that is half made. One for another place stays."""
+        """Remove the module files that point at this prefix, so that nobody loads a half-made install.
+
+        One that points elsewhere stays.
+        """
         dead = [syntax for syntax, text in self.read().files.items() if f"software/{self._module}" in text]
         return [note for syntax in dead for note in self.withdraw(syntax)]
 
