@@ -15,7 +15,7 @@ class CodeIdentity:
         self._code_of_block: dict[type[EasyBlock], str] = {}
 
     def of(self, recipe: Recipe) -> dict[str, str]:
-        """What identifies the code that builds it, under the words that a message has for each piece."""
+        """The revision or digest of a recipe's easyblocks and of the hooks, by the names that messages use."""
         code = {"the hooks": self._code_of_hooks}
         for block in self._registry.blocks_of(recipe):
             if block not in self._code_of_block:
@@ -24,7 +24,7 @@ class CodeIdentity:
         return code
 
     def _identify(self, block: type[EasyBlock]) -> str:
-        """The revisions of its classes that ship, and the content of the others."""
+        """The summed revisions of an easyblock's classes that ship with bt, and a digest of the site's classes."""
         classes = [each for each in block.__mro__ if each.__module__.partition(".")[0] not in sys.stdlib_module_names]
         shipped = [each for each in classes if each.__module__.partition(".")[0] in ("easyblocks", "buildtool")]
         revision = str(sum(vars(each).get("revision", 0) for each in shipped))
@@ -37,7 +37,10 @@ class CodeIdentity:
 
     @functools.cached_property
     def _code_of_hooks(self) -> str:
-        """What `on_parse` does shows in the parameters."""
+        """A digest of the hooks file.
+
+        It is empty if `on_parse` is the only hook, whose effect shows in the parameters.
+        """
         if not self._hooks:
             return ""
         from buildtool.build.site_code import digest_of_code

@@ -20,10 +20,12 @@ class Decided(NamedTuple):
 def decide(
     found: Mapping[str, Package], request: Request, dependents: Sequence[str], installs: InstallGraph
 ) -> Decided:
-    """`found` has the packages as they are, dependencies first. The `dependents` are built if they are outdated.
+    """Decide what to do with each package.
+
+    `found` lists them in their present state, dependencies first. The `dependents` are rebuilt if they are outdated.
 
     A rebuild makes what stands on it outdated, which may make that be rebuilt, and its build dependencies needed.
-    So the two questions are asked in turn, until the answers stay.
+    So what is needed and what is outdated are computed in turn, until neither changes.
     """
     renewable = set(dependents)
     packages = {module: _intended(package, request, module in renewable) for module, package in found.items()}
@@ -97,7 +99,10 @@ def _needed(packages: Mapping[str, Package], request: Request, renewable: set[st
 def _consequences(
     package: Package, renewed: set[str], packages: Mapping[str, Package], installs: InstallGraph
 ) -> list[Change]:
-    """How this run's builds will make an install outdated. A tool that was removed may come back without that."""
+    """The changes by which this run's rebuilds make an install outdated.
+
+    Installing a removed build dependency again is not one.
+    """
     if not (package.install and package.install.receipt):
         return []
     known = {change.what for change in package.changes}
@@ -106,7 +111,7 @@ def _consequences(
 
 
 def _spread_throwaway(packages: dict[str, Package]) -> None:
-    """What is built on a throwaway prefix would break when that is thrown away."""
+    """Make every build on top of a throwaway prefix a throwaway too, since it would break when that is removed."""
     on_throwaway: set[str] = set()
     for module, package in packages.items():
         if package.throwaway or on_throwaway.intersection(package.needs):

@@ -5,16 +5,16 @@ from buildtool.node.host import HostPackage
 
 
 class Keep(Frozen):
-    """Nothing is done: it is there, or it is not needed."""
+    """Do nothing: the package is installed, or is not needed."""
 
 
 class UseHost(Frozen):
     found: HostPackage | None = None
-    """None where the host has none, or nothing needs it."""
+    """The host's package. None if the host lacks it, or nothing needs it."""
 
 
 class Republish(Frozen):
-    """Its module file is written again."""
+    """Write the install's module file again."""
 
 
 class Adopt(Frozen):
@@ -27,11 +27,11 @@ class Extend(Frozen):
 
 class BuildWhole(Frozen):
     anew: bool = False
-    """A real build is asked for, so a binary cache will not do."""
+    """Whether it must really be built, and not restored from a binary cache."""
     reported: bool = False
-    """A report on it is asked for, so it is really built, whatever is installed by then."""
+    """Whether a test report is asked for, so that it is built even if it has been installed meanwhile."""
     throwaway: bool = False
-    """It goes into a prefix that ends with the run, and its install stays."""
+    """Whether it is built in a temporary prefix, which leaves the existing install alone."""
     resume: bool = False
 
 

@@ -36,7 +36,7 @@ class Fingerprints:
         )
 
     def to_compare(self, recipe: Recipe, prefix: Path, needs: Mapping[str, str], hosts: Iterable[str]) -> Fingerprint:
-        """All that an install is compared with. What cannot be known on this node is left out."""
+        """The fingerprint to compare an install with. What cannot be known on this node is left out."""
         settings = {"optarch": cpu_flags(recipe, self._settings.optarch)}
         if files_of(recipe):
             settings |= {"rpath": str(self._settings.rpath), "keep-env": self._kept_env}
@@ -59,7 +59,7 @@ class Fingerprints:
         )
 
     def of_plan(self, plan: Plan) -> dict[str, Fingerprint]:
-        """The fingerprint of each package that a plan builds, but for the builds that it will stand on."""
+        """The fingerprint of each package that a plan builds, without `builds`, which is not known yet."""
         fingerprints: dict[str, Fingerprint] = {}
         keys: dict[str, str] = {}
         for module, package in plan.packages.items():
@@ -109,7 +109,10 @@ class Fingerprints:
 
     @functools.cached_property
     def _kept_env(self) -> str:
-        """A secret or a proxy lets a build reach something, and does not shape what it makes."""
+        """A digest of the keep-env variables.
+
+        Secrets and proxies are left out, since they do not affect what is built.
+        """
         if not self._settings.keep_env:
             return ""
         from buildtool.base.redaction import is_secret_name
@@ -120,12 +123,15 @@ class Fingerprints:
 
 
 def key_of(package: Package, fingerprint: Fingerprint) -> str:
-    """Its key in a binary cache; none unless it is built in one go, since a resumed tree may have been edited."""
+    """A package's binary cache key.
+
+    It is empty unless the package is built in one go, since a resumed tree may have been edited.
+    """
     return fingerprint.key if package.whole_build and not package.resumes else ""
 
 
 def files_beside(recipe: Recipe, collections: Sequence[Path]) -> Iterator[tuple[Source, str]]:
-    """Each of its files and, for a patch that is kept with the recipes, the checksum that it has now."""
+    """Yield each file of a recipe with its present checksum if it is a patch kept with the recipes, or else ''."""
     patches: Collection[Source] = set(patches_of(recipe))
     for source in files_of(recipe):
         beside = source in patches and beside_recipe(source, recipe.path, collections)

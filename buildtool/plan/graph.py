@@ -28,7 +28,7 @@ class InstallGraph:
         return marked_modules(self.layout)
 
     def runs_with(self, module: str) -> Sequence[str]:
-        """What it needs to run: the modules that it loads, and those that its files link to."""
+        """The run-time dependencies of an install: the modules that it loads, and those that its files link to."""
         if not (install := self.find(module)):
             return ()
         if receipt := install.receipt:
@@ -39,7 +39,10 @@ class InstallGraph:
         return sorted(each for each in words if re.fullmatch(r"\w[^/]*/\w[^/]*", each) and self.find(each))
 
     def stood_on(self, module: str) -> Iterable[str]:
-        """All that its build had loaded. Without a fingerprint, that is taken from what is installed now."""
+        """The modules that were loaded when an install was built.
+
+        Without a fingerprint, they are inferred from what is installed now.
+        """
         install = self.find(module)
         if install and install.receipt and install.receipt.fingerprint:
             return (*install.receipt.fingerprint.builds, *self.runs_with(module))
@@ -52,9 +55,9 @@ class InstallGraph:
         return list(dict.fromkeys((*users, *others)))
 
     def dependents_of(self, modules: Iterable[str], *, with_each_other: bool = False) -> list[str]:
-        """The installs that stand on any of these, through others too. Each comes after those that it stands on.
+        """The installs that were built with any of `modules`, directly or not, dependencies first.
 
-        The modules themselves are left out, or `with_each_other`, only those that stand on none of the others.
+        The `modules` themselves are left out, unless `with_each_other` is set and they were built with one another.
         """
         starts, users = dict.fromkeys(modules), self._built_on
         reached = reversed(closure((user for module in starts for user in users(module)), users))
@@ -70,7 +73,7 @@ class InstallGraph:
         return reversed_edges(self.all, self.built_with)
 
     def built_with(self, module: str) -> Iterable[str]:
-        """What it needs to run, and what its build needed."""
+        """The run-time and build dependencies of an install."""
         install = self.find(module)
         if not (install and (receipt := install.receipt)):
             return self.runs_with(module)

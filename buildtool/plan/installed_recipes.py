@@ -11,7 +11,7 @@ from buildtool.store.layout import OWN
 
 
 def current_recipe(catalog: Catalog, install: Install) -> Recipe | None:
-    """Its recipe as that is now: the file that it was built from, or else the one on the search path."""
+    """An install's recipe as it is now: the file that it was built from, or else the one on the search path."""
     recorded = install.receipt.recipe if install.receipt else ""
     # A file that has been given another version since is no longer this one's recipe.
     if os.path.isfile(recorded) and (recipe := catalog.read(Path(recorded))).module == install.module:
@@ -21,7 +21,7 @@ def current_recipe(catalog: Catalog, install: Install) -> Recipe | None:
 
 
 def recipe_to_build(catalog: Catalog, install: Install) -> Recipe:
-    """Its current recipe, or else the copy in its prefix."""
+    """An install's current recipe, or else the copy in its prefix."""
     if recipe := current_recipe(catalog, install):
         return recipe
     return kept_recipe(catalog, install)

@@ -16,11 +16,11 @@ from buildtool.store.receipt import Receipt
 
 PREFIX = "prefix"
 UNRESOLVED = "unresolved"
-"""In place of the key of a dependency that has neither a recipe nor an install, so that its module is a guess."""
+"""The placeholder key of a dependency that has neither a recipe nor an install, so that its module is a guess."""
 
 
 def changes_of_its_own(receipt: Receipt, recipe: Recipe, now: Fingerprint) -> Iterator[Change]:
-    """The changes of its recipe, its easyblock, the settings and the host."""
+    """The changes in an install's recipe, easyblocks, settings and host packages since it was built."""
     before, parameters = receipt.parameters, now.parameters if receipt.fingerprint else format_1_digests(recipe)
     changed = [name for name in sorted({*before, *parameters}) if before.get(name) != parameters.get(name)]
     yield from map(Change, changed)
@@ -38,7 +38,7 @@ def changes_of_its_own(receipt: Receipt, recipe: Recipe, now: Fingerprint) -> It
 
 
 def changes_below(install: Install, installs: InstallGraph) -> Iterator[Change]:
-    """The changes that show without a recipe: where it is, and the builds that it stood on."""
+    """The changes that need no recipe to find: a moved prefix, and dependencies that were replaced or removed."""
     if install.moved_from:
         yield Change(PREFIX, f"it was built for {install.moved_from}")
     if not (receipt := install.receipt):
@@ -61,13 +61,16 @@ def stood_on_this_build(receipt: Receipt, dependency: Install) -> bool:
             dependency.build_id,
             None,
         )
-    # Format 1 has only its time. What was adopted, and so has no time of building, was there before.
+    # Format 1 has no build ids, so times are compared. An adopted dependency, which has no build time, counts as older.
     built = dependency.receipt
     return not (built and (built.seconds or built.key) and built.installed_at > receipt.installed_at)
 
 
 def _matters(receipt: Receipt, dependency: Install, installs: InstallGraph) -> bool:
-    """A tool that was only needed for building may be removed, and installed again as it was."""
+    """Whether another build of a dependency makes the install outdated.
+
+    A build-only dependency that was removed and installed again unchanged does not.
+    """
     if not dependency.receipt or _is_a_rebuild(dependency.receipt, installs):
         return True
     key_then = receipt.fingerprint.needs.get(dependency.module) if receipt.fingerprint else None
@@ -87,7 +90,10 @@ def _differing(then: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 
 def _other_needs(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Change]:
-    """With the same recipe, these differ by filter-deps, use-host, or a recipe for another toolchain."""
+    """The changes in an unchanged recipe's dependencies.
+
+    They come from filter-deps, use-host, or a recipe for another toolchain.
+    """
     before, after = ({module.partition("/")[0]: module for module in each} for each in (then, now))
     for name in dict.fromkeys((*before, *after)):
         old, new = before.get(name), after.get(name)

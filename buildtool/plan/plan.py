@@ -26,9 +26,9 @@ class Change(NamedTuple):
     what: str
     """A parameter, a file, a setting or a package."""
     words: str = ""
-    """The reason as a clause, where it is more than that `what` changed."""
+    """The reason as a clause. Empty if "`what` changed" says it all."""
     by_settings: bool = False
-    """Whether it comes from the options of this command, which may just lack those that it was built with."""
+    """Whether the change comes from this command's options, which may simply lack those of the original build."""
 
 
 def in_words(changes: Sequence[Change]) -> str:
@@ -42,7 +42,7 @@ def in_words(changes: Sequence[Change]) -> str:
 class Package(Frozen):
     module: str
     recipe: Recipe | None
-    """None for one that is installed, or not to be had, without a recipe that can be read."""
+    """Its recipe. None if no recipe can be found or read, or the package comes from the host."""
     path: Path | None
     named: bool
     state: State
@@ -111,7 +111,7 @@ class Package(Frozen):
 
 class Plan(NamedTuple):
     packages: dict[str, Package]
-    """By module, dependencies first."""
+    """The packages by module, dependencies first."""
     layout: Layout
     installs: InstallGraph
     together: frozenset[str] = frozenset()
@@ -137,7 +137,7 @@ class Plan(NamedTuple):
         return package.needs if package and package.action == "build" else self.runs_with(module)
 
     def only(self, module: str) -> "Plan":
-        """The plan of a Slurm job that has this one package, and finds the others done."""
+        """The plan for a Slurm job that builds only `module`, and takes the other packages as done."""
         packages = {}
         for name, package in self.packages.items():
             if name != module:

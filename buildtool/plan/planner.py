@@ -85,7 +85,7 @@ class Planner:
         }
 
     def _further_dependents(self, packages: Mapping[str, Package], known: Collection[str]) -> dict[str, Recipe]:
-        """For --rebuild-dependents: what bt has installed on the named packages, and on those that are replaced."""
+        """The recipes that --rebuild-dependents adds: bt's installs that depend on a named or replaced package."""
         if not self._request.rebuild_dependents:
             return {}
         from buildtool.plan.installed_recipes import recipe_to_build
@@ -188,7 +188,10 @@ class Planner:
 
 
 def _together(plan: Plan) -> frozenset[str]:
-    """All that is replaced, and what is newly built on that. Other new packages can stay whatever becomes of those."""
+    """The packages to install in one transaction: those that are replaced, and new ones built on them.
+
+    Other new packages can stay even if that transaction fails.
+    """
     building: Sequence[str] = [module for module, package in plan.packages.items() if package.action == "build"]
     members: set[str] = set()
     for module, below in nearest_among(building, plan.built_on).items():

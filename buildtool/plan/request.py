@@ -28,6 +28,6 @@ class BuildOptions(Frozen):
 class Request(BuildOptions):
     recipes: Sequence[Recipe] = ()
     known: Sequence[Recipe] = ()
-    """Those that earlier entries of an easystack install."""
+    """The recipes that earlier entries of an easystack install."""
     failed_builds: Container[str] = ()
-    """The modules that have one, which `resume` may go on from."""
+    """The modules that have a failed build, which `resume` may continue."""

@@ -1,4 +1,4 @@
-"""From the named recipes to all that they need, dependencies first."""
+"""Resolve the named recipes into all the packages that they need, dependencies first."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -63,7 +63,11 @@ class Resolver:
         self._given = {recipe.module: recipe for recipe in known} | self._named
 
     def module_of(self, dependency: Dependency, parent: Recipe) -> str:
-        """An unpinned dependency takes the highest toolchain of its parent's hierarchy that it can be had for."""
+        """The module of a dependency.
+
+        Unless it names a toolchain, it takes the highest one in its parent's hierarchy for which it has a recipe, or
+        else an install.
+        """
         if dependency.toolchain or dependency.external:
             return dependency.module(dependency.toolchain or SYSTEM)
         modules = [dependency.module(toolchain) for toolchain in self._hierarchies.of(parent)]
@@ -79,7 +83,8 @@ class Resolver:
 
         hierarchy = self._hierarchies.of(parent)
         if dependency.name == "binutils" and (core := self._find(str(hierarchy[-1]), parent)):
-            for own in self._catalog.read(core).builddependencies:  # A compiler needs those of its own time.
+            # A compiler needs the binutils of its own generation.
+            for own in self._catalog.read(core).builddependencies:
                 if own.name == "binutils" and self._find(module := own.module(hierarchy[-1]), parent):
                     return module
         if not (path := self._find(self.module_of(dependency, original), original)):
@@ -90,7 +95,7 @@ class Resolver:
         return self._given.setdefault(recipe.module, recipe).module
 
     def resolve(self) -> dict[str, Resolved]:
-        """A depth-first walk with a stack of its own, so that no chain is too deep."""
+        """Resolve all packages, dependencies first. The walk has its own stack, so that no chain is too deep."""
         done: dict[str, Resolved] = {}
         for root in self._named.values():
             if root.module in done:
@@ -177,7 +182,10 @@ class Resolver:
 
 
 def _matches(dependency: Dependency, specification: str) -> bool:
-    """NAME, NAME=VERSION, or NAME=[LOW:HIGH], where a bracket that faces away leaves its end out."""
+    """Whether a dependency matches NAME, NAME=VERSION or NAME=[LOW:HIGH].
+
+    A bracket that faces away excludes its end.
+    """
     name, _, versions = specification.partition("=")
     if name != dependency.name or ":" not in versions:
         return name == dependency.name and versions in ("", dependency.version)

@@ -10,7 +10,10 @@ _NAMED = 10
 
 
 def unloadable(installs: InstallGraph, module: str, old: Path, new: Path, exempt: Collection[str]) -> list[str]:
-    """A line for each, up to a few. Nearly always nothing is lost, and then no other install is looked at."""
+    """A message line for each dependent that `new` would break, up to a limit.
+
+    Dependents are read only if `new` lacks a library or a symbol that `old` has.
+    """
     if not (losses := losses_between(old, new, installs.layout.prefix(module))):
         return []
     lines: list[str] = []

@@ -1,4 +1,4 @@
-"""Whether a package can be put where it is to go."""
+"""Checks that a package's prefix is free, and that the user can write to every folder that its build needs."""
 
 import functools
 import os

@@ -18,7 +18,7 @@ from buildtool.store.installs import Install
 from buildtool.store.receipt import Receipt, extension_entry
 
 _SEARCH_PATHS = {"Python": "PYTHONPATH", "Perl": "PERL5LIB", "R": "R_LIBS_SITE"}
-"""The variable through which each language is given packages, which are for one version of it."""
+"""The search path variable of each language whose packages work with only one version of it."""
 
 
 class InstallChecks:
@@ -98,7 +98,7 @@ class InstallChecks:
 
     @cached_property
     def _for_a_host_language(self) -> list[tuple[str, str, str]]:
-        """Each install that stays, with the host's language that it has packages for, and that one's short version."""
+        """(module, language, MAJOR.MINOR) for each kept install that has packages for the host's Python, Perl or R."""
         return [
             (module, host.name, ".".join(host.version.split(".")[:2]))
             for module, package in self._plan.packages.items()

@@ -42,7 +42,7 @@ class NodeChecks:
         return gcc.version if gcc else "0"
 
     def fitted(self, package: Package, packages: Mapping[str, Package]) -> Package:
-        """A package that is to be built, with its compute capabilities, and all that keeps it from this node."""
+        """The package with its compute capabilities filled in, and with the problems of building it on this node."""
         recipe = package.recipe
         assert recipe
         cuda = next((packages[each] for each in package.needs if each.startswith("CUDA/")), None)

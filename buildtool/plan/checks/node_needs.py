@@ -10,7 +10,7 @@ from buildtool.recipes.versions import version_key
 
 
 def unmet(needs: Mapping[str, Any], node: Node) -> Iterator[tuple[str, str]]:
-    """Each key that the node falls short of, and how."""
+    """Yield each key of `needs` that the node does not meet, with a message."""
     least = needs.get("compute_capability")
     gpus = [gpu for gpu in node.gpus if gpu.vendor == "NVIDIA"] if least else node.gpus
     if len(gpus) < (wanted := needs.get("gpus", 1 if least else 0)):
