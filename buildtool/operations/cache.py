@@ -24,7 +24,10 @@ def cache_directories(workspace: Workspace, named: str | None) -> list[Path]:
 def push_installs(
     workspace: Workspace, named: Sequence[str], cache: Path, observer: Observer, *, force: bool = False
 ) -> dict[str, Verdict]:
-    """These and all that they were built with. All are checked first: what stands on an altered one is in doubt too."""
+    """Push the named installs, and all that they were built with, to a binary cache.
+
+    All are checked before any is pushed, since what was built on an altered install is in doubt too.
+    """
     layout, key = workspace.layout, workspace.settings.cache_signing_key
     modules = closure(named, InstallGraph(layout).built_with)[::-1]
     verdicts: dict[str, Verdict] = {}

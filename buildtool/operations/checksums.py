@@ -22,7 +22,10 @@ from buildtool.sources.pinning import pin_wheels
 
 
 def write_checksums(workspace: Workspace, recipe: Recipe, observer: Observer, *, force: bool = False) -> dict[str, str]:
-    """Gives those that it wrote, by file name. Only with `force` does it replace one that differs."""
+    """Write the missing checksums into a recipe, and return them by file name.
+
+    A checksum that differs is replaced only with `force`.
+    """
     if parameters := wheel_parameters(recipe):
         listed, requirements = parameters
         return _pin(workspace, recipe, recipe[requirements]) if force or not recipe.values.get(listed) else {}
@@ -44,7 +47,7 @@ def _pin(workspace: Workspace, recipe: Recipe, requirements: list[str]) -> dict[
 
 @contextlib.contextmanager
 def _draft(recipe: Recipe, edit: Callable[[bytes], bytes]) -> Iterator[RecipeFile]:
-    """The edited text, to be read back before it takes the file's place."""
+    """Yield the edited recipe for checking. It replaces the file if the block raises nothing."""
     path = Path(recipe.path).resolve()
     with draft_of(path) as draft:
         draft.write_bytes(edit(path.read_bytes()))

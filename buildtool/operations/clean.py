@@ -25,13 +25,13 @@ _OF_A_RUN = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{4}\b")
 class Cleaned(NamedTuple):
     path: Path
     size: int
-    """The bytes that went."""
+    """The number of bytes freed."""
     stays: str = ""
     """Why it is still there, whole or in part."""
 
 
 def clean(workspace: Workspace, days: float | None) -> Iterator[Cleaned]:
-    """With `days`, only what is older, and logs and records too."""
+    """Remove replaced installs and failed builds. With `days`, remove only older ones, and old logs and records too."""
     settings, layout = workspace.settings, workspace.layout
     before = float("inf") if days is None else time.time() - days * 86400
     yield from _replaced_trees(layout, before)
@@ -61,7 +61,7 @@ def _clean_tree(tree: Path) -> Cleaned:
 
 
 def _build_directories(settings: Settings, before: float) -> Iterator[Cleaned]:
-    """The build path may be shared, as /tmp is: only what is this user's, has bt's mark and is idle goes."""
+    """Remove this user's idle build directories that have bt's mark. The build path may be shared, as /tmp is."""
     for path in sorted(settings.buildpath.glob("*")):
         is_own = not path.is_symlink() and path.lstat().st_uid == os.geteuid() and os.path.isfile(path / MARK)
         if is_own and _is_older(path, before):
@@ -71,7 +71,7 @@ def _build_directories(settings: Settings, before: float) -> Iterator[Cleaned]:
 
 
 def _logs(settings: Settings, layout: Layout, before: float) -> Iterator[Cleaned]:
-    """An install has the log of its own build in its prefix."""
+    """Remove old logs. An install keeps the log of its own build in its prefix."""
     for folder in sorted(settings.logs.glob("*/*/")):
         old = [log for log in sorted(folder.glob("*.log")) if _OF_A_RUN.match(log.name) and _is_older(log, before)]
         with Locks(layout, writing=False) as locks:

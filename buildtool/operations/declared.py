@@ -1,4 +1,4 @@
-"""What the user declares beats what is detected. Where the two differ, that is said once."""
+"""Notices for the declared job slots, CPU target and GPUs that differ from what is detected on this node."""
 
 from collections.abc import Iterator
 

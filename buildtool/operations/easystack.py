@@ -29,7 +29,7 @@ class _Group(NamedTuple):
 def read_easystack(
     workspace: Workspace, request: InstallRequest, name: str, observer: Observer
 ) -> list[tuple[Workspace, InstallRequest]]:
-    """For each group of entries, the workspace and the request with the group's options over them."""
+    """Read an easystack into a workspace and a request for each group of entries, with the group's options applied."""
     paths = [Path(name), *(each / name for each in collections_of(workspace.settings.robot_paths))]
     asked = []
     for options, listed_at in _groups(next(filter(Path.is_file, paths), paths[0])):

@@ -12,7 +12,7 @@ class FailedBuild(NamedTuple):
     module: str
     directory: Path
     point: Point | None
-    """Where it failed. One that was killed had no time to say, and gives the start of its last step."""
+    """Where the build failed. For a build that was killed, it is the start of its last step."""
 
 
 def failed_builds(workspace: Workspace) -> dict[str, FailedBuild]:

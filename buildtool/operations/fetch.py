@@ -9,11 +9,11 @@ from buildtool.operations.stages import Stage
 from buildtool.reports.record import Record
 
 _STOPPING = ("cycle", "dependency", "recipe", "checksum", "patch")
-"""The other problems concern the node that builds, which need not be this one."""
+"""The kinds of problem that stop a fetch. The others concern the build node, which need not be this one."""
 
 
 def fetch(stages: Sequence[Stage], observer: Observer) -> Iterator[Record]:
-    """A record for each stage. Whoever names an installed package wants its sources, too."""
+    """Fetch the sources, and yield a record for each stage. A named package is fetched even if it is installed."""
     plans = [plan(stage._replace(request=stage.request.replace(rebuild=True))) for stage in stages]
     refuse([each for planned in plans for each in planned.problems if each.kind in _STOPPING], "nothing was fetched")
     for stage, planned in zip(stages, plans, strict=True):

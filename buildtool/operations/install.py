@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def install(workspace: Workspace, request: InstallRequest, observer: Observer) -> "Record":
-    """It raises UsageError if the plan cannot be built. A build that fails is in the record."""
+    """Plan and run an install.
+
+    Raises UsageError if the plan cannot be built; a failed build is reported in the record.
+    """
     stage = read_stage(workspace, request, observer)
     planned = plan(stage)
     refuse(planned.problems, "nothing was built")

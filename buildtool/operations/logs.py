@@ -13,7 +13,7 @@ from buildtool.store.layout import OWN
 
 
 def find_log(workspace: Workspace, name: str | None) -> tuple[str, Path]:
-    """The module and its log. Without a name, the newest of all."""
+    """The module that a name means, and its last log. Without a name, the newest log of any package."""
     if name is not None:
         logs = _newest_logs(workspace, partial(modules_meant_by, query=as_name(workspace, name)))
         logs = logs or _newest_logs(workspace, list_modules)  # For a near match.
@@ -26,7 +26,7 @@ def find_log(workspace: Workspace, name: str | None) -> tuple[str, Path]:
 
 
 def _newest_logs(workspace: Workspace, modules_in: Callable[[Path], list[str]]) -> dict[str, Path]:
-    """For each package, the log of this prefix's last run, or else the one that came with the install."""
+    """The newest log of each package: that of its last run in this prefix, or else the one kept in its install."""
     layout = workspace.layout
     kept = {module: layout.prefix(module) / OWN / "build.log" for module in modules_in(layout.software)}
     logs = {module: path for module, path in kept.items() if path.is_file()}

@@ -1,4 +1,4 @@
-"""Which installs the names that users type mean."""
+"""Find the installs that the names on a command line refer to."""
 
 import os
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def choose(workspace: Workspace, query: str, known: Iterable[Candidate], lack: s
 
 
 def named_installs(workspace: Workspace, names: Iterable[str]) -> list[str]:
-    """Each name means the newest match. Without names, all installs are meant."""
+    """The newest installed match for each name, or all installs if there are no names."""
 
     def chosen(query: str) -> str:
         if match := best_match(wanted := as_name(workspace, query), candidates(workspace.layout, wanted)):
@@ -33,7 +33,7 @@ def named_installs(workspace: Workspace, names: Iterable[str]) -> list[str]:
 
 
 def exactly_named(workspace: Workspace, query: str) -> str:
-    """An install to change. A name does not mean the nearest or the newest, as it is where nothing is lost."""
+    """The one install that a name means, for commands that change it. An ambiguous name is an error."""
     layout, wanted = workspace.layout, as_name(workspace, query)
     installed = [each.module for each in list_installs(layout, modules_meant_by(layout.software, wanted))]
     word = wanted.lower().removesuffix(".eb").replace("/", "-")
@@ -47,5 +47,5 @@ def exactly_named(workspace: Workspace, query: str) -> str:
 
 
 def as_name(workspace: Workspace, query: str) -> str:
-    """The path of a recipe stands for its module."""
+    """The module of the recipe if `query` is a recipe's path, or else `query` itself."""
     return workspace.catalog.read(Path(query)).module if query.endswith(".eb") and os.path.isfile(query) else query

@@ -1,4 +1,4 @@
-"""Find every install that has some software in it or under it, as when that has a vulnerability."""
+"""Find every install that contains or depends on some software, for example after a security advisory."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,7 +22,7 @@ class Wanted:
             raise UsageError("--needs takes a name, as in: bt list --needs OpenSSL")
 
     def matches(self, name: str, version: str) -> bool:
-        """A version that is not known may be the one."""
+        """Whether a package matches the query. An unknown version counts as a match."""
         name = _plain(name)
         return any(
             name == wanted
@@ -34,18 +34,18 @@ class Wanted:
         return self.matches(*module.partition("/")[::2])
 
     def may_be_in(self, text: str) -> bool:
-        """A quick look that spares most installs the slow one."""
+        """Whether a wanted name occurs in the text. This cheap test spares most installs the exact one."""
         text = _plain(text)
         return any(name in text for name, _ in self._readings)
 
 
 def _plain(name: str) -> str:
-    """Python's packages are spelt with any of these."""
+    """The name in lower case, with '_' and '.' as '-', since Python packages are spelt with any of them."""
     return name.lower().replace("_", "-").replace(".", "-")
 
 
 def who_needs(workspace: Workspace, installs: InstallGraph, query: str) -> dict[str, str]:
-    """Each such install with the reason, after those that it stands on."""
+    """The installs that contain or depend on the queried software, each with the reason."""
     wanted = Wanted(query)
     holders = {}
     for module, install in installs.all.items():

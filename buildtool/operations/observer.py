@@ -1,4 +1,4 @@
-"""Who is told what an operation does, while it runs."""
+"""The interface through which a running operation reports messages and progress."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ if TYPE_CHECKING:
 
 
 class Observer:
-    """This one listens to nothing. A subclass overrides what it wants to hear."""
+    """An observer that ignores everything. A subclass overrides the methods that it needs."""
 
     def say(self, message: str) -> None:
-        """Something that the user should know."""
+        """Show a message to the user."""
 
     def found(self, name: str, path: Path) -> None:
-        """The recipe that a name was taken to mean."""
+        """Report which recipe a name was taken to mean."""
 
     def posted(self, message: str) -> None:
-        """Where a report has gone."""
+        """Show a result, such as the address of a posted report."""
 
     def watch(self, total: int) -> contextlib.AbstractContextManager[Watcher]:
-        """What follows the `total` packages of one run, from its start to its end."""
+        """A context manager for the watcher that shows the progress of a run of `total` packages."""
         return contextlib.nullcontext(_Unwatched())
 
 

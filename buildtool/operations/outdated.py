@@ -1,4 +1,4 @@
-"""Which installs a build would now make otherwise."""
+"""Find the outdated installs: those that would come out differently if they were built now."""
 
 from collections.abc import Sequence
 from pathlib import Path

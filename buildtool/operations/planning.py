@@ -35,7 +35,7 @@ def refuse(problems: Sequence[Problem], consequence: str) -> None:
 
 
 def accept(plan: Plan, observer: Observer) -> None:
-    """Say what is outdated. What is asked for by name is no longer only a dependency from now on."""
+    """Report the plan's outdated packages, and clear the dependency-only mark of the named installs."""
     for package in plan.packages.values():
         if package.changes:
             sequel = ", and is built again" if package.action == "build" else "; --rebuild-outdated builds it again"

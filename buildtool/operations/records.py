@@ -9,7 +9,7 @@ from buildtool.reports.record import Record
 
 
 def read_record(workspace: Workspace, start_of_id: str) -> Record:
-    """The last run whose id starts so."""
+    """The record of the last run whose id starts with `start_of_id`."""
     runs = workspace.settings.runs
     if not (paths := sorted(path for path in runs.glob("*.json") if path.name.startswith(start_of_id))):
         raise UsageError(f"there is no run {f'{start_of_id} ' if start_of_id else ''}on record in {runs}")

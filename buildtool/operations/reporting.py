@@ -20,17 +20,20 @@ from buildtool.reports.views import FORMATS, Report
 
 class ReportRequest(NamedTuple):
     file: str | None = None
-    """Where to write it. The name's end gives the format."""
+    """The file to write the report to. Its extension gives the format."""
     upload: bool = False
     pull_request: str = ""
-    """The number of the one to comment on, where that is not the one that was tested."""
+    """The number of the pull request to comment on, if that is not the one that was tested."""
 
 
 class Reporting:
     def __init__(
         self, workspace: Workspace, request: ReportRequest, observer: Observer, tested: Tested | None = None
     ) -> None:
-        """`tested` is where an earlier run's recipes came from."""
+        """Check the report's file and destination.
+
+        `tested` is the pull request that an earlier run's recipes came from.
+        """
         self._workspace, self._observer, self._upload = workspace, observer, request.upload
         self._file = None if request.file is None else _report_file(request.file)
         self._destination = None
@@ -100,7 +103,10 @@ class Reporting:
         return sent
 
     def deliver(self, record: Record, node: str = "") -> int:
-        """One way of reporting that fails does not stop the other. Gives the run's exit status."""
+        """Write and upload the report as requested, and return the exit status.
+
+        If one of the two fails, the other is still done.
+        """
         status = record.status
         for wanted, action in ((self._file, partial(self.dump, node=node)), (self._upload, self.upload)):
             try:

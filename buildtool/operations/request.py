@@ -20,24 +20,27 @@ REQUEST_OPTIONS = (*_SWITCHES, *TEXT_OPTIONS, *_EXTENTS)
 
 
 class InstallRequest(BuildOptions):
-    """It holds plain values only, so a Slurm job can read it from a file."""
+    """The recipes and options of an install. It holds plain values only, so a Slurm job can read it from a file."""
 
     recipes: tuple[str, ...] = ()
-    """Each is a path, or a name such as ucx or UCX/1.18.1."""
+    """The recipes to install. Each is a path, or a name such as ucx or UCX/1.18.1."""
     keep_going: bool = False
     try_software_version: str = ""
     try_toolchain: str = ""
-    """NAME,VERSION, or system."""
+    """The toolchain to build with instead: NAME,VERSION, or system."""
     try_toolchain_version: str = ""
     from_pr: str | None = None
     """The number of a pull request whose recipes are meant."""
     include_easyblocks_from_pr: str | None = None
-    """The number of one whose easyblocks are run. If it is empty, that is `from_pr`."""
+    """The number of a pull request whose easyblocks are loaded. An empty text means that of `from_pr`."""
     listed_at: dict[str, str] | None = None
-    """For the entries of an easystack, the file and line of each."""
+    """The file and line of each recipe that an easystack lists."""
 
     def with_options(self, options: Mapping[str, str]) -> "InstallRequest":
-        """A switch counts by its presence. Options that are not those of a request are passed over."""
+        """A copy of the request with command-line options applied.
+
+        A switch is on if it is present, and options that do not concern a request are ignored.
+        """
         changes: dict[str, Any] = {name: True for name in _SWITCHES if name in options}
         changes |= {name: options[name] for name in TEXT_OPTIONS if name in options}
         if extents := {extent for name, extent in _EXTENTS.items() if name in options}:

@@ -31,11 +31,11 @@ from buildtool.store.transaction import Transaction
 class Move(NamedTuple):
     leaving: Receipt
     returning: Install
-    """With the tree that it is kept in as its prefix."""
+    """The earlier install. Its `prefix` is the hidden tree that it is kept in."""
 
 
 def moves_for(layout: Layout, modules: Sequence[str]) -> dict[str, Move]:
-    """The named installs, and the dependents that were rebuilt with them. It raises whatever stands in the way."""
+    """The moves for the named installs and the dependents rebuilt with them. Raises UsageError if one is impossible."""
     installs = InstallGraph(layout)
     moves = {module: _move(installs, module) for module in modules}
     if groups := {move.leaving.group for move in moves.values()} - {""}:
@@ -78,7 +78,10 @@ def _mention_left_behind(installs: InstallGraph, moves: Mapping[str, Move], obse
 
 
 def _rendered_anew(workspace: Workspace, install: Install) -> Replaced:
-    """A rebuild with a receipt of format 1 did not keep the module files, so they are written from the kept recipe."""
+    """Render an earlier install's module files from its kept recipe.
+
+    A rebuild with a receipt of format 1 did not keep them.
+    """
     assert install.receipt
     recipe, settings = kept_recipe(workspace.catalog, install), workspace.settings
     planner = Planner(settings, workspace.catalog, workspace.registry, Request(recipes=[recipe]))
@@ -90,7 +93,10 @@ def _rendered_anew(workspace: Workspace, install: Install) -> Replaced:
 
 
 def _mark_those_of_format_1(installs: InstallGraph, moves: Mapping[str, Move]) -> None:
-    """Such a receipt has only its time to go by, and an earlier dependency would pass for the one that it stood on."""
+    """Mark as outdated the dependents with receipts of format 1 that were built on a leaving install.
+
+    Such a receipt is compared by time, so the older dependency would pass for the one that it was built with.
+    """
     for install in (installs.all[module] for module in installs.dependents_of(moves)):
         if (receipt := install.receipt) and not receipt.fingerprint:
             below = (each for each in installs.stood_on(install.module) if each in moves)
@@ -100,7 +106,10 @@ def _mark_those_of_format_1(installs: InstallGraph, moves: Mapping[str, Move]) -
 
 
 def _mark_if_on_removed_builds(installs: InstallGraph, move: Move) -> None:
-    """A build dependency that has been removed cannot show that the returning install stood on an earlier one."""
+    """Mark the returning install as outdated if a build dependency of it was rebuilt and then removed.
+
+    No comparison could show that later.
+    """
     module, receipt, leaving = move.returning.module, move.returning.receipt, move.leaving.fingerprint
     if not (receipt and receipt.fingerprint and leaving):
         return
@@ -155,7 +164,7 @@ def _move(installs: InstallGraph, module: str) -> Move:
 
 
 def _missing_from(kept: Install) -> list[str]:
-    """A `bt clean` that was killed leaves a part of a tree."""
+    """The files that a kept tree lacks, as after a `bt clean` that was killed."""
     contents = contents_of(kept.prefix)
     return contents.missing if contents else []
 
@@ -165,7 +174,7 @@ def _needs_of(install: Install) -> Sequence[str]:
 
 
 def _check_its_needs(returning: Install, moves: Mapping[str, Move], installs: InstallGraph) -> None:
-    """The earlier install must find the libraries that it was built on, or ones that offer as much."""
+    """Raise UsageError unless the earlier install will find the libraries that it was built on, or compatible ones."""
     if not (receipt := returning.receipt):
         return
     for module in dict.fromkeys(_needs_of(returning)):

@@ -29,7 +29,7 @@ class Scene(NamedTuple):
 
 
 def find_scene(workspace: Workspace, name: str | None) -> Scene:
-    """Without a name, that of the build that failed last."""
+    """The directory and environment of the named failed build or, without a name, of the latest one."""
     failed = {module: each for module, each in failed_builds(workspace).items() if each.point}
     if name is not None:
         module = choose(workspace, name, map(Candidate.guessed, failed), "has no failed build", "see 'bt log'")
@@ -41,7 +41,7 @@ def find_scene(workspace: Workspace, name: str | None) -> Scene:
 
 
 def open_shell(workspace: Workspace, scene: Scene, observer: Observer) -> int:
-    """Gives the shell's exit status."""
+    """Run a shell where the build failed, and return its exit status."""
     own = {"TERM": os.environ.get("TERM", "dumb"), "PS1": f"({scene.module}) \\W \\$ "}
     with occupied(scene.work) as idle:
         if not idle:

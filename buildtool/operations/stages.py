@@ -18,11 +18,11 @@ class Stage(NamedTuple):
     request: InstallRequest
     recipes: Sequence[Recipe]
     known: Sequence[Recipe] = ()
-    """Those of the stages before it."""
+    """The recipes of the earlier stages."""
 
 
 def read_stage(workspace: Workspace, request: InstallRequest, observer: Observer) -> Stage:
-    """Every recipe that is wrong is reported, not just the first."""
+    """Find and read a request's recipes. The error names every recipe that is wrong, not just the first."""
     workspace, request = with_pull_request(workspace, request, observer)
     recipes, errors, listed_at = [], [], request.listed_at or {}
     for name in request.recipes:
@@ -70,7 +70,10 @@ def with_pull_request(
 
 
 def locate(workspace: Workspace, name: str, observer: Observer, *, is_listed: bool = False) -> Path:
-    """An easystack lists its recipes by their file names, so finding one of those is no news."""
+    """Find the recipe that a name means.
+
+    The user is told which it is, unless the name is its path, or its file name in an easystack.
+    """
     path = workspace.catalog.locate(name)
     if path != Path(name) and not (is_listed and path.name == name):
         observer.found(name, path)

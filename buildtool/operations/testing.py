@@ -40,7 +40,7 @@ def check_named(workspace: Workspace, request: InstallRequest, observer: Observe
 
 
 def check_installs(workspace: Workspace, installs: Iterable[Install], observer: Observer) -> Checked:
-    """One that cannot be tested stops no other."""
+    """Run the checks of the installs. One that cannot be tested does not stop the others."""
     recipes, untested = [], {}
     for install in installs:
         try:
@@ -63,7 +63,7 @@ def _run(stage: Stage, planned: Plan, observer: Observer) -> Record:
 
 
 def _recipe(workspace: Workspace, name: str, observer: Observer) -> Recipe:
-    """A name means the newest match that is installed, whose recipe is in its prefix if it is nowhere else."""
+    """The recipe to test for a name: that of the newest installed match, or else the one that the name locates."""
     match = None if os.path.isfile(name) else best_match(name, candidates(workspace.layout, name))
     if match and (install := InstallGraph(workspace.layout).find(match.module)):
         return recipe_to_build(workspace.catalog, install)

@@ -24,9 +24,9 @@ from buildtool.store.transaction import Transaction
 class UninstallRequest(NamedTuple):
     modules: Sequence[str]
     dependents: bool = False
-    """Also remove all that needs them to run."""
+    """Whether to remove the installs that need `modules` to run, too."""
     unused: bool = False
-    """Also remove what was installed only as a dependency, and is needed by nothing that stays."""
+    """Whether to remove the installs that came only as dependencies, and that nothing needs any more."""
 
 
 class Removed(NamedTuple):
@@ -36,7 +36,7 @@ class Removed(NamedTuple):
 
 
 def to_remove(installs: InstallGraph, request: UninstallRequest) -> list[str]:
-    """Each before those that it needs. It raises whatever stands in the way of any."""
+    """The modules to remove, dependents first. Raises UsageError if any of them cannot be removed."""
     doomed = set(request.modules)
     spare = {each for each in installs.all if _is_only_a_dependency(installs, each)} if request.unused else set()
     needs = _needs_to_run(installs, None if request.dependents else doomed | spare)
@@ -54,7 +54,10 @@ def to_remove(installs: InstallGraph, request: UninstallRequest) -> list[str]:
 
 
 def uninstall(workspace: Workspace, request: UninstallRequest, observer: Observer) -> Iterator[Removed]:
-    """What is to go is decided while it is locked, since a build that uses it may end at any time."""
+    """Remove the requested installs.
+
+    The list is decided again under the locks, since a build that uses one of them may end at any time.
+    """
     layout, tell = workspace.layout, observer.say
     locked = to_remove(InstallGraph(layout), request) if request.dependents or request.unused else list(request.modules)
     while locked:
@@ -71,7 +74,10 @@ def uninstall(workspace: Workspace, request: UninstallRequest, observer: Observe
 
 
 def _mark_those_left_outdated(installs: InstallGraph, doomed: Collection[str]) -> None:
-    """What was built with an earlier build of a static library still holds that, when the later one is gone."""
+    """Mark the dependents that are outdated because of an install that is being removed.
+
+    A program still contains the old build of a static library after the new build is gone.
+    """
     for module in installs.dependents_of(doomed):
         install = installs.all[module]
         if reasons := {each.what: each.words for each in changes_below(install, installs) if each.what in doomed}:
@@ -91,7 +97,10 @@ def _is_only_a_dependency(installs: InstallGraph, module: str) -> bool:
 
 
 def _needs_to_run(installs: InstallGraph, at_stake: Collection[str] | None) -> Edges:
-    """A receipt of format 1 does not say what its files link to, so they are read if a build dependency may go."""
+    """A function that gives an install's run-time dependencies.
+
+    A receipt of format 1 does not say what its files link to, so they are read if a build dependency may be removed.
+    """
 
     @functools.cache
     def needs(module: str) -> Sequence[str]:

@@ -15,7 +15,7 @@ class Verdict(NamedTuple):
     words: str
     is_sound: bool
     files: Sequence[tuple[str, str]] = ()
-    """Each path that is changed, missing or added. Those that were added do no harm, and come last."""
+    """Each path that is changed, missing or added. Added files do no harm, and come last."""
 
 
 def verify(installs: InstallGraph, module: str) -> Verdict:

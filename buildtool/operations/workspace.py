@@ -24,15 +24,18 @@ if TYPE_CHECKING:
 
 
 class Workspace(Frozen):
-    """It never changes: `replace` gives another. Each part is loaded when it is first used."""
+    """The settings, recipes and install tree that an operation works on.
+
+    It is immutable, and each part is loaded when it is first used.
+    """
 
     settings: Settings
     cleanup: contextlib.ExitStack
-    """What is undone when the workspace is closed. Those that derive from it share this, and `forges`."""
+    """The actions to run when the workspace is closed. Copies made by `replace` share this, and `forges`."""
     forges: dict[str, Forge]
     """The connections that have been made, by address."""
     question: str = ""
-    """The name under which evaluated recipes are cached for the next time. Without one, nothing is."""
+    """The name of the cache that keeps evaluated recipes for the next run. If it is empty, nothing is cached."""
     tested: Tested | None = None
     """The pull request that its recipes come from."""
     scratch_home: Path | None = None
@@ -120,5 +123,5 @@ def open_workspace(settings: Settings, observer: Observer, question: str = "") -
 
 
 def question_about(names: tuple[str, ...] | list[str]) -> str:
-    """One cache for each list of recipes, so that a command reads one file, with just what it needs."""
+    """The cache name for a list of recipes. Each list has its own file, so that a command reads only what it needs."""
     return ascii((os.getcwd(), list(names)))

@@ -1,1 +1,1 @@
-"""Take recipes from pull requests, and propose them in ones."""
+"""Build recipes from pull requests, and open pull requests with new ones."""

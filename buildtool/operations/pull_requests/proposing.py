@@ -21,7 +21,7 @@ from buildtool.recipes.search_path import folders
 
 
 class Wording(NamedTuple):
-    """What the user says in place of the words that bt would choose."""
+    """The texts that the user gives for a pull request. For an empty one, bt chooses."""
 
     title: str = ""
     description: str = ""
@@ -44,7 +44,7 @@ class Preview(NamedTuple):
 
 
 def open_pull_request(workspace: Workspace, names: Sequence[str], wording: Wording, observer: Observer) -> Opened:
-    """Without names, it takes the recipes that the checkout has changed."""
+    """Open a pull request with the named files or, without names, the recipes that the checkout has changed."""
     forge, named = workspace.forge(observer), _named_files(workspace, names, observer)
     target = _writable_target(forge)
     paths = named or _changed_files(workspace, target, workspace.settings.pr_target_branch or target.default_branch)
@@ -68,7 +68,7 @@ def open_pull_request(workspace: Workspace, names: Sequence[str], wording: Wordi
 def update_pull_request(
     workspace: Workspace, number: int, names: Sequence[str], wording: Wording, observer: Observer
 ) -> tuple[PullRequest, str]:
-    """Also gives the new commit, which is empty if the pull request has these files already."""
+    """Push files to a pull request. Returns the pull request and the new commit, which is empty if nothing changed."""
     forge, named = workspace.forge(observer), _named_files(workspace, names, observer)
     target = _writable_target(forge)
     pull = forge.pull_request(target.name, number)
@@ -111,7 +111,7 @@ def _writable_target(forge: Forge) -> Repository:
 
 
 def _named_files(workspace: Workspace, names: Sequence[str], observer: Observer) -> list[Path]:
-    """Each recipe among them is read now, so that a mistake in one costs no request."""
+    """The paths of the named files. Recipes are read now, so that a mistake shows before any request to the forge."""
     paths = list(
         dict.fromkeys(Path(name) if Path(name).is_file() else locate(workspace, name, observer) for name in names)
     )
@@ -141,7 +141,7 @@ def _base_of(workspace: Workspace, mirror: Mirror, target: Repository) -> tuple[
 def _contribution_to(
     workspace: Workspace, mirror: Mirror, tree: Tree, paths: Sequence[Path], *, named: bool
 ) -> tuple[Contribution, Path]:
-    """Also gives a copy of those of the target's recipes and patches that it bears on."""
+    """The contribution that `paths` make, and a folder with copies of the target's related recipes and patches."""
     top, copy = recipes_folder(tree), workspace.scratch()
     if not named:  # A stray diff in a checkout is not part of a contribution.
         paths = [

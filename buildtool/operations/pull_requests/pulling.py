@@ -66,7 +66,7 @@ def _snapshot(workspace: Workspace, target: Repository, number: int, observer: O
 
 
 def _chosen(query: str, snapshot: Snapshot) -> str:
-    """Names beside --from-pr choose among its recipes."""
+    """The path of the pull request's recipe that a name given with --from-pr selects."""
     candidates = {Candidate.guessed(re.sub(r"-(?=\d)", "/", path.stem, count=1)): path for path in snapshot.recipes}
     if match := best_match(query, candidates):
         return str(candidates[match])

@@ -21,9 +21,12 @@ from buildtool.settings.values import Settings
 
 _TICK_SECONDS = 0.5
 _QUERY_SECONDS = (2, 30)
-"""Results come as files. Slurm is asked only to learn of jobs that die without one, and less often as time goes on."""
+"""The shortest and longest time between queries to Slurm.
+
+Results come as files, so Slurm is asked only to learn of jobs that die without one.
+"""
 _PATIENCE_SECONDS = 600
-"""For a controller that does not answer."""
+"""How long to keep trying a Slurm controller that does not answer."""
 _NFS_SECONDS = 60
 """How long a file that another node has written may take to show."""
 
@@ -48,7 +51,10 @@ class Follower:
         return any(not job.id and job.label not in self.results for job in self._batch.jobs)
 
     def ask(self, settings: Settings) -> dict[str, Queued]:
-        """Slurm's queue. The ids are read first: a job that is submitted after the query must not count as lost."""
+        """Query Slurm's queue.
+
+        The job ids are read first, so that a job submitted after the query does not count as lost.
+        """
         if self.has_unsubmitted:
             self._batch = Batch.read(self._folder / "batch.json")
         return Slurm(settings, self._batch.destination).queue()
@@ -103,7 +109,7 @@ def _succeeded(result: Record) -> bool:
 
 class Followed(NamedTuple):
     records: dict[str, Record]
-    """The run's under an empty label; or, where each job built all on a node of its own, each job's under its label."""
+    """The run's record, under the label ''. With `--on`, each job's record is under the job's label instead."""
     lost: set[str]
     """The labels whose jobs left no record of their nodes."""
 
@@ -157,7 +163,7 @@ def job_states(workspace: Workspace, folder: Path, batch: Batch) -> Iterator[Job
 
 
 def cancel(workspace: Workspace, folder: Path) -> tuple[list[str], bool]:
-    """Gives the ids of the jobs that it cancelled, and whether others were yet to be submitted."""
+    """Cancel a run's jobs. Returns their ids, and whether others were yet to be submitted."""
     with sole_submitter(folder):
         (folder / CANCELLED).touch()
     batch = Batch.read(folder / "batch.json")  # Only now is it final.

@@ -24,14 +24,17 @@ class JobOrder(Stored):
     FORMAT = 1
 
     settings: dict[str, str]
-    """Every one is spelt out, so that a job does not depend on variables or files that its node lacks."""
+    """The job's settings in full, so that it does not depend on variables or files that its node lacks."""
     request: InstallRequest
     only: str
     """The one package of the plan that this job builds; empty for all."""
 
 
 def run_job(workspace: Workspace, order: JobOrder, path: Path, observer: Observer) -> Record:
-    """Its progress and its record go into files beside the order, at `path`, for whoever follows the run."""
+    """Carry out an order.
+
+    The job's progress and record go into files beside the order at `path`, where `bt jobs` reads them.
+    """
     stage = read_stage(workspace, order.request, observer)
     planned = plan(stage).only(order.only) if order.only else plan(stage)
     if planned.problems:
@@ -45,7 +48,7 @@ def run_job(workspace: Workspace, order: JobOrder, path: Path, observer: Observe
 
 
 class _WithStepFile(Observer):
-    """Passes all on, and keeps the name of the current step in a file."""
+    """An observer that forwards to another, and writes the name of the current step to a file."""
 
     def __init__(self, observer: Observer, path: Path) -> None:
         self._observer, self._path = observer, path

@@ -29,7 +29,7 @@ from buildtool.scheduler.slurm.client import Slurm
 from buildtool.scheduler.slurm.handing_in import hand_in
 
 _OF_THE_NODE = ("needs", "cpu", "cuda", "tool", "os-package", "host")
-"""Problems that the host which submits cannot judge. A job finds them before it builds."""
+"""The kinds of problem that the submitting host cannot judge. A job finds them before it builds."""
 
 
 class Submitted(NamedTuple):
@@ -55,9 +55,12 @@ def with_run_folder(workspace: Workspace) -> Workspace:
 
 
 def submit(stage: Stage, on: Sequence[str], observer: Observer) -> Submitted | Record | None:
-    """The stage must come from `with_run_folder`. With `on`, each of those partitions or nodes builds it all.
+    """Fetch the sources and submit the jobs.
 
-    It gives the record of the fetch if that fails, and None if there is nothing to build.
+    The stage's workspace must come from `with_run_folder`. With `on`, each of those partitions or nodes builds
+    everything.
+
+    Returns the record of the fetch if that fails, and None if there is nothing to build.
     """
     workspace, folder, slurm = stage.workspace, stage.workspace.scratch_home, Slurm(stage.workspace.settings)
     assert folder
@@ -84,7 +87,7 @@ def submit(stage: Stage, on: Sequence[str], observer: Observer) -> Submitted | R
 
 
 def _apart(stage: Stage, name: str) -> Stage:
-    """For a report from one kind of node, which gets a tree of its own."""
+    """A copy of the stage that builds a report for one partition or node, in an install tree of its own."""
     settings = stage.workspace.settings
     workspace = stage.workspace.replace(settings=settings.replace(installpath=settings.installpath / "on" / name))
     return stage._replace(workspace=workspace, request=stage.request.replace(report=True))
@@ -119,7 +122,7 @@ def _script(environ: Mapping[str, str]) -> str:
 
 
 def _python_variables(environ: Mapping[str, str]) -> dict[str, str]:
-    """Those with which a job's Python finds this bt and its libraries."""
+    """The variables with which a job's Python finds this bt and its libraries."""
     variables = {name: environ[name] for name in ("PYTHONHOME", "PYTHONUSERBASE") if environ.get(name)}
     folders = environ["PYTHONPATH"].split(":") if environ.get("PYTHONPATH") else []
     if os.path.abspath(sys.path[0]) == os.path.dirname(buildtool.__path__[0]):  # `python -m buildtool` in a checkout.
@@ -144,7 +147,7 @@ def _start(slurm: Slurm, folder: Path, planned: Sequence[_Job], batch: Batch, ob
     except BaseException:
         with uninterrupted():
             ids = {each.id for each in jobs.values() if each.id}
-            try:  # One that sbatch did not get to name may be there all the same.
+            try:  # Slurm may have a job whose id sbatch never printed.
                 slurm.cancel(ids | {id for id, each in slurm.queue().items() if each.comment == comment})
                 observer.say(f"Cancelled the {counted(len(ids), 'job')} that had been submitted.")
             except Error as error:
