@@ -18,14 +18,14 @@ _SHOWN_OUTPUT = 12
 
 class BatchJob(Frozen):
     id: str
-    """Empty until Slurm has taken it."""
+    """Slurm's job id. Empty until the job is submitted."""
     label: str
     """The module that it builds; or the partition or node that it builds everything on."""
     after: tuple[str, ...]
     entries: tuple[Entry, ...]
     """What it is to build."""
     arguments: tuple[str, ...] = ()
-    """sbatch's, but for the dependencies."""
+    """The arguments for sbatch, without the dependencies."""
 
 
 class Batch(Stored):
@@ -33,9 +33,9 @@ class Batch(Stored):
 
     jobs: tuple[BatchJob, ...]
     apart: bool
-    """Each job is a run of its own, on a node of its own."""
+    """Whether each job builds everything on its own partition or node, as with `--on`."""
     submitted: Record
-    """All that a record has but for the results."""
+    """The run's record as of its submission, without results."""
     destination: Destination = Destination("", {})
 
 
@@ -65,7 +65,10 @@ def not_run(job: BatchJob, note: str) -> tuple[Entry, ...]:
 
 
 def joined(batch: Batch, results: list[Record], seconds: float) -> Record:
-    """It names the node of the last job that left a record, and each entry names its own."""
+    """Join the jobs' records into one.
+
+    It names the node of the last job that left a record, and each entry names its own.
+    """
     began, entries = datetime.fromisoformat(batch.submitted.started_at), []
     for result in results:
         late = max(0, (datetime.fromisoformat(result.started_at) - began).total_seconds())

@@ -38,7 +38,7 @@ _PASSED_ON = (
     "CUDA_HOME",
     "SLURM_CONF*",
 )
-"""sbatch gives a job its own environment, so it is run in one without tokens."""
+"""The variables that Slurm's commands get. sbatch passes its environment to the job, so tokens must stay out of it."""
 _JOB_OPTIONS = ("SBATCH_*", "SLURM_HINT", "SLURM_UMASK")
 """The variables that sbatch takes as options."""
 _CLUSTERS = ("SLURM_CLUSTERS", "SBATCH_CLUSTERS")
@@ -46,12 +46,12 @@ _WITHHELD = (
     *("SBATCH_ARRAY_INX", "SBATCH_DEBUG", "SBATCH_ERROR", "SBATCH_INPUT", "SBATCH_WAIT"),
     *("SCANCEL_*", "SINFO_*", "SQUEUE_*", *_CLUSTERS),
 )
-"""Whatever `keep-env` says: they would hide jobs, multiply them, wait for them, or move their output.
+"""The variables that Slurm's commands never get, whatever `keep-env` says.
 
-The cluster is given as an option.
+They would hide jobs, multiply them, wait for them, or move their output. The cluster is given as an option.
 """
 _SUBMIT_LIMIT = re.compile(r"(Max|Grp)SubmitJob")
-"""In the names of the limits on how many jobs an association or a QOS may have in the queue."""
+"""A pattern for the names of Slurm's limits on how many jobs an association or a QOS may have in the queue."""
 
 
 class Queued(NamedTuple):
@@ -65,7 +65,10 @@ class Destination(Frozen):
     """Where a run's jobs go. It is kept with the run, since a later command may have other variables."""
 
     cluster: str
-    """Empty for the local one. Until a job has been submitted, it may be a list for sbatch to choose from."""
+    """The cluster's name, or '' for the local one.
+
+    Until a job is submitted, it may be a list for sbatch to choose from.
+    """
     variables: dict[str, str]
     """sbatch's options, as the environment gave them."""
 
@@ -86,7 +89,7 @@ class Slurm:
     def arguments(
         self, name: str, comment: str, output: str, command: Sequence[str], where: Sequence[str]
     ) -> tuple[str, ...]:
-        """What `submit` takes for a job."""
+        """The sbatch arguments for a job, to pass to `submit`."""
         settings = self._settings
         wanted = {
             "cpus-per-task": settings.job_cores,
@@ -102,7 +105,10 @@ class Slurm:
         return (*fixed, *options, *command)
 
     def submit(self, arguments: Sequence[str], after: Sequence[str]) -> str:
-        """The job's id. It is empty if the user is at a submit limit, and has jobs whose end will make room."""
+        """Submit a job, and return its id.
+
+        The id is empty if the user is at a submit limit, and has jobs whose end will make room.
+        """
         if after:
             arguments = [f"--dependency=afterok:{':'.join(after)}", *arguments]
         try:
@@ -126,7 +132,7 @@ class Slurm:
         return {id: Queued(*rest) for id, *rest in (line.split("|", 4) for line in lines) if len(rest) == 4}
 
     def unfinished(self, run: str) -> list[str]:
-        """The ids of a run's jobs. Their comment tells them, since Slurm gives an old job's number to a new one."""
+        """The ids of a run's unfinished jobs. They are found by their comment, since Slurm reuses job ids."""
         return [id for id, each in self.queue().items() if each.comment == f"bt {run}" and each.state not in ENDINGS]
 
     def cancel(self, ids: Iterable[str]) -> None:

@@ -12,14 +12,17 @@ from buildtool.settings.values import Settings
 
 @contextlib.contextmanager
 def sole_submitter(folder: Path) -> Iterator[None]:
-    """Several commands may follow one run, while another cancels it."""
+    """Hold the lock on a run's submissions. Several commands may follow one run, while another cancels it."""
     with open(folder / "lock", "a") as file:
         fcntl.lockf(file, fcntl.LOCK_EX)
         yield
 
 
 def hand_in(slurm: Slurm, jobs: dict[str, BatchJob], ended: Collection[str] = ()) -> None:
-    """Each job that Slurm takes gets its id in `jobs`, which therefore holds also after an error."""
+    """Submit jobs until Slurm's limit is reached.
+
+    Each id is stored in `jobs` at once, so the caller has it after an error too.
+    """
     for label, job in jobs.items():
         if job.id or label in ended:
             continue
