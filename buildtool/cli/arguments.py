@@ -37,7 +37,7 @@ class Invocation(NamedTuple):
 
 
 def parse(words: Sequence[str]) -> Invocation:
-    """argparse is not used: it takes longer to load than most commands have, and cannot take `--robot[=PATHS]`."""
+    """Parse a command line. argparse is not used, since it is slow to import and cannot take `--robot[=PATHS]`."""
     read = _Reader(iter(words))
     arguments, options, robot_paths = read.arguments, read.options, read.robot_paths
     if "robot" in options:  # EasyBuild takes `-r DIRECTORY` too.
@@ -146,7 +146,7 @@ def _no_value(flag: str, attached: str | None) -> str:
 
 
 def _command(arguments: list[str], spelled: dict[str, str], options: dict[str, str]) -> str:
-    """Takes the command's words off the arguments."""
+    """The name of the command that is asked for. Its words are removed from `arguments`."""
     if len(spelled) > 1:
         raise UsageError(f"{' and '.join(spelled.values())} cannot be used together")
     if arguments[:1] == ["help"]:

@@ -5,7 +5,7 @@
 
 class Option:
     def __init__(self, help: str, metavar: str = "", aliases: tuple[str, ...] = ()) -> None:
-        """A flag has no `metavar`."""
+        """Describe an option. One that takes no value has no `metavar`."""
         self.help, self.metavar, self.aliases = help, metavar, aliases
 
 

@@ -21,7 +21,10 @@ def main() -> int:
 
 
 def _open_closed_streams() -> None:
-    """A stream that was closed becomes /dev/null. The next file to be opened would otherwise take its number."""
+    """Open /dev/null for each closed standard stream.
+
+    The next file to be opened would otherwise take its descriptor.
+    """
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             stream = open(os.devnull, mode, errors="backslashreplace")  # noqa: SIM115

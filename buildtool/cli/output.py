@@ -12,7 +12,7 @@ def say(message: str) -> None:
 
 
 def say_unmasked(message: str) -> None:
-    """For what cannot hold a secret, since looking for them would slow a question down."""
+    """Print a message that cannot hold a secret, without the cost of looking for secrets."""
     import contextlib
 
     with contextlib.suppress(OSError):  # A build goes on when its terminal has gone.

@@ -35,7 +35,7 @@ def wants_a_report(asked: Invocation) -> bool:
 
 
 def reporting_for(asked: Invocation, workspace: Workspace, tested: Tested | None = None) -> Reporting:
-    """`tested` is where an earlier run's recipes came from."""
+    """The reporting that the options ask for. `tested` is the pull request that an earlier run's recipes came from."""
     from buildtool.operations.reporting import Reporting, ReportRequest
 
     options = asked.options

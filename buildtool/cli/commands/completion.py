@@ -26,9 +26,9 @@ def run(asked: Invocation, workspace: Workspace) -> int:
 
 
 def _possible(workspace: Workspace, before: Sequence[str], start: str) -> Iterable[str]:
-    """Where there is nothing, the shell offers files."""
+    """The candidates for the word that is being typed. If there are none, the shell offers files."""
     try:
-        typed = parse(["--help", *before])  # With that, a command line need not be whole.
+        typed = parse(["--help", *before])  # With --help, an incomplete command line parses.
     except UsageError:  # Such as an option that waits for its value.
         return ()
     command = COMMANDS.get(typed.command)
@@ -48,5 +48,5 @@ def _possible(workspace: Workspace, before: Sequence[str], start: str) -> Iterab
 
 
 def _takes_a_recipe(command: Command | None, commands: Sequence[str], start: str) -> bool:
-    """A first word that starts no command is a recipe, as in `bt RECIPE`."""
+    """Whether the word being typed may be a recipe. A first word that starts no command is one, as in `bt RECIPE`."""
     return "RECIPE" in command.arguments if command else not any(each.startswith(start) for each in commands)

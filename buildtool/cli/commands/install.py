@@ -37,7 +37,7 @@ def run(asked: Invocation, workspace: Workspace) -> int:
 
 
 def _stages(asked: Invocation, workspace: Workspace) -> list[Stage]:
-    """`bt RECIPE` means an install, and so would a misspelt command."""
+    """Read the stages to install. A misspelt command is parsed as `bt RECIPE`, so the error suggests the command."""
     try:
         return stages_of(asked, workspace)
     except UsageError as error:
@@ -61,7 +61,7 @@ def _install(asked: Invocation, stage: Stage, planned: Plan, reporting: "Reporti
 
 
 def _print_nothing_to_do(asked: Invocation, planned: Plan) -> None:
-    """A record would describe the node, which takes longer than all the rest."""
+    """Print the result of an install with nothing to do. No record is made, since describing the node is slow."""
     named = [package for package in planned.packages.values() if package.named and package.install]
     if asked.json:
         entries = [

@@ -11,7 +11,10 @@ from buildtool.recipes.names import Candidate, best_match
 
 
 def print_graph(asked: Invocation, packages: Mapping[str, Package]) -> None:
-    """An edge that is only for building is dashed, and a package that is there already is grey."""
+    """Print the plan as a DOT or Mermaid graph.
+
+    Build dependencies are dashed, and packages that are present are grey.
+    """
     ids = {module: f"n{number}" for number, module in enumerate(packages)}
     edges = [
         (ids[module], ids[need], need in each.builddependencies)
@@ -39,7 +42,7 @@ def print_graph(asked: Invocation, packages: Mapping[str, Package]) -> None:
 
 
 def print_why(asked: Invocation, packages: Mapping[str, Package]) -> None:
-    """The shortest chain from a named recipe to each package that the name matches."""
+    """Print the shortest chain from a named recipe to each package that the name matches."""
     name = asked.options["why"]
     order = [module for module, package in packages.items() if package.named]
     parents = dict.fromkeys(order, "")
