@@ -9,15 +9,15 @@ from typing import NamedTuple
 from support.easybuild import public
 
 HOST = "M4,Bison,pkgconf,make,UnZip,bzip2,XZ,ncurses,libreadline,SQLite,libffi,cURL,libarchive"
-"""These need no easyblock of their own."""
+"""The packages taken from the host. They need no easyblock of their own."""
 FILTERED = "libpciaccess,libfabric,UCC,PMIx,PRRTE"
-"""Open MPI has copies of the last two, and does without the others."""
+"""The dependencies left out. Open MPI has copies of the last two, and does without the others."""
 
 
 class Change(NamedTuple):
     version: str = ""
     files: tuple = ()
-    """For each source: its name, its checksum, and perhaps its extract_cmd."""
+    """The sources, each as its name, its checksum, and perhaps its extract_cmd."""
     lines: str = ""
 
 

@@ -19,7 +19,7 @@ def public(name):
 
 
 def eb(bt, *arguments):
-    """Run it on the sandbox's prefix. It tries outside hosts, so it gets no network."""
+    """Run `eb` on the sandbox's prefix. It tries outside hosts, so it gets no network."""
     (bt.top / "eb-hooks.py").write_text(_NO_DOWNLOAD)
     env = {
         **bt.env,

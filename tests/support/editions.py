@@ -11,7 +11,7 @@ def edition(bt, word):
 
 
 def wait_until_idle(bt):
-    """A worker outlives a killed `bt` by the moment that it takes to put things back."""
+    """Wait until no process holds a lock in the tree. A worker outlives a killed `bt` while it cleans up."""
     if (path := bt.prefix / "software/.bt/locks").exists():
         with open(path, "w") as locks:
             fcntl.lockf(locks, fcntl.LOCK_EX)

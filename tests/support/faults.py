@@ -52,7 +52,7 @@ USERS = {
     "root": [] if os.geteuid() == 0 else ["unshare", "--map-root-user"],
     "user": WITHOUT_ROOT,
 }
-"""What to run a command through. A mapped user has none of root's powers."""
+"""The command prefix that runs `bt` as each kind of user. A mapped user has none of root's powers."""
 
 
 class Faults:

@@ -68,7 +68,7 @@ class Gitea:
         self.call(owner, "POST", "/user/repos", name=name, default_branch="develop").raise_for_status()
 
     def settle(self, repository):
-        """Gitea takes note of a first push some time after it."""
+        """Wait until Gitea has noticed a repository's first push, which takes it some time."""
         wait_for(lambda: not self.call("bob", "GET", f"/repos/{repository}").json()["empty"])
 
     def merge(self, repository, number):

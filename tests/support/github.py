@@ -28,7 +28,7 @@ class GitHub(Server):
         self.top, self.api_url = top, f"{self.url}/api/v3"
         self.tokens = {"alice": "a-token-of-alice", "bob": "a-token-of-bob"}
         self.scopes = "gist, repo"
-        """None for a fine-grained token."""
+        """The token's OAuth scopes, or None for a fine-grained token."""
         self.may_write_gists = True
         self.fork_delay = 0
         """How many git requests a new fork refuses."""

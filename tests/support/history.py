@@ -1,6 +1,6 @@
 """A seeded history of what a site does with `bt`. It knows `bt` only by its command, and by the files that it leaves.
 
-After each command three things hold:
+After each command three invariants hold:
 
 1. Every installed program runs. One that is called intact and current prints what a fresh build would print.
    A rollback or a `--rebuild-dependents` leaves all old or all new.
@@ -45,7 +45,7 @@ KILLED = 0.3
 
 
 class Install(NamedTuple):
-    """What is on the disk."""
+    """An install as it is found on the disk."""
 
     build: tuple[int, bytes]
     """Its program's inode and its stamp, which tell two builds of one edition apart."""
@@ -61,11 +61,11 @@ class History:
         bt.env["BT_PARALLEL"] = "1"  # One build at a time, so that the Nth change is the same in every run.
         self.log = []
         self.reached = collections.Counter()
-        """What has really happened, as opposed to what was drawn."""
+        """How often each kind of event really happened. A step that is drawn may have no effect."""
         self.recipes = dict.fromkeys(NEEDS, Edition())
         self.installs = {}
         self.replaced = {}
-        """For each build, the install whose place it took."""
+        """The install that each build replaced."""
         self.current = set()
         self.outdated = set()
         self.pushed = []
@@ -203,7 +203,10 @@ class History:
         self.check_what_runs()
 
     def compare_with_fresh_build(self):
-        """This checks the model too. A build from nothing is comparable where all below the package is current."""
+        """Compare the installs with a build from nothing, which checks this model too.
+
+        Only packages whose dependencies are all current can be compared.
+        """
         if names := [name for name in NEEDS if with_all_below(name) <= self.current]:
             fresh = Sandbox(self.bt.top / "fresh")
             for name, edition in self.recipes.items():
@@ -271,7 +274,10 @@ class History:
         return done, changed
 
     def command(self, *arguments, kill_within=0):
-        """Run it and check all three things. Gives the process, and the packages that came, went or were replaced."""
+        """Run `bt` and check the three invariants.
+
+        Returns the process, and the packages that came, went or were replaced.
+        """
         before, env = self.installs, {}
         self.log.append(f"   bt {' '.join(arguments)}")
         if kill_within and self.chance.random() < KILLED:
@@ -301,7 +307,7 @@ class History:
         return done, changed
 
     def after_kill(self, command):
-        """Nobody knows yet that it was killed, so the user may write to a prefix before any `bt` has recovered."""
+        """Wait for the killed command's workers, and perhaps write to a prefix as a user might before `bt` recovers."""
         wait_until_idle(self.bt)
         self.reached[f"killed {command}"] += 1
         there = [name for name in NEEDS if self.prefix(name).is_dir()]
@@ -317,10 +323,10 @@ class History:
         build = ((prefix / "bin" / name).stat().st_ino, files["share/stamp"])
         return Install(build, edition, files, self.module_file(name).read_text())
 
-    # The three things.
+    # The three invariants.
 
     def check_what_runs(self):
-        """Gives what `bt verify` said of recovering from a kill."""
+        """Check the first invariant, and return what `bt verify` said of recovering from a kill."""
         verify = self.bt("verify", "--json", status=None)
         verdicts = {name_of(each): each["verdict"] for each in json.loads(verify.stdout)["packages"]}
         listed = self.bt.json("list", "--outdated")
@@ -346,7 +352,10 @@ class History:
         return verify.stderr
 
     def output_of_fresh_build(self, name, outputs):
-        """On what is installed. Where the static library has been removed, on its last install."""
+        """The lines that a fresh build on the installed dependencies would print.
+
+        If the static library has been removed, its last install counts.
+        """
         below = {each: outputs.get(each) for each in NEEDS[name]}
         if "static" in below and "static" not in self.installs:
             below["static"] = self.last_static
@@ -418,7 +427,7 @@ def files_in(tree):
 
 
 def output_of(bt, name):
-    """Every symbol is bound at the start, so a missing one shows."""
+    """Run a package's program, and return its lines. Every symbol is bound at the start, so a missing one shows."""
     program = bt.software(f"{name}/1.0/bin/{name}")
     done = subprocess.run([program], env={"LD_BIND_NOW": "1"}, capture_output=True, text=True)
     assert done.returncode == 0, f"{name} cannot run: {done.stderr}"

@@ -13,18 +13,18 @@ NEEDS = {
 """A chain (base, left, tool) and a diamond (base, left, right, app). static is only a build dependency."""
 LIBRARIES = ("base", "static", "left", "right")
 NOTES = "share/notes"
-"""Every edition installs it, and no program needs it."""
+"""A file that every edition installs, and no program needs."""
 SOMETIMES_INSTALLED = "share/even"
-"""Every other edition installs it, so a file that a user adds under this name may have to give way."""
+"""A file that only even editions install, so a user's file of this name may have to give way."""
 
 
 class Edition(NamedTuple):
     number: int = 1
     soname: int = 1
     has_extra: bool = True
-    """A symbol that all who are built on this edition call."""
+    """Whether the library has an extra symbol, which everything built on this edition calls."""
     fails_in: str = ""
-    """build, install or check."""
+    """The step in which its build fails, if any: build, install or check."""
 
 
 def own_line(name, number, editions_below):

@@ -25,7 +25,7 @@ int nvmlDeviceGetCudaComputeCapability(intptr_t handle, int *major, int *minor) 
 
 
 def pretend_gpus(bt, *gpus, status=0):
-    """Each GPU is a name and a compute capability; `status` is what starting NVML gives."""
+    """Make `bt` see these GPUs, each a name and a compute capability. `status` is what starting NVML returns."""
     folder = bt.top / "driver"
     folder.mkdir(exist_ok=True)
     table = "".join(f'{{"{name}", {capability.replace(".", ", ")}}},' for name, capability in gpus)

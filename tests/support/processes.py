@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def descendants(pid):
-    """The command line of each, by its id."""
+    """The command line of each descendant of a process, by process id."""
     found, pending = {}, [pid]
     for parent in pending:
         for children in Path(f"/proc/{parent}/task").glob("*/children"):

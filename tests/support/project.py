@@ -36,7 +36,7 @@ class Project:
 
     @property
     def away(self):
-        """Where none of Alice's files are."""
+        """The options that run `bt` in a directory without Alice's files."""
         return {"cwd": self._bt.home}
 
     def address(self, user):

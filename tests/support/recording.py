@@ -15,7 +15,10 @@ END
 
 
 def recorded(bt, name, version, *options, scripts=("configure",), files=(), installs="true", others=(), **parameters):
-    """Install it with its own easyblock, and give the calls, each with its directory. `others` are more sources."""
+    """Install a package with its own easyblock, and return the recorded calls, each with its directory.
+
+    `others` are more sources.
+    """
     script = _SCRIPT.format(calls=bt.top / "calls", installs=installs)
     sources = {f"{name.lower()}-{version}": dict.fromkeys(scripts, script) | dict(files)}
     sources |= {top: {"configure": script, "newlib/README": ""} for top in others}

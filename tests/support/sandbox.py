@@ -143,7 +143,7 @@ class Sandbox:
         return {"sources": [filename], "checksums": [sha256(data)]}
 
     def reach_registries(self):
-        """With the machine's own settings for its package registries."""
+        """Give `bt` this machine's settings for its package registries."""
         wanted = ("PIP_", "CONDA", "MAMBA", "SSL_CERT", "REQUESTS_CA", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
         self.env |= {name: value for name, value in os.environ.items() if name.upper().startswith(wanted)}
         self.env["XDG_CONFIG_DIRS"] += ":/etc/xdg"
@@ -194,7 +194,7 @@ def let_through(path):
 
 
 def as_user(number, group=None, umask="022"):
-    """What root runs a command through to be that user, who need not be in /etc/passwd."""
+    """The command prefix with which root runs a command as that user, who need not be in /etc/passwd."""
     groups = ["--groups", str(group)] if group else ["--clear-groups"]
     become = ["setpriv", "--reuid", str(number), "--regid", str(number), *groups]
     return [*become, "sh", "-c", f'umask {umask}; exec "$@"', "sh"]

@@ -9,7 +9,10 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), handler or Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers = {}
-        """By path, a list of answers whose last one repeats: bytes, a status, or a function of the handler."""
+        """The answers for each path, of which the last repeats.
+
+        Each is bytes, a status, or a function of the handler.
+        """
         self.requests = []
 
     def __enter__(self):
