@@ -21,7 +21,7 @@ class Step(StrEnum):
     MODULE = "module"
 
     def __repr__(self) -> str:
-        """As its text, so that a hook which prints a list of steps prints their names."""
+        """The repr of the step's name, so that a hook which prints a list of steps prints their names."""
         return repr(self.value)
 
 

@@ -10,7 +10,7 @@ from buildtool.recipes.versions import version_key
 
 
 def differences(contribution: Contribution, collections: Sequence[Path]) -> Iterator[tuple[str, Path | None, str]]:
-    """For each file: where it goes, what it is compared with, and the unified diff."""
+    """Yield each file's destination, the existing file that it is compared with, and the unified diff."""
     names = {recipe.path: recipe.name for recipe in contribution.recipes}
     for destination, path in contribution.files.items():
         *_, folder, filename = ["", *destination.split("/")]

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 
 
 def build_directory(settings: Settings, layout: Layout, module: str) -> Path:
-    """The same in every run, and another for each user and prefix, so that the package's lock covers it."""
+    """A package's build directory.
+
+    It is the same in every run, and differs by user and prefix, so that the package's lock covers it.
+    """
     key = hashlib.sha256(f"{os.getuid()} {layout.prefix(module)}".encode()).hexdigest()[:8]
     return settings.buildpath / f"{module.replace('/', '-')}-{key}"
 

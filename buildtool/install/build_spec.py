@@ -141,7 +141,7 @@ def _planned_host(job: Job, needs: Iterable[str]) -> tuple[HostPackage, ...]:
 
 
 def _host_to_run(job: Job, to_build: Mapping[str, Loaded]) -> tuple[HostPackage, ...]:
-    """Those that the plan takes from the host, and those that the easyblocks need and no dependency brings."""
+    """The host packages needed at run time: the plan's, and those that the easyblocks need and no dependency brings."""
     found = {each.name: each for each in _planned_host(job, job.package.dependencies)}
     there = {*map(_name, to_build), *(each.name for each in _hosts(to_build, _planned_host(job, job.package.needs)))}
     for name in job.run.registry.from_host(job.recipe):

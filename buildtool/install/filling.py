@@ -20,7 +20,10 @@ from buildtool.store.transaction import Transaction
 
 
 class WroteIntoOldInstall(Exception):
-    """Without a private mount, the prefix changed before the old install had moved aside. The new one lacks that."""
+    """A build without a private mount wrote into the old install before that had moved aside.
+
+    The new install lacks what was written.
+    """
 
 
 @contextlib.contextmanager
@@ -41,7 +44,11 @@ def transacting(job: Job) -> Iterator[Transaction]:
 def fill(
     job: Job, transaction: Transaction, work: PipelineJob[Built], spec: BuildSpec, *, move_aside_at_once: bool
 ) -> Built:
-    """Without a private mount, the old install leaves its prefix at once, or else when the pipeline asks."""
+    """Run the pipeline that fills the transaction's new tree.
+
+    Without a private mount, the old install leaves its prefix first if `move_aside_at_once` is set, or else when the
+    pipeline asks.
+    """
     below, replaces = staged_below(job), transaction.journal.replaces
     hidden = list(below)
     if replaces and not job.recipe["dontcreateinstalldir"]:  # A mount point cannot be removed.
@@ -67,7 +74,7 @@ def fill(
 def commit(
     job: Job, transaction: Transaction, receipt: Receipt, sources: Sequence[Fetched], others: Mapping[str, Any]
 ) -> None:
-    """`others` are the files that were there before, and are not as bt installed them."""
+    """Commit the new install. `others` are the files that were there before, and are not as bt installed them."""
     keep_evidence(job, transaction.tree, sources, others)
     if transaction.journal.replaces and job.package.whole_build:
         check_dependents(transaction, InstallGraph(job.layout), job.plan.together)

@@ -53,7 +53,7 @@ class Job(Frozen):
 
     @property
     def fingerprint(self) -> Fingerprint:
-        """That of its build, but for the builds that it will stand on."""
+        """The fingerprint of the job's build, without `builds`, which is not known when planning."""
         assert self.planned_fingerprint
         return self.planned_fingerprint
 

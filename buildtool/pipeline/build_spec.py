@@ -37,11 +37,11 @@ class Dependencies(Frozen):
     """The packages that are loaded for one purpose: to build, or to check."""
 
     environments: tuple[Environment, ...] = ()
-    """Those of the installed ones, in the order of loading."""
+    """The environments of the installed packages, in the order of loading."""
     hosts: tuple[HostPackage, ...] = ()
-    """Those that the host stands in for."""
+    """The packages that are taken from the host."""
     described: tuple[Dependency, ...] = ()
-    """All of them, as an easyblock sees them."""
+    """All the packages, as an easyblock sees them."""
 
 
 class Site(Frozen):
@@ -96,7 +96,7 @@ class BuildSpec(Frozen):
     capabilities: tuple[str, ...]
     """The CUDA compute capabilities to build for."""
     checked_capabilities: tuple[str, ...]
-    """Those that its device code must cover."""
+    """The compute capabilities that the built device code must cover."""
     thorough: bool
     to_build: Dependencies = Dependencies()
     searched: tuple[str, ...] = ()

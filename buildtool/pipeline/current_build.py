@@ -35,7 +35,7 @@ _JOBS = "%(parallel)s"
 
 @dataclass
 class CurrentBuild:
-    """It implements `buildtool.build.protocol.Build`, which documents what easyblocks may use."""
+    """The running build. It implements `buildtool.build.protocol.Build`, which documents what easyblocks may use."""
 
     spec: BuildSpec
     channels: Channels

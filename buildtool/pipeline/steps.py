@@ -29,10 +29,10 @@ class Row(NamedTuple):
     is_needed: Callable[[Unit], object] = lambda unit: True
     """A step that is not needed, or that `skipsteps` names, is not announced and has no hooks."""
     before: Callable[[Unit], None] = _nothing
-    """Done also where the step is left out, as is `after`."""
+    """An action that runs before the step, even if the step is left out. So does `after`, after it."""
     after: Callable[[Unit], None] = _nothing
     first_to_use: tuple[str, ...] = ()
-    """For a step that `--resume` can go on from: how the names of the parameters begin that no earlier step reads."""
+    """The name prefixes of the parameters that no earlier step reads, if `--resume` can go on from this step."""
 
 
 def run_steps(unit: Unit, steps: Iterable[Step]) -> None:

@@ -81,7 +81,10 @@ def run_command(
 
 
 def _stream(process: subprocess.Popen[bytes], pipe: int, log: Log, group: int, deadline: float) -> tuple[bytes, str]:
-    """Gives the end of the output and, if the output made it stop the command, the reason."""
+    """Copy a command's output to the log until it ends.
+
+    Returns the end of the output and, if the command was stopped because of its output, the reason.
+    """
     tail, size, complaint = b"", 0, ""
     room = MAX_LOG_BYTES - log.offset
     watch = QuestionWatch()

@@ -20,13 +20,13 @@ class Parameter(NamedTuple):
     inherited: bool = True
     """Whether the recipe's value holds for its components and extensions too."""
     as_source: Callable[[Any], dict[str, Any] | None] | None = None
-    """For a list whose entries are sources: turns an entry into a dictionary as in `sources`, or None to leave it out.
+    """A function that turns an entry of a list of sources into a dictionary as in `sources`, or None to skip it.
 
     The dictionary may also have `checksum`, or `crate` with a name and a version. For an entry that is malformed,
     it raises a ValueError that says what to write.
     """
     resolved_from: str = ""
-    """For a list of wheels: the parameter with the requirements from which `bt checksums` writes it."""
+    """The parameter with the requirements from which `bt checksums` writes this list of wheels."""
 
     def as_meant(self, value: Any) -> Any:
         """The value, with a quoted 'True' read as a flag. A quoted 'False' is refused: to EasyBuild it is true."""

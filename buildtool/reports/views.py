@@ -24,7 +24,10 @@ FORMATS = (".md", ".json", ".xml")
 _MOST_REPORT_BYTES = 950_000
 """The size limit of a report, since a gist shows only 1 MB of a file."""
 _MOST_COMMENTED_FAILURES = 10
-"""With each text cut to _LONGEST_TEXT, these stay under the 65,536 characters of a comment."""
+"""The most failures in a comment.
+
+With each text cut to _LONGEST_TEXT, it stays under the limit of 65,536 characters.
+"""
 _MOST_COMMENTED_STAND_INS = 100
 _MOST_BARS = 300
 """The most bars in the timeline, since Mermaid draws no diagram of more than 50,000 characters."""

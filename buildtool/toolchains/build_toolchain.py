@@ -44,7 +44,7 @@ class BuildToolchain(Frozen):
     architecture_flags: str = ""
     """The flags that choose the CPU for all languages. The system toolchain has none."""
     cpu_flags: str = ""
-    """The same with the recipe's extra `-m` flags, in a line for each language that differs."""
+    """The `architecture_flags` with the recipe's extra `-m` flags, in a line for each language that differs."""
     variables: Mapping[str, str] = {}
     """The variables that it sets for a build's commands."""
 

@@ -24,7 +24,10 @@ def search_variables(compiler: Compiler, roots: Sequence[str]) -> dict[str, str]
 
 
 def mpi_variables(mpi: LoadedMpi, compiler: Compiler, usempi: bool) -> dict[str, str]:
-    """With `usempi`, the wrappers replace the compilers in `CC` and its like."""
+    """The build variables for an MPI library.
+
+    With `usempi`, the wrappers replace the compilers in `CC` and its like.
+    """
     library = f"{mpi.root}/lib/lib{mpi.library}"
     variables = _directories("MPI", mpi.root) | {"MPI_LIB_SHARED": f"{library}.so", "MPI_LIB_STATIC": f"{library}.a"}
     wrappers = {"CC": mpi.cc, "CXX": mpi.cxx, "F77": mpi.f77, "F90": mpi.fc, "FC": mpi.fc}

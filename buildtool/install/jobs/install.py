@@ -22,7 +22,10 @@ from buildtool.store.recovery import recover
 
 
 def install(job: Job, sources: Sequence[Fetched], cached: Cached | None) -> Result:
-    """With a `cached` build, the sources are fetched only if that turns out to be of no use."""
+    """Install one package under its locks.
+
+    With a `cached` build, the sources are fetched only if that turns out to be of no use.
+    """
     if job.plan.together:  # The run holds every lock, from its start to its end.
         return _install_locked(job, sources, cached)
     with Locks(job.layout, writing=False) as locks:
