@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -52,6 +53,11 @@ def scratch_directory(parent: Path) -> Iterator[Path]:
         yield path
     finally:
         remove_tree(path)
+
+
+def is_in_scratch_directory(relative: str) -> bool:
+    """Whether a relative path starts in a `scratch_directory`, which a killed process leaves behind."""
+    return re.match(r"\.[0-9a-f]{12}~/", relative) is not None
 
 
 def remove_tree(path: Path) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from buildtool.base.errors import UsageError
-from buildtool.base.files import remove_tree
+from buildtool.base.files import is_in_scratch_directory, remove_tree
 from buildtool.store.layout import OWN
 from buildtool.store.manifest import Facts, facts_of, is_bytecode, manifest_path, read_manifest, walk
 from buildtool.store.receipt import read_receipt
@@ -44,7 +44,8 @@ def contents_of(tree: Path) -> Contents | None:
     for path, entry in walk(tree):
         facts = listed.pop(path, None)
         is_old = entry.stat(follow_symlinks=False).st_ctime_ns < begun and is_untouched(os.path.dirname(path))
-        if (has_own_files and is_bytecode(path)) or (facts and (is_old or _has_its_bytes(entry, facts))):
+        is_by_product = is_in_scratch_directory(path) or (has_own_files and is_bytecode(path))
+        if is_by_product or (facts and (is_old or _has_its_bytes(entry, facts))):
             contents.own.append(path)
         else:
             (contents.edited if facts else contents.added).append(path)

@@ -12,7 +12,7 @@ from support.linked import kept_texts, snapshot
 from support.processes import descendants
 from support.sandbox import gate, reached, wait_for, write_files
 
-from buildtool.base.files import remove_tree
+from buildtool.base.files import remove_tree, scratch_directory
 
 WAYS = pytest.mark.parametrize("way", ["--mount-namespace", "--disable-mount-namespace"])
 BY_HAND = 'prepend_path("PATH", "/opt/demo/bin")\n'
@@ -206,3 +206,14 @@ def test_what_an_uninstall_left_is_carried_into_the_next_install(bt):
     bt("install", bt.package()), bt("clean")
     assert bt.json("verify")["packages"][0]["files"] == {"licence": "added"}
     assert os.listdir(bt.software("hello")) == ["1.0"]
+
+
+def test_what_a_killed_restore_had_half_unpacked_is_not_taken_for_a_users_files(bt):
+    bt("install", bt.package())
+    prefix = bt.software("hello/1.0")
+    with scratch_directory(prefix) as scratch:
+        write_files(scratch, {"bin/hello": "half"})
+        write_files(prefix, {".mine~/notes": "mine"})
+        bt("install", "hello", "--rebuild")
+        assert not scratch.exists()
+    assert bt.json("verify")["packages"][0]["files"] == {".mine~/notes": "added"}
