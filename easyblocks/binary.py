@@ -30,18 +30,20 @@ class Binary(EasyBlock):
         copy.chmod(0o755)
 
     def install(self, build: Build) -> None:
-        prefix = build.prefix
-        if build["staged_install"]:
-            build.prefix = build.build_dir / "staged"
-            build.prefix.mkdir()
+        if not build["staged_install"]:
+            self._install_into_prefix(build)
+            return
+        staged = build.build_dir / "staged"
+        with build.installing_into(staged):
+            self._install_into_prefix(build)
+        build.copy(staged, build.prefix)
+
+    def _install_into_prefix(self, build: Build) -> None:
         commands = [build["install_cmd"]] if build["install_cmd"] else build["install_cmds"]
         for command in commands:
             build.run(command, step="install")
         if not commands:
             self.copy_files(build)
-        if build["staged_install"]:
-            build.copy(build.prefix, prefix)
-            build.prefix = prefix
 
     def copy_files(self, build: Build) -> None:
         if build.source_dir != build.prefix:

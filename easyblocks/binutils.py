@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+from buildtool.build import api
 from buildtool.build.api import FLAG, Build, Parameter
 from easyblocks.configuremake import ConfigureMake
 
@@ -25,24 +26,28 @@ class EB_binutils(ConfigureMake):
         if any(each.name == "zlib" for each in build.recipe.dependencies):  # Else its own copy is linked in.
             yield "--with-system-zlib"
         # Left to itself, configure takes whichever of these the build node has, and other nodes may not.
-        used = {"debuginfod": build["use_debuginfod"], "zstd": build.root("zstd"), "msgpack": False}
-        yield from (f"--{'with' if wanted else 'without'}-{library}" for library, wanted in used.items())
+        used = {"debuginfod": bool(build["use_debuginfod"]), "zstd": bool(build.root("zstd")), "msgpack": False}
+        yield api.configure_options(packages=used)
 
     def configure(self, build: Build) -> None:
         for flags in ("CFLAGS", "CXXFLAGS"):
-            build.env[flags] = build.env.get(flags, "-O2") + " -fPIC" * build["install_libiberty"]
+            build.env.setdefault(flags, "-O2")
+            if build["install_libiberty"]:
+                build.env[flags] += " -fPIC"
         super().configure(build)
 
     def install(self, build: Build) -> None:
         super().install(build)
-        for header in _LIBIBERTY_HEADERS * build["install_libiberty"]:
-            build.link(f"include/{header}", f"libiberty/{header}")
+        if build["install_libiberty"]:
+            for header in _LIBIBERTY_HEADERS:
+                build.link(f"include/{header}", f"libiberty/{header}")
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
-        libraries = ["libbfd.a", "libbfd.so", "libopcodes.a", "libopcodes.so"] + ["libiberty.a"] * build[
-            "install_libiberty"
-        ]
-        headers = ("bfd.h", "dis-asm.h", *_LIBIBERTY_HEADERS * build["install_libiberty"])
+        libraries = ["libbfd.a", "libbfd.so", "libopcodes.a", "libopcodes.so"]
+        headers = ["bfd.h", "dis-asm.h"]
+        if build["install_libiberty"]:
+            libraries.append("libiberty.a")
+            headers += _LIBIBERTY_HEADERS
         return {
             "files": [
                 *(f"bin/{each}" for each in _PROGRAMS.split()),

@@ -2,6 +2,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+from buildtool.build import api
 from buildtool.build.api import FLAG, TEXT, Build, Parameter
 from easyblocks.configuremake import ConfigureMake
 
@@ -17,17 +18,30 @@ class EB_BLIS(ConfigureMake):
     }
 
     def configure(self, build: Build) -> None:
-        words = [build["preconfigopts"], f"./configure --prefix={build.prefix}"]
-        words += [f"--{'enable' if build[f'enable_{each}'] else 'disable'}-{each}" for each in ("cblas", "shared")]
-        words += [f"--enable-threading={build['threading_implementation'] or 'no'}", build["configopts"], 'CC="$CC"']
-        build.run(" ".join(filter(None, [*words, _configuration(build)])))  # That must be the last word.
+        features = {
+            "cblas": bool(build["enable_cblas"]),
+            "shared": bool(build["enable_shared"]),
+            "threading": build["threading_implementation"] or "no",
+        }
+        words = [
+            build["preconfigopts"],
+            f"./configure --prefix={build.prefix}",
+            api.configure_options(features=features),
+            build["configopts"],
+            'CC="$CC"',
+            _configuration(build),  # Its configure takes the last word for the configuration.
+        ]
+        build.run(" ".join(filter(None, words)))
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
         return {"CPATH": "include/blis"}
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
-        libraries = [(f"lib/libblis.{end}", f"lib/libblis-mt.{end}") for end in ["a", *["so"] * build["enable_shared"]]]
-        return {"files": ["include/blis/blis.h", *["include/blis/cblas.h"] * build["enable_cblas"], *libraries]}
+        headers = ["include/blis/blis.h"]
+        if build["enable_cblas"]:
+            headers.append("include/blis/cblas.h")
+        suffixes = ["a", "so"] if build["enable_shared"] else ["a"]
+        return {"files": [*headers, *((f"lib/libblis.{each}", f"lib/libblis-mt.{each}") for each in suffixes)]}
 
     def sanity_commands(self, build: Build) -> Iterable[str]:
         program = (

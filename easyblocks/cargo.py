@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from buildtool.build.api import DICTIONARY, FLAG, LIST, Build, BuildError, EasyBlock, Parameter, Recipe, Source, one_of
 
 _VENDOR = "easybuild_vendor"
-"""Patches of crates reach them by this name."""
+"""The directory of the unpacked crates. Recipes' patches have this name in their paths."""
 
 
 def _crate_as_source(entry: Any) -> dict[str, Any]:
@@ -77,7 +77,8 @@ class Cargo(EasyBlock):
             build.env["CARGO_PROFILE_RELEASE_LTO"] = build["lto"]
 
     def compile(self, build: Build) -> None:
-        build.run(f"cargo build --release{' --tests' * build['enable_tests']} -j %(parallel)s", step="build")
+        tests = " --tests" if build["enable_tests"] else ""
+        build.run(f"cargo build --release{tests} -j %(parallel)s", step="build")
 
     def test(self, build: Build) -> None:
         if build["enable_tests"]:

@@ -34,4 +34,7 @@ class EB_CMake(ConfigureMake):
         return ["echo 'include(FindPackageMessage)' > script.cmake && cmake -P script.cmake"]
 
     def _programs(self, build: Build) -> list[str]:
-        return ["cmake", "cpack", "ctest", *["ccmake"] * bool(build.root("ncurses"))]
+        programs = ["cmake", "cpack", "ctest"]
+        if build.dependency("ncurses"):
+            programs.append("ccmake")
+        return programs

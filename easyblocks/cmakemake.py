@@ -2,8 +2,9 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from buildtool.build import api
 from buildtool.build.api import FLAG, TEXT, Build, Parameter, Recipe, either
 from easyblocks.configuremake import ConfigureMake
 
@@ -27,31 +28,31 @@ class CMakeMake(ConfigureMake):
     }
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
-        return [*super().tools(recipe), *["cmake"] * (recipe["configure_cmd"] == "cmake")]
+        tools = list(super().tools(recipe))
+        if recipe["configure_cmd"] == "cmake":
+            tools.append("cmake")
+        return tools
 
-    def definitions(self, build: Build) -> dict[str, str]:
-        """CMake variables. One that the recipe's `configopts` sets is left to it."""
-        values = {
+    def definitions(self, build: Build) -> dict[str, Any]:
+        """The CMake variables, as `cmake_options` takes them. Those that are empty or in `configopts` are left out."""
+        values: dict[str, Any] = {
             "CMAKE_INSTALL_PREFIX": str(build.prefix / build["install_target_subdir"]),
-            "CMAKE_INSTALL_LIBDIR:PATH": build["install_libdir"],
-            "CMAKE_BUILD_TYPE": build["build_type"],
-            "CMAKE_VERBOSE_MAKEFILE": "ON",
-            "CMAKE_FIND_USE_PACKAGE_REGISTRY": "OFF",
+            "CMAKE_INSTALL_LIBDIR:PATH": build["install_libdir"] or None,
+            "CMAKE_BUILD_TYPE": _build_type(build) or None,
+            "CMAKE_VERBOSE_MAKEFILE": True,
+            "CMAKE_FIND_USE_PACKAGE_REGISTRY": False,
         }
-        options = build["toolchainopts"]
-        if "build_type" not in build.recipe.values and (options.get("noopt") or options.get("debug")):
-            values["CMAKE_BUILD_TYPE"] = "Debug" if options.get("noopt") else "RelWithDebInfo"
-        if options.get("pic"):
-            values["CMAKE_POSITION_INDEPENDENT_CODE"] = "ON"
+        if build.toolchain.pic:
+            values["CMAKE_POSITION_INDEPENDENT_CODE"] = True
         if build.version("Python"):  # CMake would otherwise take the newest that it finds anywhere.
             python = shutil.which("python", path=build.env["PATH"]) or ""
             values |= {
                 f"{each}_EXECUTABLE": python for each in ("PYTHON", "Python", f"Python{build.version('Python')[0]}")
             }
         if build["build_shared_libs"] is not None:
-            values["BUILD_SHARED_LIBS"] = "ON" if build["build_shared_libs"] else "OFF"
+            values["BUILD_SHARED_LIBS"] = bool(build["build_shared_libs"])
         if (boost := build.root("Boost")) and not build["allow_system_boost"]:
-            values |= {"BOOST_ROOT": boost, "Boost_NO_SYSTEM_PATHS": "ON"}
+            values |= {"BOOST_ROOT": boost, "Boost_NO_SYSTEM_PATHS": True}
         for language, variable in (("C", "CC"), ("CXX", "CXX"), ("Fortran", "F90")):
             if build["abs_path_compilers"] and (
                 path := shutil.which(build.env.get(variable, ""), path=build.env["PATH"])
@@ -69,11 +70,14 @@ class CMakeMake(ConfigureMake):
         if build["configure_cmd"] != "cmake":
             build.run(build["configure_cmd"], step="config")
             return
-        words = ["cmake", *(["-G", build["generator"]] if build["generator"] else [])]
-        for name, value in self.definitions(build).items():
-            if value and not re.search(rf"-D ?{name.partition(':')[0]}[:=]", build["configopts"]):
-                words.append(f"-D{name}={value}")
-        build.run(shlex.join([*words, str(build.source_dir / (build["srcdir"] or ""))]), step="config")
+        definitions = {
+            name: value
+            for name, value in self.definitions(build).items()
+            if value != "" and not re.search(rf"-D ?{name.partition(':')[0]}[:=]", build["configopts"])
+        }
+        cmake = shlex.join(["cmake", "-G", build["generator"]]) if build["generator"] else "cmake"
+        source = shlex.quote(str(build.source_dir / (build["srcdir"] or "")))
+        build.run(" ".join(filter(None, [cmake, api.cmake_options(definitions), source])), step="config")
 
     def test(self, build: Build) -> None:
         build.env["CTEST_OUTPUT_ON_FAILURE"] = "1"
@@ -81,3 +85,13 @@ class CMakeMake(ConfigureMake):
             build.run("ctest --no-tests=error", step="test")
         else:
             super().test(build)
+
+
+def _build_type(build: Build) -> str | None:
+    if "build_type" not in build.recipe.values:
+        if build.toolchain.optimization == 0:
+            return "Debug"
+        if build.toolchain.debug:
+            return "RelWithDebInfo"
+    build_type: str | None = build["build_type"]
+    return build_type

@@ -1,3 +1,5 @@
+from typing import Any
+
 from buildtool.build.api import Build
 from easyblocks.cmakemake import CMakeMake
 from easyblocks.makecp import MakeCp
@@ -6,6 +8,6 @@ from easyblocks.makecp import MakeCp
 class CMakeMakeCp(CMakeMake, MakeCp):
     """Configure with CMake, build with make, and copy the results."""
 
-    def definitions(self, build: Build) -> dict[str, str]:
+    def definitions(self, build: Build) -> dict[str, Any]:
         # What is copied out of the build tree would keep that tree in its RPATH.
-        return {**super().definitions(build), "CMAKE_SKIP_RPATH": "ON"}
+        return {**super().definitions(build), "CMAKE_SKIP_RPATH": True}

@@ -38,7 +38,7 @@ class ConfigureMake(EasyBlock):
     }
 
     driver: ClassVar[str] = "make"
-    """What runs the target that `runtest` names."""
+    """The program that runs the target that `runtest` names."""
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         steps = {"build": recipe["build_cmd"], "install": recipe["install_cmd"]}
@@ -47,14 +47,14 @@ class ConfigureMake(EasyBlock):
         }
 
     def configure_options(self, build: Build) -> Iterable[str]:
-        """Those of the easyblock. The recipe's `configopts` come after them, and so win."""
+        """The easyblock's own options for configure. The recipe's `configopts` come after them, and so win."""
         return ()
 
     def configure(self, build: Build) -> None:
         self.run_configure(build)
 
     def run_configure(self, build: Build, top: Path | None = None, options: Iterable[str] = ()) -> None:
-        """`top` is where the script is, for a build outside the source tree."""
+        """Run the configure script. `top` is its directory, for a build outside the source tree."""
         words = [
             "am_cv_prog_tar_ustar=false" if build["tar_config_opts"] else "",
             build["configure_cmd_prefix"] + (f"{top}/" if top else "") + build["configure_cmd"],

@@ -68,8 +68,9 @@ class EB_CUDA(CondaPackages):
         return {"files": ["bin/nvcc", "bin/ptxas", "include/cuda.h", "lib64/libcudart.so", "lib64/stubs/libcuda.so"]}
 
     def check(self, build: Build) -> None:
-        gcc = build.run("gcc -dumpfullversion", check=False).strip()
-        if reason := compiler_problem(build.recipe.version, gcc) if gcc[:1].isdigit() else "the host has no gcc":
+        gcc = build.run("gcc -dumpfullversion", check=False)
+        reason = compiler_problem(build.recipe.version, gcc.strip()) if gcc.ok else "the host has no gcc"
+        if reason:
             build.skip("compile and link a kernel", reason)
             build.skip("run the kernel", reason)
             return

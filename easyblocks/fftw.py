@@ -1,12 +1,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
+from buildtool.build import api
 from buildtool.build.api import FLAG, UNIMPLEMENTED, Build, Parameter
 from easyblocks.configuremake import ConfigureMake
-from easyblocks.openmpi import ON_ANY_NODE
+from easyblocks.loaded_mpi import mpi_name, mpi_test_environment
 
 _PRECISIONS = {"single": "f", "double": "", "long_double": "l", "quad": "q"}
-"""With the letter that each adds to the library's name."""
+"""The precisions, each with the letter that it adds to the library's name."""
 _LAYERS = {"mpi": "_mpi", "openmp": "_omp", "threads": "_threads"}
 _SIMD = {
     **{name: name for name in ("altivec", "avx", "avx2", "avx512", "neon", "sse", "sse2", "sve", "vsx")},
@@ -15,7 +16,7 @@ _SIMD = {
 }
 """configure's name for each CPU feature. FFTW asks the CPU before it uses one, so a build runs without them too."""
 _ON_REQUEST = ("avx512", "sve")
-"""FFTW calls the one experimental, and only a patched FFTW has the other."""
+"""The features that are never detected: FFTW calls AVX-512 experimental, and only a patched FFTW has SVE."""
 _SINGLE_ONLY = ("altivec", "neon", "sse")
 
 
@@ -42,7 +43,7 @@ class EB_FFTW(ConfigureMake):
             super().compile(build)
 
     def test(self, build: Build) -> None:
-        build.env |= ON_ANY_NODE
+        build.env |= mpi_test_environment(build)
         for _ in self._each(build):
             super().test(build)
 
@@ -51,7 +52,7 @@ class EB_FFTW(ConfigureMake):
             super().install(build)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
-        ends = ["a", *["so"] * build["with_shared"]]
+        ends = ["a", "so"] if build["with_shared"] else ["a"]
         return {"files": ["include/fftw3.h", *(f"lib/{name}.{end}" for name in self.libraries(build) for end in ends)]}
 
     def libraries(self, build: Build) -> Iterator[str]:
@@ -60,12 +61,12 @@ class EB_FFTW(ConfigureMake):
                 yield f"libfftw3{_PRECISIONS[precision]}{end}"
 
     def _precisions(self, build: Build) -> list[str]:
-        """Only on x86 does GCC have the type that FFTW takes for quadruple precision."""
-        possible = (each for each in _PRECISIONS if each != "quad" or build.node.cpu.architecture == "x86_64")
+        has_quad = build.node.cpu.architecture in build.toolchain.compiler.quad_precision_on
+        possible = (each for each in _PRECISIONS if each != "quad" or has_quad)
         return [each for each in possible if build[f"with_{each}_prec"]]
 
     def _layers(self, build: Build, precision: str) -> list[str]:
-        has_mpi = build.root("OpenMPI") and precision != "quad"  # MPI has no such type.
+        has_mpi = mpi_name(build) is not None and precision != "quad"  # MPI has no such type.
         return [each for each in _LAYERS if build[f"with_{each}"] and (each != "mpi" or has_mpi)]
 
     def _each(self, build: Build) -> Iterator[str]:
@@ -75,10 +76,12 @@ class EB_FFTW(ConfigureMake):
 
     def _options(self, build: Build, precision: str) -> Iterable[str]:
         names = {"single": ["single"], "long_double": ["long-double"], "quad": ["quad-precision"]}.get(precision, [])
-        names += self._layers(build, precision) + ["shared"] * build["with_shared"]
+        names += self._layers(build, precision)
+        if build["with_shared"]:
+            names.append("shared")
         found = build.cpu_features - set(_ON_REQUEST) if build["auto_detect_cpu_features"] else set()
         for feature, name in _SIMD.items():
             fits = precision == "single" or (precision == "double" and feature not in _SINGLE_ONLY)
             if fits and (feature in found if build[f"use_{feature}"] is None else build[f"use_{feature}"]):
                 names.append(name)
-        return ["--with-pic", *(f"--enable-{name}" for name in dict.fromkeys(names))]
+        return ["--with-pic", api.configure_options(features=dict.fromkeys(names, True))]

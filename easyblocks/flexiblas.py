@@ -27,7 +27,7 @@ class EB_FlexiBLAS(CMakeMake):
             if name not in listed & _BACKENDS.keys():
                 yield "backends", f"{name} is not a dependency, or is none of {', '.join(_BACKENDS)} and imkl"
 
-    def definitions(self, build: Build) -> dict[str, str]:
+    def definitions(self, build: Build) -> dict[str, Any]:
         names, values = [], super().definitions(build)
         for package in _backends(build.recipe):
             name, library = _BACKENDS[package]
@@ -36,9 +36,13 @@ class EB_FlexiBLAS(CMakeMake):
             names.append(name)
             values[f"{name}_LIBRARY"] = str(path)
         default = build["flexiblas_default"] or [*names, "NETLIB"][0]
-        switches = {"BLAS_AUTO_DETECT": build["blas_auto_detect"], "LAPACK": build["enable_lapack"], "CBLAS": True}
-        values |= {"EXTRA": ";".join(names), "FLEXIBLAS_DEFAULT": _BACKENDS.get(default, [default])[0]}
-        return values | {name: "ON" if on else "OFF" for name, on in switches.items()}
+        return values | {
+            "EXTRA": names or None,
+            "FLEXIBLAS_DEFAULT": _BACKENDS.get(default, [default])[0],
+            "BLAS_AUTO_DETECT": bool(build["blas_auto_detect"]),
+            "LAPACK": bool(build["enable_lapack"]),
+            "CBLAS": True,
+        }
 
     def install(self, build: Build) -> None:
         super().install(build)

@@ -2,6 +2,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from buildtool.build import api
 from buildtool.build.api import FLAG, TEXTS, UNIMPLEMENTED, Build, Parameter, Recipe
 from easyblocks.configuremake import ConfigureMake
 
@@ -13,7 +14,7 @@ _LANGUAGES = {
     "c++": ("g++", "cpp", '#include <string>\nint main() { return std::stoi("0"); }', "libstdc++.so"),
     "fortran": ("gfortran", "f90", "print *, 1\nend", "libgfortran.so"),
 }
-"""Each one's compiler, a program with the end of its name, and the library that it needs."""
+"""For each language: its compiler, the suffix of its files, a small program, and its runtime library."""
 
 
 class EB_GCC(ConfigureMake):
@@ -45,7 +46,7 @@ class EB_GCC(ConfigureMake):
     def configure_options(self, build: Build) -> Iterable[str]:
         yield from _languages(build)
         switches = {"multilib": "multilib", "lto": "withlto", "install-libiberty": "withlibiberty"}
-        yield from (f"--{'enable' if build[parameter] else 'disable'}-{name}" for name, parameter in switches.items())
+        yield api.configure_options(features={name: bool(build[parameter]) for name, parameter in switches.items()})
         yield from ("--enable-checking=release", "--enable-plugin", "--disable-werror", "--without-zstd")
         if not build["withisl"]:
             yield "--without-isl"
@@ -60,7 +61,7 @@ class EB_GCC(ConfigureMake):
         self.run_configure(build, build.source_dir)
 
     def compile(self, build: Build) -> None:
-        self.make(build, "BOOT_CFLAGS=-O2" + " profiledbootstrap" * build["profiled"])
+        self.make(build, "BOOT_CFLAGS=-O2 profiledbootstrap" if build["profiled"] else "BOOT_CFLAGS=-O2")
 
     def install(self, build: Build) -> None:
         if build["withnvptx"]:  # Here, since its compiler can only be built with its tools installed.
@@ -71,7 +72,7 @@ class EB_GCC(ConfigureMake):
                 build.link(f"bin/{name}", program)
 
     def _install_offloading(self, build: Build) -> None:
-        host, objects = build.run(f"sh {build.source_dir}/config.guess").split()[-1], build.cwd
+        host = build.run(f"sh {build.source_dir}/config.guess").split()[-1]
         accelerator = [
             *_languages(build, "lto"),
             f"--target=nvptx-none --enable-as-accelerator-for={host}",
@@ -83,19 +84,25 @@ class EB_GCC(ConfigureMake):
             ("tools", _unpacked(build, "nvptx-tools"), []),
             ("gcc", build.source_dir, accelerator),
         ):
-            build.enter(build.build_dir / f"objects-nvptx-{name}")
-            build.run(" ".join([f"{top}/configure --prefix={build.prefix}", *options]))
-            build.run("make", parallel=True)
-            build.run("make install")
-        build.cwd = objects
+            objects = build.build_dir / f"objects-nvptx-{name}"
+            objects.mkdir(exist_ok=True)
+            build.run(" ".join([f"{top}/configure --prefix={build.prefix}", *options]), cwd=objects)
+            build.run("make", parallel=True, cwd=objects)
+            build.run("make install", cwd=objects)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
-        offloading = ["nvptx-none/bin/as", "nvptx-none/lib/libgomp.a", "lib64/libgomp-plugin-nvptx.so.1"]
-        return {"files": ["bin/gcc", "bin/cc", "bin/cpp", "bin/gcov", *offloading * build["withnvptx"]]}
+        files = ["bin/gcc", "bin/cc", "bin/cpp", "bin/gcov"]
+        if build["withnvptx"]:
+            files += ["nvptx-none/bin/as", "nvptx-none/lib/libgomp.a", "lib64/libgomp-plugin-nvptx.so.1"]
+        return {"files": files}
 
     def sanity_commands(self, build: Build) -> Iterable[str]:
         """Nothing is assembled or linked: its module loads no binutils, and the host's may be too old for it."""
-        flags = "-O2 -fopenmp" + " -flto" * build["withlto"] + " -floop-nest-optimize" * build["withisl"]
+        flags = "-O2 -fopenmp"
+        if build["withlto"]:
+            flags += " -flto"
+        if build["withisl"]:
+            flags += " -floop-nest-optimize"
         for language, (name, suffix, program, library) in _LANGUAGES.items():
             if language in (build["languages"] or _LANGUAGES):
                 compiler = f"{build.prefix}/bin/{name}"

@@ -24,9 +24,8 @@ class MesonNinja(EasyBlock):
         return {"meson", "ninja"} & {recipe["configure_cmd"], recipe["build_cmd"]}
 
     def configure(self, build: Build) -> None:
-        options = build["toolchainopts"]
-        level = next((n for name, n in (("noopt", 0), ("lowopt", 1), ("opt", 3)) if options.get(name)), 2)
-        kind = [f"-Doptimization={level}", f"-Ddebug={str(bool(options.get('debug'))).lower()}"]
+        toolchain = build.toolchain
+        kind = [f"-Doptimization={toolchain.optimization}", f"-Ddebug={str(toolchain.debug).lower()}"]
         words = [
             *([f"--buildtype={build['build_type']}"] if build["build_type"] else kind),
             f"-Db_ndebug={str(build['ndebug']).lower()}",
@@ -34,7 +33,8 @@ class MesonNinja(EasyBlock):
             "-Dwrap_mode=nodownload",
         ]
         own = re.findall(r"(?:-D ?|--)([\w-]+)", build["configopts"].replace("wrap-mode", "wrap_mode"))
-        own += ["optimization", "debug"] * ("buildtype" in own)
+        if "buildtype" in own:
+            own += ["optimization", "debug"]
         words = [word for word in words if re.split("=", word.removeprefix("-D").lstrip("-"))[0] not in own]
         if build["separate_build_dir"]:
             objects = build.build_dir / "easybuild_obj"  # Recipes reach it by this name.

@@ -80,11 +80,14 @@ class EB_OpenBLAS(EasyBlock):
 
 
 def _variants(build: Build) -> list[_Variant]:
-    """The usual one is last, so that its files for CMake are those that stay."""
+    """The libraries to build. The usual one is last, so that its files for CMake are those that stay."""
     library, symbol = build["ilp64_lib_suffix"], build["ilp64_symbol_suffix"]
-    wide = [_Variant(f"openblas{library}", True)] * bool(library)
-    wide += [_Variant(f"openblas{symbol}", True, symbol)] * bool(symbol)
-    return [*wide * build["enable_ilp64"], _Variant("openblas")]
+    variants = []
+    if build["enable_ilp64"] and library:
+        variants.append(_Variant(f"openblas{library}", wide=True))
+    if build["enable_ilp64"] and symbol:
+        variants.append(_Variant(f"openblas{symbol}", wide=True, symbol_suffix=symbol))
+    return [*variants, _Variant("openblas")]
 
 
 def _each(build: Build) -> Iterator[tuple[_Variant, str]]:
@@ -95,8 +98,10 @@ def _each(build: Build) -> Iterator[tuple[_Variant, str]]:
         words += ["DYNAMIC_ARCH=1", f"TARGET={_OLDEST_TARGET.get(os.uname().machine, 'GENERIC')}"]
     for variant in _variants(build):
         own = ["INTERFACE64=1", f"LIBPREFIX=lib{variant.name}"] if variant.wide else []
-        build.cwd = build.build_dir / variant.name if own else build.source_dir
-        yield variant, " ".join(words + own + [f"SYMBOLSUFFIX={variant.symbol_suffix}"] * bool(variant.symbol_suffix))
+        if variant.symbol_suffix:
+            own.append(f"SYMBOLSUFFIX={variant.symbol_suffix}")
+        build.cwd = build.build_dir / variant.name if variant.wide else build.source_dir
+        yield variant, " ".join(words + own)
 
 
 def _judge(build: Build, output: str) -> None:

@@ -2,16 +2,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from buildtool.build.api import FLAG, TEXT, Build, Parameter, either, version_key
+from buildtool.build.api import FLAG, MPI_LIBRARIES, TEXT, Build, Parameter, either, version_key
 from easyblocks.configuremake import ConfigureMake
 
-ON_ANY_NODE = {
-    **dict.fromkeys(("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"), "1"),
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-}
-"""With these, Open MPI 4 and 5 run a test's ranks in a container, and on fewer cores than ranks."""
-
+_OPEN_MPI = MPI_LIBRARIES["OpenMPI"]
 _INSIDE = {"hwloc": "hwloc", "libevent": "libevent", "PMIx": "pmix", "PRRTE": "prrte"}
 """Dependencies that it has copies of, and its names for them."""
 _OPTIONAL = {"CUDA": "cuda", "libfabric": "ofi", "UCC": "ucc", "UCX": "ucx"}
@@ -47,7 +41,7 @@ class EB_OpenMPI(ConfigureMake):
             yield "--without-verbs"
 
     def test(self, build: Build) -> None:
-        build.env |= ON_ANY_NODE
+        build.env |= _OPEN_MPI.test_environment
         super().test(build)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
@@ -59,5 +53,6 @@ class EB_OpenMPI(ConfigureMake):
             if build.root(name) and f"--without-{_OPTIONAL[name]}" not in build["configopts"]:
                 build.run(f"ompi_info | grep -F 'MCA {component} '")
         (build.cwd / "ranks.c").write_text(_PROGRAM)
-        build.env |= ON_ANY_NODE
-        build.trial("two ranks add up", "mpicc ranks.c -o ranks && mpirun -n 2 ./ranks", seconds=120)
+        build.trial(
+            "two ranks add up", f"{_OPEN_MPI.cc} ranks.c -o ranks && {_OPEN_MPI.launch(2)} ./ranks", seconds=120
+        )

@@ -6,7 +6,7 @@ from buildtool.build.api import TEXT, Build, Parameter
 from easyblocks.configuremake import ConfigureMake
 
 _HOST_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/cert.pem", "/etc/ssl/ca-bundle.pem")
-"""Those of Debian, Red Hat and SUSE."""
+"""The files of trusted certificates on Debian, Red Hat and SUSE."""
 
 
 class EB_OpenSSL(ConfigureMake):
@@ -26,8 +26,9 @@ class EB_OpenSSL(ConfigureMake):
         super().install(build)
         build.copy(build.source_dir / "apps/openssl.cnf", build.prefix / "ssl/openssl.cnf")
         build.link("ssl/certs", build["ssl_certificates"] or "/etc/ssl/certs")
-        for bundle in () if build["ssl_certificates"] else filter(Path.exists, map(Path, _HOST_BUNDLES)):
-            build.link("ssl/cert.pem", bundle)
+        if not build["ssl_certificates"]:
+            for bundle in filter(Path.exists, map(Path, _HOST_BUNDLES)):
+                build.link("ssl/cert.pem", bundle)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         files = ["bin/openssl", "include/openssl/ssl.h", "lib/libcrypto.so", "lib/libssl.so"]

@@ -31,7 +31,9 @@ class EB_Perl(ConfigureMake):
             "locincpth": " ",
             "loclibpth": " ",
         }
-        words = [f"-D{name}={value}" for name, value in values.items()] + ["-Dusethreads"] * build["use_perl_threads"]
+        words = [f"-D{name}={value}" for name, value in values.items()]
+        if build["use_perl_threads"]:
+            words.append("-Dusethreads")
         build.run(shlex.join(["./Configure", "-de", *words]), step="config")
 
     def test(self, build: Build) -> None:
@@ -42,5 +44,5 @@ class EB_Perl(ConfigureMake):
         return {"files": ["bin/perl", "bin/perldoc"], "dirs": [f"lib/perl5/{build.recipe.version}"]}
 
     def sanity_commands(self, build: Build) -> Iterable[str]:
-        threads = " -Mthreads" * build["use_perl_threads"]
+        threads = " -Mthreads" if build["use_perl_threads"] else ""
         return [f"perl -MPOSIX{threads} -e 'print $^X' | grep -Fx {build.prefix}/bin/perl"]

@@ -16,7 +16,7 @@ _MODULES = {
     "XZ": "_lzma",
     "zlib": "zlib",
 }
-"""What each dependency is for. The build passes over a module that it cannot make, and still succeeds."""
+"""The modules that each dependency is for. The build passes over a module that it cannot make, and still succeeds."""
 _SITECUSTOMIZE = '''"""Add the packages of each prefix in $EBPYTHONPREFIXES, before those of Python itself."""
 import os
 import site
@@ -56,18 +56,24 @@ class EB_Python(ConfigureMake):
         if version < version_key("3"):
             yield "--enable-unicode=ucs4"  # As the wheels for Linux are built.
             return
-        yield from ["--enable-optimizations"] * build["optimized"] + ["--with-lto"] * build["use_lto"]
+        if build["optimized"]:
+            yield "--enable-optimizations"
+        if build["use_lto"]:
+            yield "--with-lto"
         if openssl := build.root("OpenSSL"):
             yield f"--with-openssl={openssl}"
 
     def compile(self, build: Build) -> None:
-        stack = "ulimit -s unlimited && " * build["ulimit_unlimited"]
+        stack = "ulimit -s unlimited && " if build["ulimit_unlimited"] else ""
         build.run(stack + build["build_cmd"], step="build", parallel=True)
 
     def install(self, build: Build) -> None:
         super().install(build)
         version = build.fill("%(version_major_minor)s")
-        for name in ("python{}", "python{}-config", *["pip{}"] * build["install_pip"]):
+        names = ["python{}", "python{}-config"]
+        if build["install_pip"]:
+            names.append("pip{}")
+        for name in names:
             build.link(f"bin/{name.format('')}", name.format(version))
         if build["ebpythonprefixes"]:  # Not in site-packages, which a virtual environment would not see.
             (build.prefix / f"lib/python{version}/sitecustomize.py").write_text(_SITECUSTOMIZE)

@@ -83,14 +83,16 @@ class PythonPackage(EasyBlock):
     def test(self, build: Build) -> None:
         if not isinstance(build["runtest"], str):
             return
-        env = dict(build.env)
+        env = {}
         if build["testinstall"]:
             trial = build.build_dir / "test-install"
             self._install_into(build, trial)
-            build.env |= {"EB_PYTHONPACKAGE_TEST_INSTALLDIR": str(trial), "PATH": f"{trial}/bin:{env['PATH']}"}
-            build.env["PYTHONPATH"] = f"{trial / build.fill(_SITE)}:{env.get('PYTHONPATH', '')}".rstrip(":")
-        build.run(build["runtest"], step="test")
-        build.env = env
+            env = {
+                "EB_PYTHONPACKAGE_TEST_INSTALLDIR": str(trial),
+                "PATH": f"{trial}/bin:{build.env['PATH']}",
+                "PYTHONPATH": f"{trial / build.fill(_SITE)}:{build.env.get('PYTHONPATH', '')}".rstrip(":"),
+            }
+        build.run(build["runtest"], step="test", env=env)
 
     def install(self, build: Build) -> None:
         self._install_into(build, build.prefix)
@@ -100,15 +102,21 @@ class PythonPackage(EasyBlock):
         site.mkdir(parents=True, exist_ok=True)
         if not build["use_pip"]:  # setuptools refuses a directory that Python would not look in.
             command = f"python setup.py {build['install_target']} --prefix={prefix}"
+            # In the command and not in `env`, so that it adds to a PYTHONPATH that `preinstallopts` exports.
             build.run(f"PYTHONPATH={site}${{PYTHONPATH:+:$PYTHONPATH}} {command}", step="install")
             return
         first = next((each for each in build.recipe.sources if not each.crate), None)
         whole = first and not first.extract_cmd and (first.filename.endswith(".whl") or not build["unpack_sources"])
         what = build["install_src"] or (shlex.quote(str(build.file(first))) if first and whole else ".")
         what += shlex.quote(f"[{build['use_pip_extras']}]") if build["use_pip_extras"] else ""
+        flags = []
         # In Python's own prefix, an older copy of the package would otherwise stay beside the new one.
-        names = ["ignore-installed"] * (build.root("Python") != str(prefix)) + ["no-build-isolation", "verbose"]
-        flags = [f"--{each}" for each in names if build[f"pip_{each.replace('-', '_')}"]]
+        if build["pip_ignore_installed"] and build.root("Python") != str(prefix):
+            flags.append("--ignore-installed")
+        if build["pip_no_build_isolation"]:
+            flags.append("--no-build-isolation")
+        if build["pip_verbose"]:
+            flags.append("--verbose")
         command = f"python -m pip install --prefix={prefix} --no-deps --no-index --no-warn-script-location"
         build.run(" ".join([command, *flags, what]), step="install")
 

@@ -3,21 +3,20 @@ from typing import Any
 
 from buildtool.build.api import Build
 from easyblocks.cmakemake import CMakeMake
-from easyblocks.openmpi import ON_ANY_NODE
+from easyblocks.loaded_mpi import mpi_test_environment
 
 
 class EB_ScaLAPACK(CMakeMake):
     """ScaLAPACK 2.1 and later, on the BLAS and LAPACK among its dependencies."""
 
-    def definitions(self, build: Build) -> dict[str, str]:
-        values = super().definitions(build) | {"SCALAPACK_BUILD_TESTS": "ON" if build["runtest"] else "OFF"}
-        for name in ("OpenBLAS", "FlexiBLAS"):  # Without one, it would download a LAPACK.
-            if root := build.root(name):
-                values |= dict.fromkeys(("BLAS_LIBRARIES", "LAPACK_LIBRARIES"), f"{root}/lib/lib{name.lower()}.so")
+    def definitions(self, build: Build) -> dict[str, Any]:
+        values = super().definitions(build) | {"SCALAPACK_BUILD_TESTS": bool(build["runtest"])}
+        if blas := build.toolchain.available_blas:  # Without one, it would download a LAPACK.
+            values |= dict.fromkeys(("BLAS_LIBRARIES", "LAPACK_LIBRARIES"), blas.shared_libraries)
         return values
 
     def test(self, build: Build) -> None:
-        build.env |= ON_ANY_NODE
+        build.env |= mpi_test_environment(build)
         super().test(build)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:

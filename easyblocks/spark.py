@@ -55,12 +55,13 @@ class EB_Spark(Cluster):
         return "python -B -c 'import pyspark'"
 
     def check(self, build: Build) -> None:
-        build.run(f"SPARK_LOCAL_IP=127.0.0.1 spark-submit --version 2>&1 | grep -F 'version {build.recipe.version}'")
+        has_version = f"spark-submit --version 2>&1 | grep -F 'version {build.recipe.version}'"
+        build.run(has_version, env={"SPARK_LOCAL_IP": "127.0.0.1"})
         self.try_cluster(build, "a master and a worker run a job with a shuffle", "spark_check.py")
 
 
 def _properties(recipe: Recipe, prefix: str) -> dict[str, Any]:
-    """With a discovery script for each kind of device that they ask for. Spark refuses a script without an amount."""
+    """`spark_conf`, with a discovery script for each device that it asks for. Spark refuses one for any other."""
     custom = [name for name in recipe["resources"] if name not in ("cpus", "memory", "gpus")]
     asked = {key.removesuffix(".amount") for key in recipe["spark_conf"]}
     scripts = {

@@ -2,7 +2,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from buildtool.build.api import Build, BuildError
+from buildtool.build import api
+from buildtool.build.api import Build, BuildError, version_key
 from easyblocks.configuremake import ConfigureMake
 
 _LEAN = "--without-java --without-go --disable-doxygen-doc --disable-logging --disable-debug --disable-assertions"
@@ -20,14 +21,16 @@ class EB_UCX_Plugins(ConfigureMake):
             raise BuildError(build.recipe.describe("dependencies", "it needs UCX, and CUDA or ROCm, as dependencies"))
         if build.recipe.patches:  # They change Makefile.am.
             build.run("autoreconf -i")
-        if int(build.version("CUDA").partition(".")[0] or 0) >= 13 and int(build.recipe.version.split(".")[1]) <= 18:
+        cuda = build.dependency("CUDA")
+        if cuda and version_key(cuda.version) >= version_key("13") and int(build.recipe.version.split(".")[1]) <= 18:
             build.env["CPPFLAGS"] = f"{build.env.get('CPPFLAGS', '')} {_CUDA_13}"
         roots = {"cuda": build.root("CUDA"), "gdrcopy": build.root("GDRCopy"), "rocm": build.root("ROCm")}
-        options = " ".join(f"--with-{name}={root}" if root else f"--without-{name}" for name, root in roots.items())
+        options = api.configure_options(packages={name: root or False for name, root in roots.items()})
         command = f"./configure --prefix={build.prefix} --libdir={build.prefix} --enable-mt --disable-params-check"
         build.run(f"{command} {_LEAN} {options}", step="config")
-        for name in () if build.recipe.patches else _LIBRARIES:  # libtool then links to the installed ones.
-            build.copy(Path(build.root("UCX"), f"lib/lib{name}.la"), build.cwd / f"src/{name}/lib{name}.la")
+        if not build.recipe.patches:
+            for name in _LIBRARIES:  # With these files, libtool links to the installed libraries.
+                build.copy(Path(build.root("UCX"), f"lib/lib{name}.la"), build.cwd / f"src/{name}/lib{name}.la")
 
     def compile(self, build: Build) -> None:
         for folder in _folders(build):
@@ -44,7 +47,8 @@ class EB_UCX_Plugins(ConfigureMake):
             folders = Path(build.root("UCX"), "lib/ucx"), build.prefix / "ucx"
             files = sorted(path.stem for folder in folders for path in folder.glob(f"lib{framework}_*.so"))
             names = [name for each in files if "_" not in (name := each.removeprefix(f"lib{framework}_"))]
-            variables |= {f"EB_UCX_{framework}_MODULES": "".join(f":{name}" for name in names)} if names else {}
+            if names:
+                variables[f"EB_UCX_{framework}_MODULES"] = "".join(f":{name}" for name in names)
         return variables
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:

@@ -66,7 +66,8 @@ def state() -> Iterator[str]:
         free = {name: each["addresses"] for name, each in worker["resourcesfree"].items()}
         room = f"{worker['coresfree']} cores, {worker['memoryfree']} MiB, {free}"
         yield f"Worker {worker['id']}: {worker['state']}; free: {room}"
-    yield from ["No worker has registered."] * (not now["workers"])
+    if not now["workers"]:
+        yield "No worker has registered."
     for application in now["activeapps"] + now["completedapps"]:
         yield f"Application {application['id']}: {application['state']}, with {application['cores']} cores"
     yield f"Executors: {', '.join(path.name for path in HERE.glob('work/*/*')) or 'none'}"

@@ -59,7 +59,7 @@ def test_openssl_is_built_where_the_hosts_will_not_do(bt, parameters):
 def test_openmpi_takes_what_is_listed_and_leaves_a_filtered_dependency_to_the_host(bt, version, options):
     parameters = {"dependencies": stand_ins(bt, "hwloc", "UCX", "PMIx"), "configopts": "--with-cuda=internal"}
     calls = recorded(bt, "OpenMPI", version, "--filter-deps=PMIx", **parameters)
-    verbs = " --without-verbs" * (version < "5")
+    verbs = " --without-verbs" if version < "5" else ""
     assert calls[0].endswith(f"--enable-{options} --with-ucx=/UCX/1{verbs} --with-cuda=internal")
     assert calls[2].endswith("make check")
 
