@@ -17,6 +17,11 @@ file(WRITE CALLS "${EXTRA}\\n${FLEXIBLAS_DEFAULT}\\n${BLAS_AUTO_DETECT} ${LAPACK
 file(APPEND CALLS "${OpenBLAS_LIBRARY}\\n${AOCL_mt_LIBRARY}")
 install(FILES CMakeLists.txt DESTINATION .)
 """
+SCALAPACK = """cmake_minimum_required(VERSION 3.15)
+project(scalapack NONE)
+file(WRITE CALLS "${BLAS_LIBRARIES}\\n${LAPACK_LIBRARIES}")
+install(FILES CMakeLists.txt DESTINATION .)
+"""
 
 
 def wrapper(bt, **parameters):
@@ -122,3 +127,22 @@ def test_fftw_is_built_for_each_precision_with_the_simd_that_fits_it(bt):
         "quad-precision openmp shared",
     ]
     assert calls[-4:] == [f"{each}: make install" for each in ("single", "double", "long_double", "quad")]
+
+
+@pytest.mark.parametrize(("toolchain", "mpi"), [("gompi", "OpenMPI"), ("gmpich", "MPICH"), ("GCC", None)])
+def test_fftw_builds_its_mpi_libraries_under_any_toolchain_with_mpi(bt, toolchain, mpi):
+    bt.recipe(toolchain, "1", dependencies=stand_ins(bt, mpi) if mpi else [])
+    says_root = f'echo "root: $OMPI_ALLOW_RUN_AS_ROOT" > {bt.top}/allowed &&'
+    parameters = {"toolchain": {"name": toolchain, "version": "1"}, "runtest": "check", "pretestopts": says_root}
+    calls = recorded(bt, "FFTW", "3.3", **parameters)
+    assert ("--enable-mpi" in calls[0].split()) == bool(mpi)
+    assert (bt.top / "allowed").read_text() == ("root: 1\n" if mpi == "OpenMPI" else "root: \n")
+
+
+@pytest.mark.parametrize(
+    ("names", "library"),
+    [(["OpenBLAS"], "/OpenBLAS/1/lib/libopenblas.so"), (["OpenBLAS", "FlexiBLAS"], "/FlexiBLAS/1/lib/libflexiblas.so")],
+)
+def test_scalapack_links_to_the_blas_among_its_dependencies(bt, names, library):
+    lists = {"CMakeLists.txt": SCALAPACK.replace("CALLS", str(bt.top / "calls"))}
+    assert recorded(bt, "ScaLAPACK", "2.2", files=lists, dependencies=stand_ins(bt, *names)) == [library, library]
