@@ -53,6 +53,7 @@ class EB_OpenMPI(ConfigureMake):
             if build.root(name) and f"--without-{_OPTIONAL[name]}" not in build["configopts"]:
                 build.run(f"ompi_info | grep -F 'MCA {component} '")
         (build.cwd / "ranks.c").write_text(_PROGRAM)
+        build.env |= _OPEN_MPI.test_environment  # The recipe's own trials come next, and may start ranks too.
         build.trial(
             "two ranks add up", f"{_OPEN_MPI.cc} ranks.c -o ranks && {_OPEN_MPI.launch(2)} ./ranks", seconds=120
         )

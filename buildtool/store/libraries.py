@@ -35,13 +35,13 @@ class Links(NamedTuple):
 
 def links_of(tree: Path) -> Links:
     """The paths and host libraries that a tree's binaries, scripts and symbolic links refer to."""
-    entries = list(walk(tree))
-    own = {entry.name for _, entry in entries}
-    links = Links({os.readlink(entry) for _, entry in entries if entry.is_symlink()}, set())
-    starts = dict(_starts(entries))
+    links = Links({os.readlink(entry) for _, entry in walk(tree) if entry.is_symlink()}, set())
+    starts = dict(_starts(walk(tree)))
     scripts = (start[2:].split(b"\n")[0].split() for start in starts.values() if start.startswith(b"#!"))
     links.paths.update(os.fsdecode(word) for words in scripts for word in words)
-    for binary in _read(tree, _elf(starts), symbols=False):
+    binaries = list(_read(tree, _elf(starts), symbols=False))
+    own = _names_in(tree, {name for binary in binaries for name in binary.needed})
+    for binary in binaries:
         for name in set(binary.needed) - own:
             places = [name] if "/" in name else [f"{folder}/{name}" for folder in binary.rpath]
             if found := next(filter(os.path.exists, places), None):
@@ -79,15 +79,19 @@ def losses_between(old: Path, new: Path, prefix: Path) -> Losses:
 
 def what_would_not_load(tree: Path, losses: Losses) -> str:
     """The first binary of a tree that needs something which is lost, and what that is. Empty if there is none."""
-    entries = list(walk(tree))
-    own = {entry.name for _, entry in entries}
-    for binary in _read(tree, _elf(dict(_starts(entries))), symbols=bool(losses.symbols)):
+    own = _names_in(tree, losses.libraries | losses.symbols.keys())
+    for binary in _read(tree, _elf(dict(_starts(walk(tree)))), symbols=bool(losses.symbols)):
         for name in (name for each in binary.needed if (name := os.path.basename(each)) not in own):
             if name in losses.libraries:
                 return f"{binary.path} needs {name}"
             if lost := binary.uses & losses.symbols.get(name, set()):
                 return f"{binary.path} needs {min(lost)} from {name}"
     return ""
+
+
+def _names_in(tree: Path, names: set[str]) -> set[str]:
+    """The given names that some file of the tree has. A list of all its files would take much memory."""
+    return {entry.name for _, entry in walk(tree) if entry.name in names} if names else set()
 
 
 def _offers(tree: Path, paths: Iterable[str], prefix: Path) -> dict[str, ElfFile]:
