@@ -55,6 +55,22 @@ def scratch_directory(parent: Path) -> Iterator[Path]:
         remove_tree(path)
 
 
+@contextlib.contextmanager
+def writable(path: Path) -> Iterator[None]:
+    """Let the owner write to a file or a folder for a while. It gets its mode back, also if it has moved by then."""
+    if os.access(path, os.W_OK):
+        yield
+        return
+    mode = path.stat().st_mode
+    path.chmod(mode | stat.S_IRWXU)
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield
+    finally:
+        os.chmod(descriptor, mode)
+        os.close(descriptor)
+
+
 def is_in_scratch_directory(relative: str) -> bool:
     """Whether a relative path starts in a `scratch_directory`, which a killed process leaves behind."""
     return re.match(r"\.[0-9a-f]{12}~/", relative) is not None

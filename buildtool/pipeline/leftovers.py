@@ -4,11 +4,10 @@ import contextlib
 import os
 import re
 import shutil
-import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 from buildtool.base.errors import BuildError
+from buildtool.base.files import writable
 from buildtool.pipeline.current_build import CurrentBuild
 from buildtool.store.manifest import walk
 
@@ -79,11 +78,11 @@ def _mend_link(link: Path, work: _WorkDirectory) -> None:
     lasting = work.lasting(target)
     # The source path lasts no better than the work directory.
     if lasting != target and not work.holds(target, "sources"):
-        with _writable(link.parent):
+        with writable(link.parent):
             link.unlink()
             link.symlink_to(lasting)
     elif os.path.isfile(target):
-        with _writable(link.parent):
+        with writable(link.parent):
             link.unlink()
             shutil.copy2(target, link)
         if _starts_like_a_script(str(link)):
@@ -100,7 +99,7 @@ def _mend_text(path: Path, work: _WorkDirectory) -> None:
 
     mended = _STARTS_A_PROGRAM.sub(lambda line: work.paths.sub(lasting, line[0]), work.tools.sub(lasting, text))
     if mended != text:
-        with _writable(path):
+        with writable(path):
             path.write_bytes(os.fsencode(mended) + payload)
 
 
@@ -145,13 +144,3 @@ def _target(link: str) -> str:
     if not os.path.isabs(target):
         target = os.path.join(os.path.realpath(os.path.dirname(link)), target)
     return os.path.normpath(target)
-
-
-@contextlib.contextmanager
-def _writable(path: Path) -> Iterator[None]:
-    mode = path.stat().st_mode
-    path.chmod(mode | stat.S_IWUSR)
-    try:
-        yield
-    finally:
-        path.chmod(mode)

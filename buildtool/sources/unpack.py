@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from buildtool.base.errors import BuildError, ExternalError, UsageError
-from buildtool.base.files import is_inside, scratch_directory
+from buildtool.base.files import is_inside, scratch_directory, writable
 
 MAX_UNPACKED_BYTES = 200 * 2**30
 MAX_RATIO = 500
@@ -101,7 +101,7 @@ def _merge(new: Path, old: Path, top: Path) -> None:
         source, target = new / name, old / name
         if _is_folder(source) and os.path.isdir(target) and is_inside(target, top):
             folder = target.resolve()
-            with _writable(folder):
+            with writable(folder):
                 _merge(source, folder, top)
             continue
         if _is_folder(target):
@@ -110,7 +110,7 @@ def _merge(new: Path, old: Path, top: Path) -> None:
             target.rmdir()
         if _is_folder(source):
             target.unlink(missing_ok=True)
-            with _writable(source):  # A folder that moves has its '..' rewritten.
+            with writable(source):  # A folder that moves has its '..' rewritten.
                 source.rename(target)
         else:
             source.replace(target)
@@ -118,22 +118,6 @@ def _merge(new: Path, old: Path, top: Path) -> None:
 
 def _is_folder(path: Path) -> bool:
     return not path.is_symlink() and path.is_dir()
-
-
-@contextlib.contextmanager
-def _writable(folder: Path) -> Iterator[None]:
-    """Make a folder writable for a while. It gets its mode back at the end, also if it has moved by then."""
-    if os.access(folder, os.W_OK):
-        yield
-        return
-    mode = folder.stat().st_mode
-    folder.chmod(mode | stat.S_IRWXU)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        yield
-    finally:
-        os.chmod(descriptor, mode)
-        os.close(descriptor)
 
 
 class _Refused(Exception):

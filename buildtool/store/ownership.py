@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from buildtool.base.errors import UsageError
-from buildtool.base.files import is_in_scratch_directory, remove_tree
+from buildtool.base.files import is_in_scratch_directory, remove_tree, writable
 from buildtool.store.layout import OWN
 from buildtool.store.manifest import Facts, facts_of, is_bytecode, manifest_path, read_manifest, walk
 from buildtool.store.receipt import read_receipt
@@ -96,7 +96,7 @@ def move_additions(old: Path, new: Path | None) -> list[str] | None:
     staying = list(contents.edited)
     for path in contents.added:
         try:
-            with _room_for(path, old, new), _writable((old / path).parent):
+            with _room_for(path, old, new), writable((old / path).parent):
                 if not os.path.lexists(new / path):
                     os.rename(old / path, new / path)
                 elif os.path.samestat((old / path).lstat(), (new / path).lstat()):
@@ -115,27 +115,13 @@ def _room_for(path: str, old: Path, new: Path) -> Iterator[None]:
         raise NotADirectoryError(path)
     for folder in reversed(Path(path).parents):
         if not (new / folder).exists():
-            with _writable((new / folder).parent):
+            with writable((new / folder).parent):
                 (new / folder).mkdir()
             with contextlib.suppress(PermissionError):
                 shutil.chown(new / folder, group=(old / folder).stat().st_gid)
             shutil.copymode(old / folder, new / folder)
-    with _writable((new / path).parent):
+    with writable((new / path).parent):
         yield
-
-
-@contextlib.contextmanager
-def _writable(folder: Path) -> Iterator[None]:
-    """Let the owner write to a directory for a moment, as read-only-installdir makes necessary."""
-    if os.access(folder, os.W_OK):
-        yield
-        return
-    mode = folder.stat().st_mode
-    folder.chmod(mode | stat.S_IWUSR)
-    try:
-        yield
-    finally:
-        folder.chmod(mode)
 
 
 def removal_obstacle(tree: Path, contents: Contents) -> Path | None:
@@ -177,7 +163,7 @@ def remove_empty_folders(tree: Path) -> None:
         with contextlib.suppress(OSError):
             folders += [Path(entry) for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False)]
     for folder in reversed(folders):
-        with contextlib.suppress(OSError), _writable(folder.parent):
+        with contextlib.suppress(OSError), writable(folder.parent):
             folder.rmdir()
 
 
