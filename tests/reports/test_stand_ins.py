@@ -6,6 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from buildtool.operations.request import InstallRequest
+from buildtool.operations.slurm.job import JobOrder
 from buildtool.reports.record import Record
 from buildtool.scheduler.slurm.batch import Batch, joined
 
@@ -74,7 +76,9 @@ def test_a_report_on_what_the_recipes_ask_names_nothing(bt):
 
 def test_a_record_that_is_joined_from_jobs_keeps_them(bt):
     path = bt.recipe(dependencies=[("CUDA", "12.9.1")])
-    bt("install", path, "--use-host=CUDA", "--job-package=demo/1.0", f"--job-result={bt.top}/job.json")
+    settings = {"prefix": str(bt.prefix), "use-host": "CUDA"}
+    JobOrder(settings, InstallRequest(recipes=(str(path),)), only="demo/1.0").write(bt.top / "job.order")
+    bt("jobs", "run", bt.top / "job.order")
     result = Record.read(bt.top / "job.json")
     joined(Batch((), False, result.replace(id="1", entries=())), [result], 1).write(bt.prefix / "runs/1.json")
     assert f"- {CUDA}, for `demo/1.0`\n" in bt("report", "show").stdout
