@@ -53,11 +53,16 @@ def fill(
     hidden = list(below)
     if replaces and not job.recipe["dontcreateinstalldir"]:  # A mount point cannot be removed.
         hidden.append(transaction)
+    if replaces:
+        spec = spec.replace(previous=transaction.aside)
     if hidden and job.settings.mount_namespace:
-        mounts = tuple(Mount(each.stage, each.directory) for each in hidden)
+        mounts, mounted = tuple(Mount(each.stage, each.directory) for each in hidden), spec
+        if transaction in hidden:
+            (previous := spec.work / "previous").mkdir(exist_ok=True)
+            mounts, mounted = (Mount(transaction.directory, previous), *mounts), spec.replace(previous=previous)
         in_the_way = transaction if replaces and transaction not in hidden else None
         with contextlib.suppress(NoPrivateMounts):
-            return run_pipeline(job, work, spec, mounts, in_the_way)
+            return run_pipeline(job, work, mounted, mounts, in_the_way)
     for each in below:
         each.move_aside()
     if move_aside_at_once or not replaces:

@@ -111,6 +111,8 @@ class BuildSpec(Frozen):
     """Where to go on, in what a failed build left in `work`."""
     archive: Archive | None = None
     """What a restore unpacks."""
+    previous: Path | None = None
+    """Where the install that is being replaced can be read, once `Pipeline.free_prefix` has been called."""
     holds_old_install: bool = False
     """Whether the old install is in the prefix until the pipeline sends `FreePrefix`."""
 

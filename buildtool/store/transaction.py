@@ -71,7 +71,7 @@ class Transaction:
         self.journal = journal
         self.directory = layout.directory(journal.module)
         self.stage = layout.beside(journal.module, "stage")
-        self._aside = layout.beside(journal.module, "aside")
+        self.aside = layout.beside(journal.module, "aside")
         self._modules = ModuleFiles(self._layout, journal.module)
 
     @classmethod
@@ -99,7 +99,7 @@ class Transaction:
     @property
     def previous(self) -> Path:
         """Where the old install's files are until it is settled."""
-        return self._aside if self._aside.exists() else self.directory
+        return self.aside if self.aside.exists() else self.directory
 
     def begin(self) -> list[str]:
         notes = self._clear_stale_trees()
@@ -116,7 +116,7 @@ class Transaction:
     def move_aside(self) -> None:
         """Free the prefix, where the stage cannot be mounted over it."""
         if self.stage.exists():
-            self.directory.rename(self._aside)
+            self.directory.rename(self.aside)
             self.stage.rename(self.directory)
 
     def commit(self, receipt: Receipt, publication: Publication) -> None:
@@ -164,7 +164,7 @@ class Transaction:
 
     def _clear_stale_trees(self) -> list[str]:
         """Set aside staged or moved trees whose journal is gone, which would be taken for this transaction's."""
-        return [note for tree in (self.stage, self._aside) for note in set_aside_unless_empty(tree, self._new_name())]
+        return [note for tree in (self.stage, self.aside) for note in set_aside_unless_empty(tree, self._new_name())]
 
     def _prepare_modules(self, publication: Publication) -> None:
         self._modules.draft(publication)
@@ -182,7 +182,7 @@ class Transaction:
                 link_additions(self.directory, self.stage)
             if not _exchange(self.stage, self.directory):
                 if self.directory.exists():
-                    self.directory.rename(self._aside)
+                    self.directory.rename(self.aside)
                 self.stage.rename(self.directory)
         publication = self.journal.publishes or Publication({})
         notes = self._modules.publish(publication, self.journal.moduleclass)
@@ -193,7 +193,7 @@ class Transaction:
 
     def _keep_replaced(self) -> list[str]:
         notes = []
-        for tree in (self.stage, self._aside):
+        for tree in (self.stage, self.aside):
             if tree.exists():
                 kept = self._layout.beside(self.journal.module, self.journal.keeps or FIRST_ROLE)
                 notes += set_aside(tree, self._new_name() if kept.exists() else kept, self.directory)
@@ -206,12 +206,12 @@ class Transaction:
                 self.stage.rename(self._layout.beside(self.journal.module, self.journal.restores))
             return []
         notes = []
-        if self.directory.exists() and (self._aside.exists() or not self.journal.replaces):
+        if self.directory.exists() and (self.aside.exists() or not self.journal.replaces):
             notes = self._vacate(after_crash)
-        if self._aside.exists() and self.directory.exists():
-            notes += set_aside(self._aside, self._new_name())
-        elif self._aside.exists():
-            self._aside.rename(self.directory)
+        if self.aside.exists() and self.directory.exists():
+            notes += set_aside(self.aside, self._new_name())
+        elif self.aside.exists():
+            self.aside.rename(self.directory)
         self._discard(self.stage)
         return notes
 
@@ -221,14 +221,14 @@ class Transaction:
             return ["someone has installed it by other means since, and that install stays"]
         # A complete tree may have been used while its group was being built.
         if after_crash or self._is_new(self.directory):
-            successor = self._aside if self._aside.exists() else None
+            successor = self.aside if self.aside.exists() else None
             return set_aside_unless_empty(self.directory, self._new_name(), successor)
         self._discard(self.directory)
         return []
 
     def _was_installed_by_another(self) -> bool:
         has_new_module = set(self._modules.digests_of_foreign()) - set(self.journal.foreign_modules)
-        here, aside = ({path.name for path in tree.glob("easybuild/*")} for tree in (self.directory, self._aside))
+        here, aside = ({path.name for path in tree.glob("easybuild/*")} for tree in (self.directory, self.aside))
         return bool(has_new_module or here - aside)
 
     def _discard(self, tree: Path) -> None:
