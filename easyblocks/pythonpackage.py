@@ -24,11 +24,19 @@ from buildtool.build.api import (
 )
 
 _SITE = "lib/python%(pyshortver)s/site-packages"
+_PIP_SETTINGS = {
+    "PIP_CONFIG_FILE": os.devnull,
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_NO_CACHE_DIR": "1",
+    "PIP_ROOT_USER_ACTION": "ignore",
+}
+_OLDEST_WITHOUT_PIP = (3, 8)
+"""The oldest Python that runs the programs of pyproject-hooks, and ours."""
 _NO_EFFECT = Parameter(FLAG, None, "No effect: bt always does so.", affects_install=False)
 
 
 class PythonPackage(EasyBlock):
-    """Install with pip, which may download nothing."""
+    """Build a wheel and install it, as pip does. Nothing may be downloaded."""
 
     parameters: ClassVar = {
         "options": Parameter(DICTIONARY, {}, "`modulename`: what to import as a check, or False."),
@@ -67,12 +75,11 @@ class PythonPackage(EasyBlock):
             build.unpack(source)
 
     def configure(self, build: Build) -> None:
-        version = tuple(map(int, build.version("Python").split(".")[:2]))
+        version = _python_version(build)
         least = build["req_py_majver"] or 0, build["req_py_minver"] or 0
         if not least <= version <= (build["max_py_majver"] or 99, build["max_py_minver"] or 99):
             raise BuildError(f"Python {build.version('Python')} is outside the versions that the recipe allows")
-        build.env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_CACHE_DIR": "1"}
-        build.env |= {"PIP_ROOT_USER_ACTION": "ignore", "LDSHARED": f"{build.env.get('CC', 'gcc')} -shared"}
+        build.env |= {**_PIP_SETTINGS, "LDSHARED": f"{build.env.get('CC', 'gcc')} -shared"}
 
     def compile(self, build: Build) -> None:
         if not build["use_pip"]:
@@ -105,20 +112,12 @@ class PythonPackage(EasyBlock):
             # In the command and not in `env`, so that it adds to a PYTHONPATH that `preinstallopts` exports.
             build.run(f"PYTHONPATH={site}${{PYTHONPATH:+:$PYTHONPATH}} {command}", step="install")
             return
-        first = next((each for each in build.recipe.sources if not each.crate), None)
-        whole = first and not first.extract_cmd and (first.filename.endswith(".whl") or not build["unpack_sources"])
-        what = build["install_src"] or (shlex.quote(str(build.file(first))) if first and whole else ".")
-        what += shlex.quote(f"[{build['use_pip_extras']}]") if build["use_pip_extras"] else ""
-        flags = []
-        # In Python's own prefix, an older copy of the package would otherwise stay beside the new one.
-        if build["pip_ignore_installed"] and build.root("Python") != str(prefix):
-            flags.append("--ignore-installed")
-        if build["pip_no_build_isolation"]:
-            flags.append("--no-build-isolation")
-        if build["pip_verbose"]:
-            flags.append("--verbose")
-        command = f"python -m pip install --prefix={prefix} --no-deps --no-index --no-warn-script-location"
-        build.run(" ".join([command, *flags, what]), step="install")
+        if origin := _origin_without_pip(build, prefix):
+            from easyblocks.support.python.direct import install_directly
+
+            if install_directly(build, origin, prefix):
+                return
+        build.run(_pip_command(build, prefix), step="install")
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         return {"dirs": [build.fill(_SITE)]}
@@ -138,8 +137,55 @@ class PythonPackage(EasyBlock):
         allowed = set(map(_normal, build["unversioned_packages"]))
         faults = [f"{name} has the version 0.0.0" for name in own.keys() - allowed if own[name] == "0.0.0"]
         lines = build.run("python -B -m pip check --disable-pip-version-check", check=False).splitlines()
+        if lines and lines[-1].endswith("No module named pip"):
+            build.skip("pip check", "this Python has no pip")
         if faults := faults + [line for line in lines if _normal(line.partition(" ")[0]) in own]:
             raise BuildError("pip finds the install unsound:\n" + "\n".join(faults))
+
+
+def _python_version(build: Build) -> tuple[int, ...]:
+    return tuple(map(int, build.version("Python").split(".")[:2]))
+
+
+def _whole_source(build: Build) -> Path | None:
+    """The first source, if it is installed without being unpacked."""
+    first = next((each for each in build.recipe.sources if not each.crate), None)
+    if first and not first.extract_cmd and (first.filename.endswith(".whl") or not build["unpack_sources"]):
+        return build.file(first)
+    return None
+
+
+def _keeps_other_copies(build: Build, prefix: Path) -> bool:
+    """In Python's own prefix it does not, since an older copy of the package would stay beside the new one."""
+    return bool(build["pip_ignore_installed"]) and build.root("Python") != str(prefix)
+
+
+def _origin_without_pip(build: Build, prefix: Path) -> Path | None:
+    """The project or the wheel to install, if the recipe asks for nothing that needs pip."""
+    has_settings = any(name.startswith("PIP_") and name not in _PIP_SETTINGS for name in build.env)
+    if has_settings or build["preinstallopts"] or build["installopts"] or not build["pip_no_build_isolation"]:
+        return None
+    if _python_version(build) < _OLDEST_WITHOUT_PIP or not _keeps_other_copies(build, prefix):
+        return None
+    origin = Path(os.path.abspath(build.cwd / (build["install_src"] or _whole_source(build) or ".")))
+    # Only pip knows which platforms' wheels a Python takes.
+    is_pure_wheel = origin.name.endswith("py3-none-any.whl") and origin.is_file()
+    return origin if is_pure_wheel or origin.is_dir() else None
+
+
+def _pip_command(build: Build, prefix: Path) -> str:
+    what = build["install_src"] or shlex.quote(str(_whole_source(build) or "."))
+    if build["use_pip_extras"]:
+        what += shlex.quote(f"[{build['use_pip_extras']}]")
+    flags = []
+    if _keeps_other_copies(build, prefix):
+        flags.append("--ignore-installed")
+    if build["pip_no_build_isolation"]:
+        flags.append("--no-build-isolation")
+    if build["pip_verbose"]:
+        flags.append("--verbose")
+    command = f"python -m pip install --prefix={prefix} --no-deps --no-index --no-warn-script-location"
+    return " ".join([command, *flags, what])
 
 
 def _normal(name: str) -> str:

@@ -1,7 +1,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, ClassVar
+from typing import Any, ClassVar
 
 from buildtool.build.api import LIST, PYPI_SOURCE, TEXTS, Build, Parameter, Recipe, Source
 from easyblocks.pythonpackage import PythonPackage
@@ -49,24 +49,16 @@ class PythonWheels(PythonPackage):
         from concurrent.futures import ThreadPoolExecutor
 
         import installer
-        from installer.destinations import SchemeDictionaryDestination
-        from installer.sources import WheelFile
+
+        from easyblocks.support.python.wheel import Destination, open_wheel
 
         site = build.prefix / build.fill("lib/python%(pyshortver)s/site-packages")
         scheme = {"purelib": site, "platlib": site, "scripts": build.prefix / "bin", "data": build.prefix}
         places = {name: str(path) for name, path in {**scheme, "headers": build.prefix / "include"}.items()}
 
-        class Destination(SchemeDictionaryDestination):
-            def write_to_fs(self, scheme: Any, path: str, stream: BinaryIO, is_executable: bool) -> Any:
-                if not path.startswith("/") and ".." not in path.split("/"):  # installer refuses the others.
-                    Path(places[scheme], path).parent.mkdir(parents=True, exist_ok=True)  # Its own way would race.
-                return super().write_to_fs(scheme, path, stream, is_executable)
-
-        def install(wheel: Path) -> None:
-            # Wheels that share a namespace may each bring its __init__.py.
-            destination = Destination(places, "/usr/bin/python", "posix", overwrite_existing=True)
-            with WheelFile.open(wheel) as source:
-                installer.install(source, destination, {"INSTALLER": b"bt\n"})
+        def install(path: Path) -> None:
+            with open_wheel(path) as wheel:
+                installer.install(wheel, Destination(places, "/usr/bin/python", "posix"), {"INSTALLER": b"bt\n"})
 
         wheels = sorted(map(build.file, build.recipe.sources), key=lambda path: -path.stat().st_size)
         with build.jobs() as jobs, ThreadPoolExecutor(jobs) as pool:

@@ -1,0 +1,1 @@
+"""What the easyblocks of Python share."""
