@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from buildtool.base.errors import BuildError
 from buildtool.build.easyblock import EasyBlock
+from buildtool.build.outline import ANY_LIBRARY, ANY_PROGRAM, ANYTHING, NeedsPrefix, Outline
 from buildtool.build.protocol import Build, CommandResult, Dependency
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.language.constants import PYPI_SOURCE
@@ -42,6 +43,9 @@ else:
 
 
 __all__ = [
+    "ANYTHING",
+    "ANY_LIBRARY",
+    "ANY_PROGRAM",
     "COUNT",
     "DICTIONARY",
     "FLAG",
@@ -58,6 +62,8 @@ __all__ = [
     "CommandResult",
     "Dependency",
     "EasyBlock",
+    "NeedsPrefix",
+    "Outline",
     "Parameter",
     "Recipe",
     "Source",

@@ -1,8 +1,9 @@
 """The base class of easyblocks."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from buildtool.build.outline import Outline
 from buildtool.build.protocol import Build
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.parameters import Parameter
@@ -49,6 +50,20 @@ class EasyBlock:
 
     def extract(self, build: Build, source: Source) -> None:
         build.unpack(source)
+
+    def outline(self, build: Build) -> Outline | None:
+        """What an unpacked and patched extension provides and needs. None keeps it in the listed order.
+
+        With an outline it is built aside: the steps install into `build.destination`, and call `build.looked_for`.
+        """
+        return None
+
+    def provides(self, build: Build, files: Sequence[str]) -> Iterable[str] | None:
+        """The names by which a later build can find an extension's `files`, which are in `build.destination`.
+
+        None means that any later build may have used them.
+        """
+        return None
 
     def builds_components(self, build: Build) -> bool:
         return True

@@ -1,6 +1,6 @@
 """What an easyblock or a hook is handed while a build runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -57,6 +57,10 @@ class Build(Protocol):
     """In the sanity check: whether `bt test` or a report asks for it."""
     prefix: Path
     """Where to install."""
+    destdir: str
+    """For an extension that is built aside, the directory to give as DESTDIR. It is empty for any other build."""
+    borrowed: tuple[Path, ...]
+    """The `destination` of each earlier extension that `env` names because it is not in the prefix yet."""
     build_dir: Path
     """Where the sources are unpacked."""
     source_dir: Path
@@ -67,6 +71,13 @@ class Build(Protocol):
     """The environment of commands. An easyblock may change it."""
     toolchain: "BuildToolchain"
     """The compiler, MPI, BLAS and FFT library, and the options of `toolchainopts`."""
+
+    @property
+    def destination(self) -> Path:
+        """Where to write the files that belong in `prefix`: that path below `destdir`."""
+
+    def looked_for(self, names: Iterable[str]) -> None:
+        """Note names that the build of an extension has looked for, whether it found them or not."""
 
     @property
     def toolchain_variables(self) -> Mapping[str, str]:

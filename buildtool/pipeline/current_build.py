@@ -6,8 +6,8 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,10 +52,21 @@ class CurrentBuild:
     capabilities: tuple[str, ...]
     is_extension: bool = False
     thorough: bool = False
+    destdir: str = ""
+    borrowed: tuple[Path, ...] = ()
+    sought: set[str] = field(default_factory=set)
+    """The names that `looked_for` was given."""
 
     def beside(self, recipe: Recipe, *, is_extension: bool = False) -> "CurrentBuild":
         """A build of a part's recipe that starts with these directories and variables, and changes only its own."""
         return replace(self, recipe=recipe, is_extension=is_extension, env=dict(self.env))
+
+    @property
+    def destination(self) -> Path:
+        return Path(f"{self.destdir}{self.prefix}")
+
+    def looked_for(self, names: Iterable[str]) -> None:
+        self.sought.update(names)
 
     @property
     def scratch(self) -> Path:
