@@ -9,6 +9,8 @@ from buildtool.process.events import Wanting
 from buildtool.process.worker import Send
 
 SLOT, END_OF_SHARE = b"+", b"."
+_OFFER_SECONDS = 0.02
+"""The pool makes its next offer within this time, if it has a free slot."""
 
 
 class Jobserver:
@@ -16,29 +18,72 @@ class Jobserver:
         self.slots, self._supply, self._returns = slots, supply, returns
         # Whether make's ends block is make's choice, and differs between versions.
         self.descriptors = open_anew(supply, os.O_RDONLY), open_anew(returns, os.O_WRONLY)
+        self._is_supplied = False
+
+    @property
+    def all_descriptors(self) -> tuple[int, ...]:
+        """Those that a process must keep open to use the pool."""
+        return self._supply, self._returns, *self.descriptors
+
+    @contextlib.contextmanager
+    def supplied(self, send: Send) -> Iterator[None]:
+        """The pool offers slots meanwhile. Threads and forked processes that start within may all use them at once."""
+        if self._is_supplied:
+            yield
+            return
+        self._is_supplied = True
+        send(Wanting(for_make=True))
+        try:
+            yield
+        finally:
+            self._is_supplied = False
+            send(Wanting())
+
+    def fileno(self) -> int:
+        """A descriptor that is readable while a slot is on offer. Another may take that slot first."""
+        return self._supply
+
+    def take(self, most: int = 1) -> int:
+        """Take slots that are on offer, without waiting, and return their number."""
+        return read_slots(self._supply, most)
+
+    def give_back(self, count: int = 1) -> None:
+        os.write(self._returns, SLOT * count)
 
     @contextlib.contextmanager
     def for_make(self, send: Send) -> Iterator[str]:
         """MAKEFLAGS in the descriptor form, which every make from 4.2 on takes."""
-        send(Wanting(for_make=True))
-        try:
+        with self.supplied(send):
             yield " -j{} --jobserver-auth={},{}".format(self.slots, *self.descriptors)
-        finally:
-            send(Wanting())
 
     @contextlib.contextmanager
     def share(self, send: Send, most: int) -> Iterator[int]:
-        """A fixed number of jobs, for a tool that cannot use the pool. The build's own slot is one of them."""
+        """A fixed number of jobs, for a tool that cannot use the pool. The caller's own slot is one of them."""
+        taken = self._take_share(send, most)
+        try:
+            yield min(most, 1 + taken)
+        finally:
+            self.give_back(taken)
+
+    def _take_share(self, send: Send, most: int) -> int:
+        if self._is_supplied:  # Others read the pipe too, so an answer in it might reach the wrong one.
+            select.select([self._supply], [], [], _OFFER_SECONDS if most > 1 else 0)
+            return self.take(most - 1)
         send(Wanting(share=most))
         answer = b""
         while not answer.endswith(END_OF_SHARE):
             select.select([self._supply], [], [])
             with contextlib.suppress(BlockingIOError):  # The pool has just withdrawn what it offered to a make.
                 answer += os.read(self._supply, 2**16)
-        try:
-            yield min(most, 1 + answer.count(SLOT))
-        finally:
-            os.write(self._returns, answer.removesuffix(END_OF_SHARE))
+        return answer.count(SLOT)
+
+
+def read_slots(pipe: int, most: int = 2**16) -> int:
+    """Take slots out of a pipe that does not block, and return their number."""
+    try:
+        return len(os.read(pipe, most))
+    except BlockingIOError:
+        return 0
 
 
 def open_anew(pipe: int, flags: int) -> int:

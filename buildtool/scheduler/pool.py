@@ -10,7 +10,7 @@ import select
 from dataclasses import dataclass
 
 from buildtool.process.events import Wanting
-from buildtool.process.jobserver import END_OF_SHARE, SLOT, Jobserver, open_anew
+from buildtool.process.jobserver import END_OF_SHARE, SLOT, Jobserver, open_anew, read_slots
 
 GLANCE_SECONDS = 0.01
 """A make that waits for a slot takes one within this time."""
@@ -83,7 +83,7 @@ class Pool:
         returning = dict(self._returning.poll(0))
         for tap in self._taps.values():
             if tap.returns in returning:
-                tap.lent = max(0, tap.lent - _drain(tap.returns))
+                tap.lent = max(0, tap.lent - read_slots(tap.returns))
             if tap.offered:
                 self._withdraw(tap, now)
 
@@ -114,7 +114,7 @@ class Pool:
         self._returning.close()
 
     def _withdraw(self, tap: _Tap, now: float) -> None:
-        left = _drain(tap.supply)
+        left = read_slots(tap.supply)
         tap.lent -= left
         tap.taken += tap.offered - left
         if not left:
@@ -141,10 +141,3 @@ def _pipe() -> int:
     for end in ends:
         os.close(end)
     return both
-
-
-def _drain(pipe: int) -> int:
-    try:
-        return len(os.read(pipe, 2**16))
-    except BlockingIOError:
-        return 0
