@@ -163,6 +163,9 @@ class Build(Protocol):
     def jobs(self) -> AbstractContextManager[int]:
         """A share of the run's job slots, for work that is done in Python."""
 
+    def job_fifo(self) -> AbstractContextManager[Path]:
+        """A named fifo with the run's job slots, for one command that takes `--jobserver-auth=fifo:PATH`."""
+
     def install_node_tool(self, declared: Mapping[str, Any]) -> None:
         """Install `node-resources`, with these resources and the site's declared. It runs on the `python` in use."""
 

@@ -22,6 +22,7 @@ from buildtool.pipeline.node_tool import install_node_tool
 from buildtool.plan.checks.node_needs import unmet
 from buildtool.process.command import run_command
 from buildtool.process.events import Notice, Trial
+from buildtool.process.slot_relay import limited_pipe, named_fifo
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.names import variable_name
 from buildtool.recipes.recipe import Recipe
@@ -187,11 +188,14 @@ class CurrentBuild:
         variables: dict[str, str | None] = dict(self.env)
         descriptors: tuple[int, ...] = ()
         with contextlib.ExitStack() as stack:
-            if _JOBS in command or (parallel and self._most_jobs < pool.slots):
+            if _JOBS in command or (parallel and self._most_jobs == 1):
                 jobs = stack.enter_context(self.jobs())
                 command = command.replace(_JOBS, str(jobs))
                 if parallel:
                     variables["MAKEFLAGS"] = f"-j{jobs}"
+            elif parallel and self._most_jobs < pool.slots:
+                limited = limited_pipe(pool, self.channels.send, self._most_jobs)
+                variables["MAKEFLAGS"], descriptors = stack.enter_context(limited)
             elif parallel:
                 variables["MAKEFLAGS"] = stack.enter_context(pool.for_make(self.channels.send))
                 descriptors = pool.descriptors
@@ -216,6 +220,9 @@ class CurrentBuild:
 
     def jobs(self) -> contextlib.AbstractContextManager[int]:
         return self.channels.jobserver.share(self.channels.send, self._most_jobs)
+
+    def job_fifo(self) -> contextlib.AbstractContextManager[Path]:
+        return named_fifo(self.channels.jobserver, self.channels.send, self._most_jobs, self.scratch)
 
     @property
     def _most_jobs(self) -> int:

@@ -1,9 +1,11 @@
 """A build's end of the run's pool of job slots, in the form that GNU make shares: a byte in a pipe for each slot."""
 
 import contextlib
+import mmap
 import os
 import select
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from buildtool.process.events import Wanting
 from buildtool.process.worker import Send
@@ -13,12 +15,34 @@ _OFFER_SECONDS = 0.02
 """The pool makes its next offer within this time, if it has a free slot."""
 
 
+class Demand(NamedTuple):
+    """What the other builds want of the slots that one build holds."""
+
+    owed: int
+    """How many slots more urgent work waits for."""
+    has_rivals: bool
+    """Whether any other build takes slots as they come."""
+
+
+class DemandBoard:
+    """Memory in which the pool keeps a build's Demand. Forked processes share it, and it costs no descriptor."""
+
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, 2)
+
+    def write(self, demand: Demand) -> None:
+        self._memory[:] = bytes((min(demand.owed, 255), demand.has_rivals))
+
+    def read(self) -> Demand:
+        return Demand(self._memory[0], bool(self._memory[1]))
+
+
 class Jobserver:
-    def __init__(self, slots: int, supply: int, returns: int) -> None:
-        self.slots, self._supply, self._returns = slots, supply, returns
+    def __init__(self, slots: int, supply: int, returns: int, demand: DemandBoard) -> None:
+        self.slots, self._supply, self._returns, self.demand = slots, supply, returns, demand
         # Whether make's ends block is make's choice, and differs between versions.
         self.descriptors = open_anew(supply, os.O_RDONLY), open_anew(returns, os.O_WRONLY)
-        self._is_supplied = False
+        self.is_supplied = False
 
     @property
     def all_descriptors(self) -> tuple[int, ...]:
@@ -28,15 +52,15 @@ class Jobserver:
     @contextlib.contextmanager
     def supplied(self, send: Send) -> Iterator[None]:
         """The pool offers slots meanwhile. Threads and forked processes that start within may all use them at once."""
-        if self._is_supplied:
+        if self.is_supplied:
             yield
             return
-        self._is_supplied = True
+        self.is_supplied = True
         send(Wanting(for_make=True))
         try:
             yield
         finally:
-            self._is_supplied = False
+            self.is_supplied = False
             send(Wanting())
 
     def fileno(self) -> int:
@@ -52,21 +76,22 @@ class Jobserver:
 
     @contextlib.contextmanager
     def for_make(self, send: Send) -> Iterator[str]:
-        """MAKEFLAGS in the descriptor form, which every make from 4.2 on takes."""
+        """MAKEFLAGS that name `descriptors`."""
         with self.supplied(send):
-            yield " -j{} --jobserver-auth={},{}".format(self.slots, *self.descriptors)
+            yield make_flags(self.slots, self.descriptors)
 
     @contextlib.contextmanager
     def share(self, send: Send, most: int) -> Iterator[int]:
         """A fixed number of jobs, for a tool that cannot use the pool. The caller's own slot is one of them."""
-        taken = self._take_share(send, most)
+        taken = self.take_share(send, most)
         try:
             yield min(most, 1 + taken)
         finally:
             self.give_back(taken)
 
-    def _take_share(self, send: Send, most: int) -> int:
-        if self._is_supplied:  # Others read the pipe too, so an answer in it might reach the wrong one.
+    def take_share(self, send: Send, most: int) -> int:
+        """Take the slots for up to `most` jobs, beside the caller's own, and return their number."""
+        if self.is_supplied:  # Others read the pipe too, so an answer in it might reach the wrong one.
             select.select([self._supply], [], [], _OFFER_SECONDS if most > 1 else 0)
             return self.take(most - 1)
         send(Wanting(share=most))
@@ -78,12 +103,26 @@ class Jobserver:
         return answer.count(SLOT)
 
 
+def make_flags(jobs: int, descriptors: tuple[int, int]) -> str:
+    """MAKEFLAGS in the descriptor form, which every make from 4.2 on takes."""
+    return " -j{} --jobserver-auth={},{}".format(jobs, *descriptors)
+
+
 def read_slots(pipe: int, most: int = 2**16) -> int:
     """Take slots out of a pipe that does not block, and return their number."""
     try:
         return len(os.read(pipe, most))
     except BlockingIOError:
         return 0
+
+
+def open_pipe() -> int:
+    """A pipe that does not block. It has one descriptor for both ends, since a large node runs hundreds of builds."""
+    ends = os.pipe()
+    both = open_anew(ends[0], os.O_RDWR | os.O_NONBLOCK)
+    for end in ends:
+        os.close(end)
+    return both
 
 
 def open_anew(pipe: int, flags: int) -> int:

@@ -135,7 +135,9 @@ class Executor:
         return len(self._selector.get_map()) > 1
 
     def _listen(self) -> None:
-        for key, _ in self._selector.select(GLANCE_SECONDS if self._pool.lend(time.monotonic()) else _TICK_SECONDS):
+        may_start = not self._stopping and self._pool.builds < _MOST_BUILDS
+        has_offers = self._pool.lend(time.monotonic(), self._schedule.ready if may_start else 0)
+        for key, _ in self._selector.select(GLANCE_SECONDS if has_offers else _TICK_SECONDS):
             if key.data:
                 self._hear(key.data, key.fd)
 

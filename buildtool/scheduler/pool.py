@@ -10,7 +10,7 @@ import select
 from dataclasses import dataclass
 
 from buildtool.process.events import Wanting
-from buildtool.process.jobserver import END_OF_SHARE, SLOT, Jobserver, open_anew, read_slots
+from buildtool.process.jobserver import END_OF_SHARE, SLOT, Demand, DemandBoard, Jobserver, open_pipe, read_slots
 
 GLANCE_SECONDS = 0.01
 """A make that waits for a slot takes one within this time."""
@@ -26,6 +26,7 @@ class _Tap:
 
     supply: int
     returns: int
+    demand: DemandBoard
     urgency: float
     wants: Wanting = Wanting()  # noqa: RUF009
     lent: int = 0
@@ -60,12 +61,13 @@ class Pool:
 
     def connect(self, module: str, urgency: float) -> None:
         """A build starts, on a slot of its own. Its makes count on that one, and do not take it from a pipe."""
-        tap = self._taps[module] = _Tap(_pipe(), _pipe(), urgency)
+        tap = self._taps[module] = _Tap(open_pipe(), open_pipe(), DemandBoard(), urgency)
         self._returning.register(tap.returns, select.EPOLLIN)
 
     def jobserver(self, module: str) -> Jobserver:
         """The build's end, for its own process."""
-        return Jobserver(self.slots, self._taps[module].supply, self._taps[module].returns)
+        tap = self._taps[module]
+        return Jobserver(self.slots, tap.supply, tap.returns, tap.demand)
 
     def disconnect(self, module: str) -> None:
         """Free all that a build was lent, also what a killed make never gave back."""
@@ -87,13 +89,17 @@ class Pool:
             if tap.offered:
                 self._withdraw(tap, now)
 
-    def lend(self, now: float) -> bool:
+    def lend(self, now: float, packages_waiting: int = 0) -> bool:
         """Offer all free slots. True if it should look again after a glance, to move those that were not taken."""
         taps = sorted(self._taps.values(), key=lambda tap: -tap.urgency)
         # A fixed share comes first: it is asked for once, and has to last for the whole command.
-        if not all(self._grant(tap, now) for tap in taps if tap.wants.share):
-            return False
+        all_granted = all(self._grant(tap, now) for tap in taps if tap.wants.share)
         makes, free = [tap for tap in taps if tap.wants.for_make], self.free
+        if not all_granted:
+            for tap in makes:
+                tap.demand.write(Demand(owed=1, has_rivals=True))
+            return False
+        owed = packages_waiting
         for tap in makes:
             if not tap.appetite and now - tap.counting_since >= _REST_SECONDS:
                 tap.appetite, tap.counting_since = 1, now
@@ -101,6 +107,8 @@ class Pool:
                 tap.counting_since = now  # Its time runs only while it has slots before it.
             tap.offered, tap.hesitates = min(tap.appetite, free), False
             free -= tap.offered
+            tap.demand.write(Demand(owed, has_rivals=len(makes) > 1))
+            owed += tap.appetite - tap.offered
         for place, tap in enumerate(makes):
             free -= (spare := math.ceil(free / (len(makes) - place)))
             tap.offered += spare
@@ -132,12 +140,3 @@ class Pool:
         tap.wants, tap.lent = Wanting(), tap.lent + jobs - 1
         os.write(tap.supply, SLOT * (jobs - 1) + END_OF_SHARE)
         return True
-
-
-def _pipe() -> int:
-    """One descriptor for both ends, since a large node runs hundreds of builds."""
-    ends = os.pipe()
-    both = open_anew(ends[0], os.O_RDWR | os.O_NONBLOCK)
-    for end in ends:
-        os.close(end)
-    return both
