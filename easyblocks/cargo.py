@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from buildtool.build.api import DICTIONARY, FLAG, LIST, Build, BuildError, EasyBlock, Parameter, Recipe, Source, one_of
+from easyblocks.support.jobs import run_cargo
 
 _VENDOR = "easybuild_vendor"
 """The directory of the unpacked crates. Recipes' patches have this name in their paths."""
@@ -78,15 +79,15 @@ class Cargo(EasyBlock):
 
     def compile(self, build: Build) -> None:
         tests = " --tests" if build["enable_tests"] else ""
-        build.run(f"cargo build --release{tests} -j %(parallel)s", step="build")
+        run_cargo(build, f"cargo build --release{tests}", step="build")
 
     def test(self, build: Build) -> None:
         if build["enable_tests"]:
-            build.run("cargo test --release -j %(parallel)s", step="test")
+            run_cargo(build, "cargo test --release", step="test")
 
     def install(self, build: Build) -> None:
         path = "" if "--path" in build["installopts"] else " --path=."
-        build.run(f"cargo install --root={build.prefix}{path} -j %(parallel)s", step="install")
+        run_cargo(build, f"cargo install --root={build.prefix}{path}", step="install")
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         return {"dirs": ["bin"]}

@@ -3,6 +3,7 @@ from typing import ClassVar
 
 from buildtool.build.api import TEXT, UNIMPLEMENTED, Build, Parameter, Recipe
 from easyblocks.cmakemake import CMakeMake
+from easyblocks.support.jobs import run_ninja
 
 
 class CMakeNinja(CMakeMake):
@@ -20,7 +21,7 @@ class CMakeNinja(CMakeMake):
         return [*super().tools(recipe), "ninja"]
 
     def make(self, build: Build, target: str) -> None:
-        build.run(f"{build['build_cmd']} -v -j %(parallel)s {target}".strip(), step="build")
+        run_ninja(build, build["build_cmd"], f"-v {target}", step="build")
 
     def install(self, build: Build) -> None:
-        build.run(f"{build['install_cmd']} -j %(parallel)s install", step="install")
+        run_ninja(build, build["install_cmd"], "install", step="install")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from buildtool.build.api import FLAG, TEXT, Build, EasyBlock, Parameter, Recipe
+from easyblocks.support.jobs import run_ninja
 
 
 class MesonNinja(EasyBlock):
@@ -46,7 +47,7 @@ class MesonNinja(EasyBlock):
         build.cwd /= directory
 
     def compile(self, build: Build) -> None:
-        build.run(f"{build['build_cmd']} -v -j %(parallel)s", step="build")
+        run_ninja(build, build["build_cmd"], "-v", step="build")
 
     def test(self, build: Build) -> None:
         build.run("meson test --print-errorlogs" if build["runtest"] is True else build["runtest"], step="test")
