@@ -2,8 +2,8 @@
 
     recipe = real_bundles.r_bundle(folder, downloads)
 
-Each function writes a recipe into `folder`, and puts its sources into `downloads`, which may be kept between runs. A build
-needs that folder as its source path, `programs(...)` at the start of its PATH, and no network.
+Each function writes a recipe into `folder`, and puts its sources into `downloads`, which may be kept between runs.
+A build needs that folder as its source path, `programs(...)` at the start of its PATH, and no network.
 """
 
 import contextlib
@@ -23,6 +23,8 @@ _TOOLS = PROGRAMS.parent / "tools" / "bin"
 _PYTHON_PACKAGES = Path(__file__).with_name("real_python_packages.txt")
 CHANGED = "requests"
 """The package that has another version in the second Python recipe."""
+_UNBUILDABLE = {"r-cran-combinat"}
+"""Its upstream archive lacks the NAMESPACE file that R requires."""
 
 
 def programs(folder):
@@ -45,7 +47,8 @@ def python_bundle(folder, downloads=DOWNLOADS, changed=False):
         if changed or name not in extensions:
             extensions[name] = name, version, {"modulename": module, "checksums": [checksum]}
     version = _output(_TOOLS / "python", "-c", "import platform; print(platform.python_version())").strip()
-    recipe = _write(folder, "Python", version, extensions.values(), easyblock="PythonBundle")
+    paths = {"files": [], "dirs": [f"lib/python{version.rpartition('.')[0]}/site-packages"]}
+    recipe = _write(folder, "Python", version, extensions.values(), easyblock="PythonBundle", sanity_check_paths=paths)
     if not all((downloads / f"{name}-{version}.tar.gz").exists() for name, version, _ in extensions.values()):
         _fetch_through_pip(recipe, downloads)
     return recipe
@@ -90,12 +93,16 @@ def perl_bundle(folder, downloads=DOWNLOADS, count=100):
         if not any(path.endswith(f"/{name.rpartition('::')[2]}.pm") for path in paths):
             options["modulename"] = False
         extensions.append((name, re.search(r"_(.+)\.orig", archive.name)[1], options))
+    version = _output("/usr/bin/perl", "-e", "printf '%vd', $^V")
+    multiarch = _output("gcc", "-print-multiarch").strip()
     return _write(
         folder,
         "Perl",
-        _output("/usr/bin/perl", "-e", "printf '%vd', $^V"),
+        version,
         extensions,
         easyblock="PerlBundle",
+        # Under EasyBuild, Debian's Perl puts compiled modules there.
+        modextrapaths={"PERL5LIB": f"lib/{multiarch}/perl/{version}"},
         sanity_check_paths={"files": [], "dirs": ["lib"]},
     )
 
@@ -152,6 +159,7 @@ class _Debian:
         packages = dict(self._packages(pattern, base))
         popularity = Counter(need for package in packages.values() for need in package["needs"])
         usable = {name: each for name, each in packages.items() if each["Architecture"] in architectures}
+        usable = {name: each for name, each in usable.items() if name not in _UNBUILDABLE}
         chosen = []
         for name in sorted(usable, key=lambda name: (-popularity[name], name)):
             with contextlib.suppress(LookupError):
