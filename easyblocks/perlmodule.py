@@ -1,8 +1,18 @@
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from buildtool.build.api import DICTIONARY, FLAG, TEXT, Build, EasyBlock, Parameter, Recipe, either
+from buildtool.build.api import (
+    DICTIONARY,
+    FLAG,
+    TEXT,
+    Build,
+    EasyBlock,
+    Outline,
+    Parameter,
+    Recipe,
+    either,
+)
 
 
 class PerlModule(EasyBlock):
@@ -18,6 +28,20 @@ class PerlModule(EasyBlock):
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return ["perl", "make"]
 
+    def outline(self, build: Build) -> Outline | None:
+        from easyblocks.support.perl_modules import outline_of
+
+        # These may send files to other places, or name a target that installs.
+        has_own_target = build["runtest"] not in (True, False, "test")
+        if has_own_target or build["prefix_opt"] or build["buildopts"] or build["testopts"] or build["installopts"]:
+            return None
+        return outline_of(build.cwd)
+
+    def provides(self, build: Build, files: Sequence[str]) -> Iterable[str] | None:
+        from easyblocks.support.perl_modules import provided_by
+
+        return provided_by(files)
+
     def configure(self, build: Build) -> None:
         build.env |= {"PERL_MM_USE_DEFAULT": "1", "PERL_USE_UNSAFE_INC": "1"}
         # A distribution's Perl has a layout of its own. Recipes count on that of a Perl built from source.
@@ -32,23 +56,31 @@ class PerlModule(EasyBlock):
         }
         if self._driver(build) == "make":
             words = ["Makefile.PL", f"{build['prefix_opt'] or 'PREFIX'}={build.prefix}", "INSTALLDIRS=site"]
+            if build.is_extension:  # All would add to one perllocal.pod, which only tells when each was installed.
+                words.append("NO_PERLLOCAL=1")
             places |= {"man1dir": f"{manual}/man1", "man3dir": f"{manual}/man3"}
             words += [f"INSTALLSITE{kind.upper()}={path}" for kind, path in places.items()]
         else:
             words = ["Build.PL", build["prefix_opt"] or "--prefix", str(build.prefix)]
             places |= {"bindoc": f"{manual}/man1", "libdoc": f"{manual}/man3"}
             words += [f"--install_path {kind}={path}" for kind, path in places.items()]
-        build.run(f"perl {' '.join(words)}", step="config")
+        _run(build, f"perl {' '.join(words)}", "config")
 
     def compile(self, build: Build) -> None:
-        build.run(self._driver(build), step="build")
+        _run(build, self._driver(build), "build")
 
     def test(self, build: Build) -> None:
-        build.run(f"{self._driver(build)} {'test' if build['runtest'] is True else build['runtest']}", step="test")
+        _run(build, f"{self._driver(build)} {'test' if build['runtest'] is True else build['runtest']}", "test")
 
     def install(self, build: Build) -> None:
-        build.run(f"{self._driver(build)} install", step="install")
-        for folder in build.prefix.glob("lib/perl5/site_perl/*/*-linux-gnu*"):  # Debian's name, which recipes lack.
+        if build.destdir:
+            from easyblocks.support.perl_modules import install_aside
+
+            install_aside(build, self._driver(build))
+        else:
+            build.run(f"{self._driver(build)} install", step="install")
+        # Debian's name for the architecture, which recipes lack.
+        for folder in build.destination.glob("lib/perl5/site_perl/*/*-linux-gnu*"):
             if not (usual := folder.with_name(folder.name.replace("-linux-gnu", "-linux"))).exists():
                 usual.symlink_to(folder.name)
 
@@ -65,3 +97,10 @@ class PerlModule(EasyBlock):
 
     def _driver(self, build: Build) -> str:
         return "make" if (build.cwd / "Makefile.PL").exists() else "perl Build"
+
+
+def _run(build: Build, command: str, step: str) -> None:
+    from easyblocks.support.perl_modules import watching_perl
+
+    with watching_perl(build):
+        build.run(command, step=step)

@@ -1,7 +1,7 @@
+import importlib
 import os
-import re
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,10 +18,13 @@ from buildtool.build.api import (
     Build,
     BuildError,
     EasyBlock,
+    NeedsPrefix,
+    Outline,
     Parameter,
     Recipe,
     Source,
 )
+from easyblocks.support.python.names import normal, provided_by
 
 _SITE = "lib/python%(pyshortver)s/site-packages"
 _PIP_SETTINGS = {
@@ -74,6 +77,24 @@ class PythonPackage(EasyBlock):
         if build["unpack_sources"] and (source.extract_cmd or not source.filename.endswith(".whl")):
             build.unpack(source)
 
+    def preload(self) -> None:
+        for name in ("direct", "outline"):
+            importlib.import_module(f"easyblocks.support.python.{name}")
+
+    def outline(self, build: Build) -> Outline | None:
+        from easyblocks.support.python.outline import outline_of
+
+        has_own_commands = not build["use_pip"] or build["buildcmd"] or isinstance(build["runtest"], str)
+        if has_own_commands or not _keeps_other_copies(build, build.prefix) or not (origin := _origin(build)):
+            return None
+        try:
+            return outline_of(build.recipe.name, origin)
+        except BuildError:  # Its build says so, in its turn.
+            return None
+
+    def provides(self, build: Build, files: Sequence[str]) -> Iterable[str] | None:
+        return provided_by(build.destination, files)
+
     def configure(self, build: Build) -> None:
         version = _python_version(build)
         least = build["req_py_majver"] or 0, build["req_py_minver"] or 0
@@ -106,17 +127,19 @@ class PythonPackage(EasyBlock):
 
     def _install_into(self, build: Build, prefix: Path) -> None:
         site = prefix / build.fill(_SITE)
-        site.mkdir(parents=True, exist_ok=True)
+        Path(f"{build.destdir}{site}").mkdir(parents=True, exist_ok=True)
         if not build["use_pip"]:  # setuptools refuses a directory that Python would not look in.
             command = f"python setup.py {build['install_target']} --prefix={prefix}"
             # In the command and not in `env`, so that it adds to a PYTHONPATH that `preinstallopts` exports.
             build.run(f"PYTHONPATH={site}${{PYTHONPATH:+:$PYTHONPATH}} {command}", step="install")
             return
-        if origin := _origin_without_pip(build, prefix):
+        if origin := _origin(build):
             from easyblocks.support.python.direct import install_directly
 
-            if install_directly(build, origin, prefix):
+            if install_directly(build, origin, prefix, replacing=not _keeps_other_copies(build, prefix)):
                 return
+        if build.destdir:
+            raise NeedsPrefix("only pip can install it")
         build.run(_pip_command(build, prefix), step="install")
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
@@ -133,13 +156,13 @@ class PythonPackage(EasyBlock):
         if not build["sanity_pip_check"]:
             return
         folders = build.prefix.glob("lib/python*/site-packages/*.dist-info")
-        own = {_normal(name): version for name, _, version in (each.stem.rpartition("-") for each in folders)}
-        allowed = set(map(_normal, build["unversioned_packages"]))
+        own = {normal(name): version for name, _, version in (each.stem.rpartition("-") for each in folders)}
+        allowed = set(map(normal, build["unversioned_packages"]))
         faults = [f"{name} has the version 0.0.0" for name in own.keys() - allowed if own[name] == "0.0.0"]
         lines = build.run("python -B -m pip check --disable-pip-version-check", check=False).splitlines()
         if lines and lines[-1].endswith("No module named pip"):
             build.skip("pip check", "this Python has no pip")
-        if faults := faults + [line for line in lines if _normal(line.partition(" ")[0]) in own]:
+        if faults := faults + [line for line in lines if normal(line.partition(" ")[0]) in own]:
             raise BuildError("pip finds the install unsound:\n" + "\n".join(faults))
 
 
@@ -160,12 +183,12 @@ def _keeps_other_copies(build: Build, prefix: Path) -> bool:
     return bool(build["pip_ignore_installed"]) and build.root("Python") != str(prefix)
 
 
-def _origin_without_pip(build: Build, prefix: Path) -> Path | None:
+def _origin(build: Build) -> Path | None:
     """The project or the wheel to install, if the recipe asks for nothing that needs pip."""
     has_settings = any(name.startswith("PIP_") and name not in _PIP_SETTINGS for name in build.env)
     if has_settings or build["preinstallopts"] or build["installopts"] or not build["pip_no_build_isolation"]:
         return None
-    if _python_version(build) < _OLDEST_WITHOUT_PIP or not _keeps_other_copies(build, prefix):
+    if _python_version(build) < _OLDEST_WITHOUT_PIP or not build["pip_ignore_installed"]:
         return None
     origin = Path(os.path.abspath(build.cwd / (build["install_src"] or _whole_source(build) or ".")))
     # Only pip knows which platforms' wheels a Python takes.
@@ -186,7 +209,3 @@ def _pip_command(build: Build, prefix: Path) -> str:
         flags.append("--verbose")
     command = f"python -m pip install --prefix={prefix} --no-deps --no-index --no-warn-script-location"
     return " ".join([command, *flags, what])
-
-
-def _normal(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -1,10 +1,10 @@
 import json
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
-from buildtool.build.api import DICTIONARY, FLAG, TEXT, Build, EasyBlock, Parameter, Recipe
+from buildtool.build.api import DICTIONARY, FLAG, TEXT, Build, EasyBlock, Outline, Parameter, Recipe
 
 
 class RPackage(EasyBlock):
@@ -20,10 +20,26 @@ class RPackage(EasyBlock):
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return ["R"]
 
+    def outline(self, build: Build) -> Outline | None:
+        from easyblocks.support.r_packages import outline_of
+
+        # An option may name another library, and an install into R's own updates the index there.
+        if build["installopts"] or build.root("R") == str(build.prefix):
+            return None
+        return outline_of(build.cwd)
+
+    def provides(self, build: Build, files: Sequence[str]) -> Iterable[str] | None:
+        from easyblocks.support.r_packages import provided_by
+
+        return provided_by(build["exts_subdir"], files)
+
     def install(self, build: Build) -> None:
-        library = build.prefix / build["exts_subdir"]
+        from easyblocks.support.r_packages import watching_r
+
+        library = build.destination / build["exts_subdir"]
         library.mkdir(parents=True, exist_ok=True)
-        build.run(f"R CMD INSTALL . --library={library} --no-clean-on-error", step="install", parallel=True)
+        with watching_r(build, library):
+            build.run(f"R CMD INSTALL . --library={library} --no-clean-on-error", step="install", parallel=True)
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
         return {"R_LIBS_SITE": build["exts_subdir"]}

@@ -99,15 +99,17 @@ def test_the_tree_is_the_one_that_pip_gives(bt, make, files):
     assert direct == tree(bt)
 
 
-def test_a_later_version_replaces_an_earlier_one_where_the_recipe_asks_for_that(bt):
+def test_a_later_version_replaces_an_earlier_one_in_pythons_own_prefix(bt):
     def entry(version, module):
         setup = f"from setuptools import setup\nsetup(name='part', version='{version}', py_modules=['{module}'])"
         source = bt.source(f"part-{version}.tar.gz", {"setup.py": setup, f"{module}.py": ""})
         return "part", version, {**source, "modulename": "new"}
 
     extensions = [entry("1.0", "old"), entry("2.0", "new")]
-    bt("install", bt.recipe(easyblock="PythonBundle", exts_list=extensions, pip_ignore_installed=False))
-    found = [path.name for path in bt.software("demo/1.0/lib").glob("*/site-packages/**/*") if path.is_file()]
+    python = {**bt.source("empty.tar.gz", {"README": ""}), "exts_defaultclass": "PythonPackage"}
+    python["install_cmd"] = "python3 -m venv --system-site-packages --without-pip %(installdir)s"
+    bt("install", bt.recipe("Python", "3.12.0", easyblock="Binary", exts_list=extensions, **python))
+    found = [path.name for path in bt.software("Python/3.12.0/lib").glob("*/site-packages/**/*") if path.is_file()]
     assert [name for name in found if name.startswith(("old", "METADATA"))] == ["METADATA"]
     assert "new.py" in found
 

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from buildtool.build.api import Build
 
-PROGRAMS = Path(__file__).with_name("programs")
+_PROGRAMS = Path(__file__).with_name("programs")
 
 
 class Interpreter(NamedTuple):
@@ -23,16 +22,16 @@ class Interpreter(NamedTuple):
     """Where pip installs each kind of file for it, relative to a prefix."""
 
 
-_known: dict[str | None, Interpreter] = {}
-
-
 def interpreter_of(build: Build) -> Interpreter:
-    """The `python` on the build's PATH. Each is asked only once."""
-    program = shutil.which("python", path=build.env["PATH"])
-    if program not in _known:
-        answer = build.run(shlex.join(["python", "-B", str(PROGRAMS / "describe.py")]))
-        _known[program] = Interpreter(**json.loads(answer.splitlines()[-1]))
-    return _known[program]
+    """The `python` on the build's PATH. Extensions that are built aside share one answer."""
+    shared = build.build_dir.parent / "python.json"
+    if build.destdir and shared.exists():
+        return Interpreter(**json.loads(shared.read_text()))
+    answer = build.run(shlex.join(["python", "-B", str(_PROGRAMS / "describe.py")])).splitlines()[-1]
+    if build.destdir:
+        (draft := shared.with_suffix(f".{os.getpid()}")).write_text(answer)
+        draft.replace(shared)
+    return Interpreter(**json.loads(answer))
 
 
 def compile_bytecode(build: Build, files: Iterable[tuple[Path, Path]]) -> None:
@@ -40,4 +39,4 @@ def compile_bytecode(build: Build, files: Iterable[tuple[Path, Path]]) -> None:
     if paths := [os.fsencode(path) for pair in files for path in pair]:
         with tempfile.NamedTemporaryFile() as listing:
             Path(listing.name).write_bytes(b"\0".join(paths))
-            build.run(shlex.join(["python", "-BS", "-Wignore", str(PROGRAMS / "compile_files.py"), listing.name]))
+            build.run(shlex.join(["python", "-BS", "-Wignore", str(_PROGRAMS / "compile_files.py"), listing.name]))

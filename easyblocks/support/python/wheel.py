@@ -65,14 +65,16 @@ def open_wheel(path: Path) -> Iterator[Wheel]:
         raise BuildError(f"{path.name} is not a valid wheel: {error.args[-1]}") from None
 
 
-def install_wheel(build: Build, wheel: Wheel, origin: Path, prefix: Path, root: Path | None = None) -> None:
-    """`origin` is the project or the wheel that the recipe gave. With `root`, the prefix is laid out below that."""
+def install_wheel(build: Build, wheel: Wheel, origin: Path, prefix: Path) -> None:
+    """`origin` is the project or the wheel that the recipe gave."""
     python = interpreter_of(build)
     _require_python(wheel, python.version)
     places = {kind: str(prefix / path) for kind, path in python.paths.items()}
     name = wheel.name if origin.is_dir() else wheel.distribution.replace("_", "-")
     places["headers"] = f"{places.pop('include')}/{name}"
-    destination = _Compiling(places, python.executable, "posix", destdir=str(root) if root else None, build=build)
+    destination = _Compiling(
+        places, python.executable, "posix", destdir=build.destdir or None, build=build, cache_tag=python.cache_tag
+    )
     metadata = {"INSTALLER": b"bt\n", "REQUESTED": b"", "direct_url.json": _direct_url(origin)}
     installer.install(wheel, destination, metadata)
 
@@ -117,6 +119,7 @@ class _Compiling(Destination):
     """A destination that adds bytecode, which installer can only write for the Python that runs it."""
 
     build: Build
+    cache_tag: str
     launchers: dict[str, RecordEntry] = field(default_factory=dict)
     """The scripts that were made from entry points, by name."""
 
@@ -138,10 +141,9 @@ class _Compiling(Destination):
         compile_bytecode(
             self.build, [(self.path_of(kind, path), Path(self.scheme_dict[kind], path)) for kind, path in sources]
         )
-        tag = interpreter_of(self.build).cache_tag
         for kind, path in sources:
             folder, name = os.path.split(path)
-            bytecode = os.path.join(folder, "__pycache__", f"{name.removesuffix('.py')}.{tag}.pyc")
+            bytecode = os.path.join(folder, "__pycache__", f"{name.removesuffix('.py')}.{self.cache_tag}.pyc")
             if self.path_of(kind, bytecode).exists():
                 written[kind, bytecode] = RecordEntry(bytecode, None, None)
         # installer would write a path through a place that is the root's too as `./path`.
