@@ -96,7 +96,7 @@ def push(prefix: Path, receipt: Receipt, cache: Path, signing_key: Path | None) 
 def _own_paths(prefix: Path) -> Iterator[str]:
     """What was installed, with its empty directories, and none of what others have added."""
     yield from (name for name in read_manifest(prefix).files if os.path.lexists(prefix / name))
-    own = (f"{OWN}/{name}" for name in os.listdir(prefix / OWN))
+    own = (str(path.relative_to(prefix)) for path in (prefix / OWN).rglob("*") if not path.is_dir())
     yield from (name for name in own if name not in (f"{OWN}/receipt.json", REPLACED))
     yield from (os.path.relpath(folder, prefix) for folder, below, files in os.walk(prefix) if not (below or files))
 

@@ -51,6 +51,9 @@ class EasyBlock:
     def extract(self, build: Build, source: Source) -> None:
         build.unpack(source)
 
+    def preload(self) -> None:
+        """Import what its builds need. It is called once, before each extension gets a forked process."""
+
     def outline(self, build: Build) -> Outline | None:
         """What an unpacked and patched extension provides and needs. None keeps it in the listed order.
 

@@ -83,6 +83,7 @@ def spec_for_checking(job: Job, work: Path, to_run: Dependencies) -> BuildSpec:
         capabilities=package.capabilities,
         checked_capabilities=asked_capabilities(package, settings),
         thorough=package.reported,
+        keep_going=job.run.keep_going,
     )
 
 

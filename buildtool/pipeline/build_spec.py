@@ -31,6 +31,8 @@ class UnitSpec(Frozen):
     may_be_present: bool = False
     """True where no receipt tells whether the install has it, so that its language must be asked."""
     unknown_options: tuple[str, ...] = ()
+    inputs: str = ""
+    """A digest of a part's own parameters, sources and patches. It is empty where nothing is built."""
 
 
 class Dependencies(Frozen):
@@ -109,6 +111,12 @@ class BuildSpec(Frozen):
     """None where nothing is built."""
     resume: Point | None = None
     """Where to go on, in what a failed build left in `work`."""
+    keep_going: bool = False
+    """Whether the other extensions are built and checked after one has failed."""
+    reuses_extensions: bool = False
+    """Whether unchanged extensions are taken from `previous`."""
+    extends: bool = False
+    """Whether the prefix starts as a copy of the install, to which extensions are added."""
     archive: Archive | None = None
     """What a restore unpacks."""
     previous: Path | None = None
@@ -131,6 +139,11 @@ class Channels(NamedTuple):
     parent: Parent
     log: Log
     jobserver: Jobserver
+    held_events: list[object] | None = None
+    """Where events go instead, in the process of an extension whose attempt may yet be discarded."""
 
     def send(self, event: object) -> None:
-        self.parent.send(event)
+        if self.held_events is None:
+            self.parent.send(event)
+        else:
+            self.held_events.append(event)

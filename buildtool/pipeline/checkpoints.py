@@ -15,6 +15,7 @@ class Checkpoints:
     def __init__(self, spec: BuildSpec, environment: BuildEnvironment) -> None:
         self._spec, self._environment = spec, environment
         self._progress = Progress(spec.module)
+        self._is_written = True
 
     def inputs_without(self, later: tuple[str, ...]) -> str:
         """A digest of what the build is made from, but for the parameters whose names begin with one of `later`."""
@@ -31,8 +32,19 @@ class Checkpoints:
             self._remember(resume=None)
 
     def fail(self, step: Step, build: CurrentBuild) -> None:
+        self.fail_at(self._point(step, build))
+
+    def fail_at(self, point: Point) -> None:
         if not self._progress.failed:  # The innermost step is the one to look into.
-            self._remember(failed=self._point(step, build))
+            self._remember(failed=point)
+
+    @property
+    def failed_at(self) -> Point | None:
+        return self._progress.failed
+
+    def keep_in_memory(self) -> None:
+        """Write nothing from now on. This is for a forked process, whose parent decides whether its failure counts."""
+        self._is_written = False
 
     @property
     def _inputs(self) -> Inputs:
@@ -49,5 +61,6 @@ class Checkpoints:
 
     def _remember(self, **points: Point | None) -> None:
         self._progress = self._progress.replace(**points)
-        with contextlib.suppress(OSError):
-            write_progress(self._spec.work, self._progress)
+        if self._is_written:
+            with contextlib.suppress(OSError):
+                write_progress(self._spec.work, self._progress)

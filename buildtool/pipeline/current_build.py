@@ -119,7 +119,8 @@ class CurrentBuild:
         link = self.scratch / "sources" / source.filename
         if not link.is_symlink():
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(self.files[source.filename])
+            with contextlib.suppress(FileExistsError):  # Another extension may have the same source.
+                link.symlink_to(self.files[source.filename])
         return link
 
     def refuse_link_out(self, directory: Path) -> None:
@@ -164,9 +165,9 @@ class CurrentBuild:
             target.chmod(mode)
 
     def link(self, name: str, target: str | Path) -> None:
-        (self.prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.destination / name).parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError):
-            (self.prefix / name).symlink_to(target)
+            (self.destination / name).symlink_to(target)
 
     def enter(self, directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
@@ -175,11 +176,12 @@ class CurrentBuild:
     @contextlib.contextmanager
     def installing_into(self, directory: Path) -> Iterator[None]:
         directory.mkdir(parents=True, exist_ok=True)
-        prefix, self.prefix = self.prefix, directory
+        before = self.prefix, self.destdir
+        self.prefix, self.destdir = directory, ""
         try:
             yield
         finally:
-            self.prefix = prefix
+            self.prefix, self.destdir = before
 
     def run(
         self,

@@ -89,7 +89,7 @@ class Pipeline:
 
     @contextlib.contextmanager
     def within(self, kind: Kind, recipe: Recipe) -> Iterator[None]:
-        """Name a component or an extension in the log, and in a failure."""
+        """Name a component in the log, and in a failure."""
         self.channels.log.say(f"{kind}: {recipe.name} {recipe.version}")
         try:
             yield

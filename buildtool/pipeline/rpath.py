@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from buildtool.base.files import draft_of
+
 _LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
 # A static PIE with an RPATH crashes at start, and what links without the C library is firmware or a test of linking.
 # A `stubs` directory holds stand-ins for the GPU driver's libraries.
@@ -37,12 +39,17 @@ def with_rpath(env: Mapping[str, str], prefix: Path, software: Path, wrappers: P
     for name in _LINKERS:
         if linker := shutil.which(name, path=env["PATH"]):
             values = {"paths": paths, "linker": linker, "software": str(software)}
-            (wrappers / name).write_text(
-                _WRAPPER.format_map({key: shlex.quote(value) for key, value in values.items()})
-            )
-            (wrappers / name).chmod(0o755)
+            _write(wrappers / name, _WRAPPER.format_map({key: shlex.quote(value) for key, value in values.items()}))
     return {
         "PATH": f"{wrappers}:{env['PATH']}",
         "LD_RUN_PATH": paths,  # For a compiler that calls its linker by a full path.
         "lt_cv_path_LD": "ld",  # libtool would otherwise write the wrapper's path into what it installs.
     }
+
+
+def _write(wrapper: Path, text: str) -> None:
+    """It is replaced in one step, since the build of another extension may be running it."""
+    if not (wrapper.exists() and wrapper.read_text() == text):
+        with draft_of(wrapper) as draft:
+            draft.write_text(text)
+            draft.chmod(0o755)

@@ -72,7 +72,7 @@ def _apply(build: CurrentBuild, patch: Patch, path: Path) -> None:
         shutil.copymode(path, target)
         return
     build.refuse_link_out(build.cwd)
-    folder = build.scratch / "patches" / name
+    folder = build.scratch / "patches" / build.build_dir.name / name  # Extensions are patched side by side.
     folder.mkdir(parents=True, exist_ok=True)
     unpack(path, name, folder)
     ready = next(folder.iterdir())

@@ -1,19 +1,19 @@
 """The table of a recipe's steps, and the one loop that takes a package, a component or an extension through them."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from buildtool.base.errors import Error
-from buildtool.base.files import remove_tree
 from buildtool.build.api import EasyBlock
 from buildtool.build.steps import Step, option_parameters
 from buildtool.pipeline import finishing, source_steps
 from buildtool.pipeline.build_spec import Kind, UnitSpec
-from buildtool.pipeline.checks import sanity
 from buildtool.pipeline.checks.install import check_install
+from buildtool.pipeline.extensions.attempts import PartSteps
+from buildtool.pipeline.extensions.step import build_extensions
 from buildtool.pipeline.googletest import run_googletest
 from buildtool.pipeline.pipeline import Unit
 
@@ -94,21 +94,8 @@ def build_components(whole: Unit) -> Path | None:
     return units[-1].build.cwd if units else None
 
 
-def build_extensions(whole: Unit) -> None:
-    pipeline = whole.pipeline
-    for part in _wanted(whole, "extension"):
-        directory = _extension_directory(whole, part)
-        remove_tree(directory)
-        unit = pipeline.start_part(part, directory, pipeline.describe(whole.build))
-        build = unit.build
-        build.run_templates = {**build.run_templates, "builddir": str(whole.build.build_dir)}
-        if part.may_be_present and sanity.is_present(build, unit.block):
-            continue
-        with pipeline.within(unit.kind, build.recipe):
-            if not build.recipe.sources:
-                build.source_dir = whole.build.source_dir
-            run_steps(unit, UNPACKING)
-            _install_part(unit)
+def _build_extensions(whole: Unit) -> None:
+    build_extensions(whole, PartSteps(lambda unit: run_steps(unit, UNPACKING), _install_part))
 
 
 def _install_part(unit: Unit) -> None:
@@ -118,15 +105,6 @@ def _install_part(unit: Unit) -> None:
 
 def _wanted(whole: Unit, kind: Kind) -> list[UnitSpec]:
     return [part for part in whole.pipeline.spec.parts if part.kind == kind and part.wanted]
-
-
-def _extension_directory(whole: Unit, part: UnitSpec) -> Path:
-    """Recipes reach it by the extension's name, so it has that unless the package's own sources are there."""
-    top = whole.pipeline.spec.work / "build"
-    directory = top / re.sub("[^A-Za-z0-9_]", "", part.recipe.name)
-    if directory == top or whole.build.source_dir.is_relative_to(directory):
-        return top / f"extension-{part.position}"
-    return directory
 
 
 def _has_easyblock_test(unit: Unit) -> bool:
@@ -157,8 +135,10 @@ def _complete_prefix(unit: Unit) -> None:
 
 
 def _mend_prefix(unit: Unit) -> None:
-    finishing.fix_shebangs(unit.build, unit.pipeline.environment.host_python)
-    finishing.link_library_directories(unit.pipeline.spec.prefix)
+    build = unit.build
+    finishing.fix_shebangs(replace(build, prefix=build.destination, destdir=""), unit.pipeline.environment.host_python)
+    if not build.destdir:
+        finishing.link_library_directories(unit.pipeline.spec.prefix)
 
 
 STEPS: dict[Step, Row] = {
@@ -195,7 +175,7 @@ STEPS: dict[Step, Row] = {
             *("sanity_", "enhance_sanity_check", "modextra", "modaliases", "tests"),
         ),
     ),
-    Step.EXTENSIONS: Row(build_extensions, is_needed=lambda unit: _wanted(unit, "extension")),
+    Step.EXTENSIONS: Row(_build_extensions, is_needed=lambda unit: _wanted(unit, "extension")),
     Step.POSTPROC: Row(
         lambda unit: finishing.postprocess(unit.build),
         is_needed=lambda unit: finishing.has_postprocessing(unit.build),

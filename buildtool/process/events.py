@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from buildtool.base.frozen import Frozen
 
 Result = Literal["built", "restored", "tested", "fetched", "republished", "present", "failed", "skipped"]
+ExtensionResult = Literal["built", "reused", "failed", "skipped"]
 
 
 class StepTiming(Frozen):
@@ -45,6 +46,19 @@ class Trial(Frozen):
     """What a check that failed wrote to $EVIDENCE."""
 
 
+class ExtensionOutcome(Frozen):
+    """How the build of one extension ended, or that its check failed."""
+
+    name: str
+    version: str
+    result: ExtensionResult
+    seconds: float
+    log_offset: int
+    log_end: int
+    """Where its stretch of the log ends."""
+    failure: Failure | None = None
+
+
 class Outcome(Frozen):
     module: str
     result: Result
@@ -57,6 +71,7 @@ class Outcome(Frozen):
     """Why it was skipped, or what became of the previous install."""
     throwaway: bool = False
     trials: tuple[Trial, ...] = ()
+    extensions: tuple[ExtensionOutcome, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -71,6 +86,12 @@ class StepStarted(NamedTuple):
 class Downloading(NamedTuple):
     done: int
     total: int
+
+
+class ExtensionsProgress(NamedTuple):
+    done: int
+    total: int
+    running: tuple[str, ...]
 
 
 class Waiting(NamedTuple):
@@ -94,4 +115,4 @@ class Paused(NamedTuple):
     """The package's sources are there, and it waits for its dependencies or a job slot."""
 
 
-Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | Outcome
+Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | ExtensionsProgress | ExtensionOutcome | Outcome

@@ -1,6 +1,8 @@
 """A build's log: streamed to disk as bytes, with secrets masked on the way."""
 
+import contextlib
 import os
+import shutil
 from pathlib import Path
 
 from buildtool.base.redaction import Secrets
@@ -35,6 +37,15 @@ class Log:
         self._held = data[end:]
         self._file.write(self.secrets.mask_bytes(data[:end]))
         self._file.flush()
+
+    def append(self, other: Path) -> int:
+        """Copy another log, whose secrets are masked already, and return the offset at which it begins."""
+        self.end_line()
+        offset = self.offset
+        with contextlib.suppress(FileNotFoundError), open(other, "rb") as file:
+            shutil.copyfileobj(file, self._file)
+        self._file.flush()
+        return offset
 
     def end_line(self) -> None:
         if self._held:

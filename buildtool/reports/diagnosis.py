@@ -107,7 +107,8 @@ class Diagnosis(Frozen):
         return list(itertools.takewhile(lambda text: text.startswith("#"), frames))[:_FRAMES]
 
 
-def diagnose(failure: Failure, log: Path) -> Diagnosis:
+def diagnose(failure: Failure, log: Path, end: int | None = None) -> Diagnosis:
+    """`end` is where the failure's stretch of the log ends, if the build went on after it."""
     killed = failure.exit_code in (-signal.SIGKILL, 128 + signal.SIGKILL)
     blame: Blame = "surroundings" if killed or failure.status == ExternalError.status else "recipe"
     if failure.log_offset < 0 or not log.is_file():
@@ -116,7 +117,7 @@ def diagnose(failure: Failure, log: Path) -> Diagnosis:
     order = [kind.name for kind in _KINDS]
     best: tuple[int, _Kind, Line] | None = None
     errors = warnings = 0
-    for line in lines_with(log, _WORDS, failure.log_offset):
+    for line in lines_with(log, _WORDS, failure.log_offset, end):
         if line.text.startswith("== "):
             continue
         if re.search(_WARNING, line.text) and "error:" not in line.text and "Sanitizer" not in line.text:
@@ -127,14 +128,14 @@ def diagnose(failure: Failure, log: Path) -> Diagnosis:
             rank = order.index(_EQUALS.get(kind.name, kind.name))
             if not best or rank < best[0]:
                 best = rank, kind, line
-    tail = _output(last_lines(log, _TAIL, failure.log_offset))
+    tail = _output(last_lines(log, _TAIL, failure.log_offset, end))
     if not best or (killed and best[1].blame == "recipe"):
         return Diagnosis(blame, "killed" if killed else "", None, (), tail, errors, warnings)
     _, kind, line = best
     if kind.name == "traceback":  # Its cause is the first line that is not indented.
-        following = lines_around(log, line.number, 0, _LONGEST_TRACEBACK, failure.log_offset)[1:]
+        following = lines_around(log, line.number, 0, _LONGEST_TRACEBACK, failure.log_offset, end)[1:]
         line = next((each for each in following if each.text[:1].strip()), line)
-    context = _output(lines_around(log, line.number, 5, 10, failure.log_offset))
+    context = _output(lines_around(log, line.number, 5, 10, failure.log_offset, end))
     return Diagnosis(kind.blame, kind.name, line, context, tail, errors, warnings)
 
 

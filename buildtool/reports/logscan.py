@@ -40,9 +40,9 @@ def lines_with(log: Path, words: Sequence[bytes], start: int, end: int | None = 
             yield _line(first + int(number) - 1, raw)
 
 
-def lines_around(log: Path, center: int, before: int, after: int, start: int) -> list[Line]:
+def lines_around(log: Path, center: int, before: int, after: int, start: int, end: int | None = None) -> list[Line]:
     found: list[Line] = []
-    for first, block in _blocks(log, start, None):
+    for first, block in _blocks(log, start, end):
         if first > center + after:
             break
         if first + block.count(b"\n") >= center - before:

@@ -9,7 +9,11 @@ from buildtool.base.json_record import Stored
 from buildtool.node.description import Node
 from buildtool.process.events import Outcome
 from buildtool.reports.diagnosis import Diagnosis, diagnose
+from buildtool.reports.logscan import Line
 from buildtool.reports.testcounts import Counts, count_tests
+
+_MOST_FURTHER_FAILURES = 30
+"""Each diagnosis reads the log up to its place. The failure's message names the extensions past these too."""
 
 
 class StandIn(Frozen):
@@ -25,6 +29,14 @@ class StandIn(Frozen):
     """The version on the host."""
 
 
+class FurtherFailure(Frozen):
+    """An extension that failed after the one which the package's diagnosis is about."""
+
+    name: str
+    message: str
+    first_error: Line | None = None
+
+
 class Entry(Frozen):
     """One package's part in a run."""
 
@@ -38,6 +50,7 @@ class Entry(Frozen):
     """The node that built the package, in a run that had several nodes."""
     stand_ins: tuple[StandIn, ...] = ()
     """The package's own stand-ins, and those of the modules that it was built or tested with."""
+    further_failures: tuple[FurtherFailure, ...] = ()
 
     @property
     def status(self) -> int:
@@ -84,5 +97,13 @@ def make_entry(path: Path | None, named: bool, outcome: Outcome) -> Entry:
     log, ends = Path(outcome.log), [*(step.log_offset for step in outcome.steps[1:]), None]
     spans = [(step.log_offset, end) for step, end in zip(outcome.steps, ends, strict=False) if step.name == "test"]
     tests = count_tests(log, spans) if log.is_file() else None
-    diagnosis = diagnose(outcome.failure, log) if outcome.failure else None
-    return Entry(path.name if path else "", named, outcome, diagnosis, tests, str(path or ""))
+    failed = [(each, each.failure) for each in outcome.extensions if each.failure]
+    diagnosis = None
+    if outcome.failure:
+        is_of_extension = bool(failed) and failed[0][1].log_offset == outcome.failure.log_offset
+        diagnosis = diagnose(outcome.failure, log, failed[0][0].log_end if is_of_extension else None)
+    further = tuple(
+        FurtherFailure(each.name, failure.message, diagnose(failure, log, each.log_end).first_error)
+        for each, failure in failed[1 : 1 + _MOST_FURTHER_FAILURES]
+    )
+    return Entry(path.name if path else "", named, outcome, diagnosis, tests, str(path or ""), further_failures=further)

@@ -13,11 +13,11 @@ from buildtool.base.redaction import Secrets
 from buildtool.base.wording import counted, duration, size
 from buildtool.node.description import Cpu, Node
 from buildtool.node.gpus import Gpu
-from buildtool.process.events import Failure, Outcome, StepTiming, Trial, UsedSource
+from buildtool.process.events import ExtensionOutcome, Failure, Outcome, StepTiming, Trial, UsedSource
 from buildtool.reports import markdown
 from buildtool.reports.diagnosis import Diagnosis
 from buildtool.reports.logscan import Line, printable
-from buildtool.reports.record import Entry, Record, StandIn, Tested
+from buildtool.reports.record import Entry, FurtherFailure, Record, StandIn, Tested
 from buildtool.reports.testcounts import Case, Counts
 
 FORMATS = (".md", ".json", ".xml")
@@ -39,6 +39,8 @@ _EXACT: dict[type, tuple[str, ...]] = {
     StepTiming: ("name",),
     Failure: ("step",),
     Trial: ("result",),
+    ExtensionOutcome: ("name", "version", "result"),
+    FurtherFailure: ("name",),
     Diagnosis: ("blame", "kind"),
     Counts: ("tool",),
     Case: ("result",),

@@ -27,6 +27,7 @@ from buildtool.plan.plan import Package
 from buildtool.process.command import LoggedError
 from buildtool.process.events import (
     Event,
+    ExtensionOutcome,
     Failure,
     Outcome,
     Paused,
@@ -71,6 +72,7 @@ class _Task:
     steps: list[StepTiming] = field(default_factory=list)
     cached: Cached | None = None
     trials: list[Trial] = field(default_factory=list)
+    extensions: list[ExtensionOutcome] = field(default_factory=list)
     step: tuple[StepStarted, float] | None = None
     worker: Worker | None = None
     building: bool = False
@@ -196,6 +198,8 @@ class Executor:
             task.step = message, time.monotonic()
         elif isinstance(message, Trial):
             task.trials.append(message)
+        elif isinstance(message, ExtensionOutcome):
+            task.extensions.append(message)
         elif isinstance(message, Waiting):
             self._pool.disconnect(module)
         self._watcher.notify(module, message)
@@ -255,6 +259,7 @@ class Executor:
             note=note,
             throwaway=task.package.throwaway,
             trials=tuple(task.trials),
+            extensions=tuple(task.extensions),
         )
         self._watcher.notify(module, self.outcomes[module])
 

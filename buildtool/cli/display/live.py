@@ -1,6 +1,7 @@
 """Progress on a terminal: a row for each running package, below the lines of those that have ended."""
 
 import contextlib
+import textwrap
 import time
 from dataclasses import dataclass, field
 from typing import Self
@@ -14,11 +15,13 @@ from rich.text import Text
 
 from buildtool.base.wording import duration, size
 from buildtool.cli.display.progress import PlainProgress
-from buildtool.process.events import Downloading, Event, Outcome, Paused, Waiting
+from buildtool.process.events import Downloading, Event, ExtensionsProgress, Outcome, Paused, Waiting
 
 _FRAME_SECONDS = 0.25
 """The time between frames. Drawing more often would take the CPU from the compilers."""
 _WIDE = 72
+_BESIDE_NAMES = 40
+"""The width of a row without its module and the names of its extensions."""
 
 
 @dataclass
@@ -26,6 +29,7 @@ class _Row:
     step: str = ""
     began: float = field(default_factory=time.monotonic)
     download: Downloading | None = None
+    extensions: ExtensionsProgress | None = None
 
 
 class LiveProgress(PlainProgress):
@@ -56,12 +60,15 @@ class LiveProgress(PlainProgress):
             self.step(module, "waiting")
         elif isinstance(event, Downloading) and module in self._rows:
             self._rows[module].download = event
+        elif isinstance(event, ExtensionsProgress) and module in self._rows:
+            self._rows[module].extensions = event
         super().notify(module, event)
         if isinstance(event, Outcome):  # Its row must not stay below the line that says it has ended.
             self._draw()
 
     def step(self, module: str, step: str) -> None:
-        self._rows.setdefault(module, _Row()).step = step
+        row = self._rows.setdefault(module, _Row())
+        row.step, row.extensions = step, None
 
     def line(self, text: str, colour: str) -> None:
         with contextlib.suppress(OSError):
@@ -83,6 +90,7 @@ class LiveProgress(PlainProgress):
         table.add_column(no_wrap=True, max_width=max(8, width - (50 if width >= _WIDE else 27)), style="bold")
         table.add_column(no_wrap=True, min_width=11)
         table.add_column(no_wrap=True, min_width=6, justify="right")
+        room = width - max(map(len, self._rows), default=0) - _BESIDE_NAMES
         for module, row in list(self._rows.items())[: max(1, self._console.height - 2)]:
             cells: list[RenderableType] = [self._spinner, Text(module), row.step, duration(now - row.began)]
             if row.download and row.download.total and width >= _WIDE:
@@ -90,6 +98,12 @@ class LiveProgress(PlainProgress):
             elif row.download:
                 done, total = row.download
                 cells[2] = f"fetch {done / total:.0%}" if total else size(done)
+            elif row.extensions:
+                cells[2] = f"{row.step} {row.extensions.done}/{row.extensions.total}"
+                if width >= _WIDE and room >= len("..."):
+                    cells.append(
+                        Text(textwrap.shorten(", ".join(row.extensions.running), room, placeholder="..."), "dim")
+                    )
             table.add_row(*cells)
         return Group(
             table, Text(f"{self.finished} of {self.total} done, {duration(now - self._began)}", "dim", no_wrap=True)

@@ -76,6 +76,10 @@ def _explanation(entry: Entry) -> str:
         lines.append(
             f"Its output has {counted(diagnosis.errors, 'error')} and {counted(diagnosis.warnings, 'warning')}."
         )
+    for further in entry.further_failures:
+        lines.append(printable(further.message).partition("\n")[0])
+        if further.first_error:
+            lines.append(f"  {further.first_error.text}   (log line {further.first_error.number})")
     if diagnosis.blame == "surroundings":
         lines.append(f"The surroundings failed{f' ({diagnosis.kind})' if diagnosis.kind else ''}, not the recipe.")
     lines += [f"log:    bt log {outcome.module}"] if outcome.log else []

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from buildtool.base.digest import digest
+from buildtool.base.files import remove_tree
 from buildtool.build.steps import Step
 from buildtool.install.build_directory import build_directory, working_in
 from buildtool.install.build_spec import foundation_of, spec_for_building
@@ -14,11 +16,14 @@ from buildtool.install.child import run_pipeline
 from buildtool.install.filling import WroteIntoOldInstall, commit, fill, transacting
 from buildtool.install.job import Job
 from buildtool.install.receipts import make_receipt
-from buildtool.pipeline.build_directory import Point, forget_progress, read_progress
-from buildtool.pipeline.build_spec import BuildSpec
+from buildtool.pipeline.build_directory import MARK, Point, forget_progress, read_progress
+from buildtool.pipeline.build_spec import BuildSpec, UnitSpec
+from buildtool.pipeline.extensions.extension import TREES
 from buildtool.pipeline.jobs import build as pipeline
 from buildtool.plan.decision import Extend
+from buildtool.recipes.recipe import Recipe
 from buildtool.sources.fetch import Fetched
+from buildtool.store.fingerprint import parameter_digests
 from buildtool.store.manifest import not_as_installed
 from buildtool.store.ownership import contents_of, is_built_by_bt
 from buildtool.store.permissions import make_writable
@@ -38,9 +43,20 @@ def build(job: Job, sources: Sequence[Fetched]) -> None:
 def _build(job: Job, work: Path, sources: Sequence[Fetched], *, move_aside_at_once: bool) -> None:
     started, foundation = time.monotonic(), foundation_of(job)
     spec = spec_for_building(job, work, foundation, sources)
-    spec = spec.replace(resume=_resume_point(job, spec))
-    with working_in(job, work, keep=bool(spec.resume)), transacting(job) as transaction:
-        if isinstance(job.package.decision, Extend):
+    whole = job.package.whole_build
+    spec = spec.replace(
+        resume=_resume_point(job, spec),
+        parts=_with_inputs(spec.parts, sources),
+        reuses_extensions=bool(whole and not whole.anew),
+        extends=isinstance(job.package.decision, Extend),
+    )
+    keeps_extensions = job.package.resumes and read_progress(work) is not None and not job.package.reported
+    with working_in(job, work, keep=bool(spec.resume) or keeps_extensions), transacting(job) as transaction:
+        if not keeps_extensions:
+            remove_tree(work / TREES)
+        elif not spec.resume:
+            _empty_but_for_extensions(work)
+        if spec.extends:
             others, steps = _copy_to_extend(transaction), pipeline.extend
         else:
             others, steps = {}, pipeline.build
@@ -49,6 +65,24 @@ def _build(job: Job, work: Path, sources: Sequence[Fetched], *, move_aside_at_on
         seconds = time.monotonic() - started
         receipt = make_receipt(job, transaction.journal.id, built, foundation, transaction.tree, sources, seconds)
         commit(job, transaction, receipt, sources, others)
+
+
+def _with_inputs(parts: Sequence[UnitSpec], sources: Sequence[Fetched]) -> tuple[UnitSpec, ...]:
+    checksums = {source.filename: source.sha256 for source in sources}
+
+    def inputs(recipe: Recipe) -> str:
+        files = (*recipe.sources, *(patch.source for patch in recipe.patches))
+        described = [(file.filename, file.extract_cmd, checksums.get(file.filename)) for file in files]
+        return digest([recipe.name, recipe.version, recipe.easyblock, parameter_digests(recipe), described])
+
+    return tuple(part.replace(inputs=inputs(part.recipe)) for part in parts)
+
+
+def _empty_but_for_extensions(work: Path) -> None:
+    """The package starts again. The extensions that the failed build has made are reused if they still hold."""
+    for path in work.iterdir():
+        if path.name not in (TREES, MARK):
+            remove_tree(path)
 
 
 def _resume_point(job: Job, spec: BuildSpec) -> Point | None:

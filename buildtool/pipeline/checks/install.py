@@ -2,6 +2,7 @@
 
 from buildtool.pipeline.checks import sanity
 from buildtool.pipeline.checks.binaries import check_binaries
+from buildtool.pipeline.checks.extensions import check_extensions
 from buildtool.pipeline.current_build import CurrentBuild
 from buildtool.pipeline.pipeline import Pipeline
 from buildtool.store.environment import Environment
@@ -16,7 +17,8 @@ def check_install(pipeline: Pipeline, own: Environment, built: CurrentBuild | No
         check.build_dir, check.source_dir = built.build_dir, built.source_dir
     sanity.check_package(check, pipeline.block)
     check_binaries(check, spec.work, spec.checked_capabilities, prebuilt=pipeline.block.prebuilt)
-    _check_parts(pipeline, check)
+    _check_components(pipeline, check)
+    check_extensions(pipeline, check)
     # Easyblocks that inherit one `check` run it once.
     users = (*pipeline.blocks_of_parts, (pipeline.block, spec.recipe))
     for block, recipe in {type(block).check: (block, recipe) for block, recipe in users}.values():
@@ -26,14 +28,12 @@ def check_install(pipeline: Pipeline, own: Environment, built: CurrentBuild | No
         check.trial(**trial)
 
 
-def _check_parts(pipeline: Pipeline, check: CurrentBuild) -> None:
+def _check_components(pipeline: Pipeline, check: CurrentBuild) -> None:
     values = pipeline.spec.recipe.values
     chosen = values.get("sanity_check_components", ())
     for part in pipeline.spec.parts:
         recipe = part.recipe
-        if part.kind == "extension":
-            with pipeline.within(part.kind, recipe):
-                sanity.check_extension(check.beside(recipe, is_extension=True), part.easyblock())
-        elif recipe.version and (values.get("sanity_check_all_components") or recipe.name in chosen):
+        is_chosen = values.get("sanity_check_all_components") or recipe.name in chosen
+        if part.kind == "component" and recipe.version and is_chosen:
             with pipeline.within(part.kind, recipe):
                 sanity.check_package(check.beside(recipe), part.easyblock())

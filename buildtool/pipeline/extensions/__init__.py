@@ -1,0 +1,1 @@
+"""The extensions step: extensions are built side by side or reused, with the result of the listed order."""

@@ -1,0 +1,188 @@
+"""Carry out the schedule of a package's extensions, and bring them into the prefix in the listed order."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from buildtool.base.files import remove_tree
+from buildtool.base.wording import counted
+from buildtool.build.steps import Step
+from buildtool.pipeline import finishing
+from buildtool.pipeline.extension_results import ExtensionResults
+from buildtool.pipeline.extensions.attempts import Attempts, Made, PartSteps, Useless
+from buildtool.pipeline.extensions.extension import Extension, extensions_to_build
+from buildtool.pipeline.extensions.prefix_watch import PrefixWatch
+from buildtool.pipeline.extensions.record import RECORDS, ExtensionRecord, Identities
+from buildtool.pipeline.extensions.schedule import Schedule, Start, Verdict, Way
+from buildtool.pipeline.extensions.survey import survey
+from buildtool.pipeline.extensions.trees import copy_files
+from buildtool.pipeline.pipeline import Unit
+from buildtool.pipeline.side_by_side import Done, SideBySide, Work, timed
+from buildtool.store.environment import Environment
+
+
+class _Ended(NamedTuple):
+    """An extension's latest attempt, which waits for its turn."""
+
+    done: Done
+    environment: Environment
+
+
+def build_extensions(whole: Unit, steps: PartSteps) -> None:
+    spec, extensions = whole.pipeline.spec, extensions_to_build(whole)
+    for block, _ in whole.pipeline.blocks_of_parts:
+        block.preload()
+    whole.pipeline.describe(whole.build)  # What easyblocks cache here, every forked process inherits.
+    with SideBySide(whole.pipeline) as processes:
+        _Run(whole, extensions, Attempts(whole, steps), processes).run()
+    if not spec.extends:  # There each extension has seen all that the install had, later ones too.
+        (spec.prefix / RECORDS).mkdir(parents=True, exist_ok=True)
+        for extension in extensions:
+            shutil.copyfile(extension.record, spec.prefix / RECORDS / f"{extension.key}.json")
+
+
+class _Run:
+    def __init__(self, whole: Unit, extensions: Sequence[Extension], attempts: Attempts, processes: SideBySide) -> None:
+        self._whole, self._extensions, self._attempts, self._processes = whole, extensions, attempts, processes
+        spec = whole.pipeline.spec
+        self._prefix, self._log = spec.prefix, whole.pipeline.channels.log
+        self._results = ExtensionResults(whole.pipeline, Step.EXTENSIONS.value, len(extensions))
+        self._results.show(0, ())
+        tasks, self._earlier = survey(spec, extensions, attempts, processes)
+        self._schedule = Schedule(tasks, processes.most)
+        self._watch = PrefixWatch(spec.prefix, is_wanted=not spec.extends)
+        self._identities = Identities()
+        self._ways: dict[int, Way] = {}
+        self._ended: dict[int, _Ended] = {}
+        self._builds = Counter[int]()
+        self._reused = 0
+
+    def run(self) -> None:
+        schedule = self._schedule
+        while not schedule.is_done:
+            if verdict := schedule.turn():  # One at a time, so that no slot stays idle while many are copied.
+                self._take_turn(verdict)
+            wants_slot = self._start_what_can()
+            self._show(self._processes.running)
+            for position, done in self._processes.collect(wait=not schedule.turn(), wants_slot=wants_slot):
+                self._finish(position, done)
+        if self._reused:
+            self._whole.build.tell(f"reused {self._reused} of {counted(len(self._extensions), 'extension')}")
+        self._results.raise_failures()
+
+    def _show(self, running: Sequence[int]) -> None:
+        names = [self._extensions[position].recipe.name for position in running]
+        self._results.show(self._schedule.entered + len(self._ended), names)
+
+    def _start_what_can(self) -> bool:
+        """Whether something is left that lacks only a job slot."""
+        while self._schedule.turn() != "failed" and (start := self._schedule.next_start()):
+            if start.way == "in place":
+                self._build_in_place(start)
+                return False
+            if not self._processes.take_slot():
+                return True
+            self._begin(start)
+            self._processes.start(start.position, self._prepare(start))
+        return False
+
+    def _begin(self, start: Start) -> None:
+        self._schedule.begin(start)
+        self._ways[start.position] = start.way
+        self._ended.pop(start.position, None)
+
+    def _prepare(self, start: Start) -> Work:
+        extension = self._extensions[start.position]
+        if start.way == "reused":
+            record, files = self._earlier[start.position]
+            assert files
+            if files != extension.tree:
+                remove_tree(extension.folder)
+            return Work(partial(self._attempts.reuse, extension, record, files), extension.log)
+        if not extension.unpacked:
+            remove_tree(extension.folder)
+        self._builds[start.position] += 1
+        lenders = [(self._extensions[each].tree, self._ended[each].environment) for each in start.borrowed]
+        return Work(partial(self._attempts.build_aside, extension, lenders), extension.log)
+
+    def _build_in_place(self, start: Start) -> None:
+        extension = self._extensions[start.position]
+        self._begin(start)
+        self._processes.leave_pool()
+        self._show([start.position])
+        remove_tree(extension.folder)
+        self._results.begin(extension.recipe)
+        done = timed(partial(self._attempts.build_in_place, extension, self._watch))
+        if done.error:
+            self._watch.forget()
+        self._finish(start.position, done)
+
+    def _finish(self, position: int, done: Done) -> None:
+        extension = self._extensions[position]
+        if extension.unpacked:
+            done = done._replace(events=(*extension.unpacked.events, *done.events))
+            extension.unpacked = None
+        made = done.value or Made(error=done.error)
+        if self._ways[position] == "reused" and done.error:
+            made = Useless("aside", f"it cannot be copied ({done.error})")
+        if isinstance(made, Useless):
+            where = "in the prefix" if made.way == "in place" else "again"
+            self._log.say(f"{extension.recipe.name} will be built {where}, since {made.reason}")
+            self._schedule.repeat(position, in_place=made.way == "in place")
+            return
+        self._ended[position] = _Ended(done._replace(value=None, error=made.error), made.environment)
+        self._schedule.finish(position, tuple(map(sys.intern, made.looked_for)), made.provides)
+
+    def _take_turn(self, verdict: Verdict) -> None:
+        position = self._schedule.entered
+        extension = self._extensions[position]
+        if verdict == "made" and not self._enter(position):
+            self._schedule.refuse()
+            return
+        self._schedule.advance()
+        ended = self._ended.pop(position, None)
+        if verdict == "skipped" or not ended:
+            self._results.begin(extension.recipe)
+            self._log.say("skipped, since it needs an extension that failed")
+            self._results.end(extension.recipe, "skipped")
+        else:
+            self._report(position, ended.done)
+
+    def _enter(self, position: int) -> bool:
+        """Give an extension its identity, and its place in the prefix. False for one that was reused in vain."""
+        extension, way = self._extensions[position], self._ways[position]
+        record = ExtensionRecord.read(extension.record)
+        identity = self._identities.of_next(extension.key, record.looked_for)
+        if way == "reused" and identity != record.identity:
+            return False
+        self._identities.add(identity, record.provides)
+        if way != "reused":
+            record.replace(identity=identity).save(extension.record)
+        if way != "in place":
+            copy_files(extension.tree, self._prefix, record.files or {})
+            finishing.link_library_directories(self._prefix)
+            self._watch.forget()
+        return True
+
+    def _report(self, position: int, done: Done) -> None:
+        extension, way = self._extensions[position], self._ways.pop(position)
+        if way == "reused":
+            self._results.begin(extension.recipe)
+            self._log.say("reused, since nothing that it was built with has changed")
+            self._results.end(extension.recipe, "reused")
+            self._reused += 1
+            return
+        if way == "aside":
+            self._results.begin(extension.recipe)
+            if self._builds[position] > 1:
+                self._log.say(
+                    f"this is attempt {self._builds[position]}: the others ran before all that it uses was in"
+                )
+            done = self._results.take_over(done, extension.log)
+        if done.error:
+            self._results.fail(extension.recipe, done.error, done.seconds)
+        else:
+            self._results.end(extension.recipe, "built", done.seconds)
