@@ -12,11 +12,12 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tarfile
 from collections import Counter
 from pathlib import Path
 
-from support.sandbox import BT, PROGRAMS
+from support.sandbox import BT, PROGRAMS, ROOT
 
 DOWNLOADS = Path(os.environ.get("BUNDLE_DOWNLOADS") or PROGRAMS.parents[1] / "bundle-downloads")
 _TOOLS = PROGRAMS.parent / "tools" / "bin"
@@ -27,12 +28,13 @@ _UNBUILDABLE = {"r-cran-combinat"}
 """Its upstream archive lacks the NAMESPACE file that R requires."""
 
 
-def programs(folder):
+def programs(folder, downloads=DOWNLOADS):
     """Fill a folder for PATH with Python and R, without the compilers that come with them."""
     folder.mkdir(parents=True, exist_ok=True)
-    for name in ("python", "python3", "pip", "R", "Rscript"):
+    python = _python(downloads)
+    for program in (python, python.with_name("python3"), python.with_name("pip"), _TOOLS / "R", _TOOLS / "Rscript"):
         with contextlib.suppress(FileExistsError):
-            (folder / name).symlink_to(_TOOLS / name)
+            (folder / program.name).symlink_to(program)
     return folder
 
 
@@ -46,7 +48,7 @@ def python_bundle(folder, downloads=DOWNLOADS, changed=False):
         name, _, version = filename.removesuffix(".tar.gz").rpartition("-")
         if changed or name not in extensions:
             extensions[name] = name, version, {"modulename": module, "checksums": [checksum]}
-    version = _output(_TOOLS / "python", "-c", "import platform; print(platform.python_version())").strip()
+    version = _output(_python(downloads), "-c", "import platform; print(platform.python_version())").strip()
     paths = {"files": [], "dirs": [f"lib/python{version.rpartition('.')[0]}/site-packages"]}
     recipe = _write(folder, "Python", version, extensions.values(), easyblock="PythonBundle", sanity_check_paths=paths)
     if not all((downloads / f"{name}-{version}.tar.gz").exists() for name, version, _ in extensions.values()):
@@ -105,6 +107,14 @@ def perl_bundle(folder, downloads=DOWNLOADS, count=100):
         modextrapaths={"PERL5LIB": f"lib/{multiarch}/perl/{version}"},
         sanity_check_paths={"files": [], "dirs": ["lib"]},
     )
+
+
+def _python(downloads):
+    """A Python with only pip and setuptools. EasyBuild checks every package that it has, and the tests' own fails."""
+    if not (python := downloads / "python/bin/python").exists():
+        wanted = "python=3.12", "pip", "setuptools"
+        _output(sys.executable, ROOT / "tools/conda_programs.py", downloads / "python", *wanted)
+    return python
 
 
 def _write(folder, language, its_version, extensions, **parameters):
