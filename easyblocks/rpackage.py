@@ -26,7 +26,7 @@ class RPackage(EasyBlock):
         # An option may name another library, and an install into R's own updates the index there.
         if build["installopts"] or build.root("R") == str(build.prefix):
             return None
-        return outline_of(build.cwd)
+        return outline_of(build)
 
     def provides(self, build: Build, files: Sequence[str]) -> Iterable[str] | None:
         from easyblocks.support.r_packages import provided_by

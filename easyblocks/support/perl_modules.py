@@ -18,7 +18,7 @@ _BEYOND_PERL = (ANY_LIBRARY, ANY_PYTHON_PACKAGE, ANY_R_PACKAGE)
 _BUILD_SCRIPTS = ("**/*.PL", "*.pl", "inc/**/*.p[lm]", "builder/**/*.pm")
 _LIST_MODULES = ("ExtUtils::Installed", "Module::Find", "Module::List", "Module::Pluggable")
 """Modules whose job is to list the installed ones."""
-_OWN_INSTALL = re.compile(r"\bsub\s+(MY::)?(ACTION_)?install\b|^install\s*::?(?!\s*pure_install doc_install\s*$)", re.M)
+_OWN_INSTALL = re.compile(r"\bsub\s+(MY::)?(ACTION_)?install\b|^install\s*:++(?!\s*pure_install doc_install\s*$)", re.M)
 """A rule of its own for the install. It may edit the files of others, as those of XML::SAX's parsers do."""
 _IN_LIBRARY = re.compile(r"lib[^/]*/(?:perl5/(?:site_perl/)?|[^/]+/perl/)5[\d.]+/(?:\w+-linux[^/]*/)?(.*)")
 

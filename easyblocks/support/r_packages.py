@@ -15,11 +15,14 @@ from easyblocks.support.watching import WATCHERS, trees_of, watching
 
 _BEYOND_R = (ANY_LIBRARY, ANY_PROGRAM, ANY_PERL_MODULE, ANY_PYTHON_PACKAGE)
 """What a configure script, a compiler or `system()` may find. No R package provides any, so to need them is cheap."""
+_HINDER_WATCHING = ("R_INSTALL_VANILLA", "R_PROFILE_USER", "R_TESTS")
 _CHUNK = 2**14
 
 
-def outline_of(source: Path) -> Outline | None:
-    fields = _description(source)
+def outline_of(build: Build) -> Outline | None:
+    if any(build.env.get(name) for name in _HINDER_WATCHING):
+        return None
+    fields = _description(build.cwd)
     # One that opts out of R's staged install does so because it keeps the path that it is installed to.
     if "Package" not in fields or fields.get("StagedInstall", "").lower() in ("no", "false"):
         return None
@@ -41,7 +44,8 @@ def watching_r(build: Build, library: Path) -> Iterator[None]:
         return
     trees = [*trees_of(build), build.destination]
     libraries = {os.path.realpath(tree / build["exts_subdir"]) for tree in trees}
-    variables = {"R_TESTS": str(WATCHERS / "watch.R"), "BT_DESTDIR": os.path.realpath(build.destdir)}
+    variables = dict.fromkeys(("R_TESTS", "BT_WATCHER"), str(WATCHERS / "r/watch.R"))
+    variables |= {"R_PROFILE_USER": str(WATCHERS / "r/profile.R"), "BT_DESTDIR": os.path.realpath(build.destdir)}
     if build.borrowed and "R_MAKEVARS_USER" not in build.env:
         variables["R_MAKEVARS_USER"] = str(_makevars(build))
     with watching(build, variables, functools.partial(_names, libraries)):

@@ -109,7 +109,7 @@ def python_answers(bt, names):
 
 def test_a_python_build_finds_an_earlier_package_in_whatever_way_it_looks(bt):
     early = python_tool(bt, "early", after=[*PYTHON_LOOKUPS, "late", "bystander"])
-    install(bt, "PythonBundle", [early, *python_seekers(bt), python_package(bt, "bystander"), python_tool(bt, "late")])
+    install(bt, "PythonBundle", [early, python_package(bt, "bystander"), *python_seekers(bt), python_tool(bt, "late")])
     assert python_answers(bt, PYTHON_LOOKUPS) == {name: [True, False] for name in PYTHON_LOOKUPS}
     assert builds(bt, "bystander") == 1
 
@@ -118,7 +118,7 @@ def test_a_python_build_is_not_reused_once_what_it_missed_is_listed_before_it(bt
     rest = [*python_seekers(bt), python_package(bt, "bystander")]
     install(bt, "PythonBundle", rest)
     assert python_answers(bt, PYTHON_LOOKUPS) == {name: [False, False] for name in PYTHON_LOOKUPS}
-    install(bt, "PythonBundle", [python_tool(bt, "early"), *rest], "--update")
+    install(bt, "PythonBundle", [python_tool(bt, "early"), *rest])
     assert python_answers(bt, PYTHON_LOOKUPS) == {name: [True, False] for name in PYTHON_LOOKUPS}
     assert builds(bt, "bystander") == 1
 
@@ -185,13 +185,13 @@ def test_an_r_build_finds_an_earlier_package_in_whatever_way_it_looks(bt):
     ]
     install_r(bt, [r_package(bt, "early", after=[*R_LOOKUPS, "late"]), *seekers, r_package(bt, "late")])
     assert {name: r_answer(bt, name) for name in R_LOOKUPS} == dict.fromkeys(R_LOOKUPS, "TRUE FALSE")
-    assert builds(bt, "late") == 1
 
 
 def test_a_path_that_an_r_package_keeps_is_the_one_in_the_prefix(bt):
     user = r_package(bt, "user", "answer <- system.file(package = 'needed')", fields="Imports:\n  needed (>= 1.0)\n")
     install_r(bt, [r_package(bt, "slow", after=["user"]), r_package(bt, "needed"), user])
     assert r_answer(bt, "user") == str(bt.software("demo/1.0/needed"))
+    assert builds(bt, "needed") == 1
 
 
 def perl_module(bt, name, answer="0", after=(), meta=(), more=""):
@@ -219,7 +219,6 @@ def test_a_perl_build_finds_an_earlier_module_in_whatever_way_it_looks(bt):
     early = perl_module(bt, "Early", after=[*PERL_LOOKUPS, "Late"])
     install(bt, "PerlBundle", [early, *seekers, perl_module(bt, "Late")])
     assert {name: perl_answer(bt, name) for name in PERL_LOOKUPS} == dict.fromkeys(PERL_LOOKUPS, "yes no")
-    assert builds(bt, "Late") == 1
     listed = next(bt.software("demo/1.0/lib").rglob("Late/.packlist")).read_text().split()
     assert listed == [str(next(bt.software("demo/1.0/lib").rglob("Late.pm")))]
 

@@ -1,7 +1,8 @@
 # Note each path in the trees of $BT_TREES that an R process looks at, in the file that $BT_LOOKUPS names.
-# R runs this as it starts, even with --vanilla, since $R_TESTS names it. Every way to find a package ends in one of
-# the functions below. A directory that is listed is noted with /* at its end.
+# Every way to find a package ends in one of the functions below. A directory that is listed is noted with /* at its end.
+# R runs this as it starts, even with --vanilla, since $R_TESTS names it. See also profile.R.
 local({
+    Sys.setenv(R_TESTS = Sys.getenv("BT_WATCHER"))
     log <- Sys.getenv("BT_LOOKUPS")
     trees <- strsplit(Sys.getenv("BT_TREES"), ":", fixed = TRUE)[[1]]
     trees <- unique(c(trees, normalizePath(trees, mustWork = FALSE)))
