@@ -9,6 +9,7 @@ import termios
 import pyte
 import pytest
 from support.sandbox import BT
+from support.script_bundles import bundle, extension, until
 
 from buildtool import __version__
 from buildtool.cli.arguments import parse
@@ -84,6 +85,24 @@ def test_a_terminal_gets_a_live_row_for_each_running_package(bt, width):
     assert "postproc" not in "".join(screen.display)
     assert any(line.startswith("2 built in") for line in screen.display)
     assert not screen.cursor.hidden
+
+
+def test_a_terminal_shows_how_many_extensions_are_done_and_which_are_building(bt):
+    screen = pyte.Screen(100, 24)
+    stream = pyte.ByteStream(screen)
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 100))
+    held = [extension(bt, name, until(bt.top / "seen")) for name in ("second", "third")]
+    path = bundle(bt, extension(bt, "first"), *held)
+    process = bt.start("install", path, "--parallel=3", env={"TERM": "xterm"}, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    while not any("extensions 1/3" in line and "second, third" in line for line in screen.display):
+        stream.feed(os.read(ours, 4096))
+    (bt.top / "seen").touch()
+    with pytest.raises(OSError, match="Input/output"):  # noqa: PT012
+        while True:
+            os.read(ours, 4096)
+    assert process.wait() == 0
 
 
 def test_a_reader_that_leaves_early_causes_no_complaint(bt):

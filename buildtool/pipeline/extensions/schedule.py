@@ -91,8 +91,8 @@ class Schedule:
 
     def next_start(self) -> Start | None:
         """The most urgent extension that can start now. One that is built in place starts only when nothing runs."""
-        if not self.is_done and self._way(self.entered) == "in place" and self.entered not in self._attempts:
-            return None if self._running else Start(self.entered, "in place")
+        if not self.is_done and self._way(self.entered) == "in place":
+            return None if self._running or self.turn() else Start(self.entered, "in place")
         if self._names_held > _MOST_NAMES_HELD and self.entered in self._attempts:
             return None
         while self._queue:

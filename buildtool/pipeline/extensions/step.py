@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -57,7 +56,6 @@ class _Run:
         self._identities = Identities()
         self._ways: dict[int, Way] = {}
         self._ended: dict[int, _Ended] = {}
-        self._builds = Counter[int]()
         self._reused = 0
 
     def run(self) -> None:
@@ -74,7 +72,7 @@ class _Run:
         self._results.raise_failures()
 
     def _show(self, running: Sequence[int]) -> None:
-        names = [self._extensions[position].recipe.name for position in running]
+        names = [self._extensions[position].recipe.name for position in sorted(running)]
         self._results.show(self._schedule.entered + len(self._ended), names)
 
     def _start_what_can(self) -> bool:
@@ -104,7 +102,7 @@ class _Run:
             return Work(partial(self._attempts.reuse, extension, record, files), extension.log)
         if not extension.unpacked:
             remove_tree(extension.folder)
-        self._builds[start.position] += 1
+        self._log.say(f"started {extension.recipe.name}; until its turn, its output is in {extension.log}")
         lenders = [(self._extensions[each].tree, self._ended[each].environment) for each in start.borrowed]
         return Work(partial(self._attempts.build_aside, extension, lenders), extension.log)
 
@@ -177,10 +175,6 @@ class _Run:
             return
         if way == "aside":
             self._results.begin(extension.recipe)
-            if self._builds[position] > 1:
-                self._log.say(
-                    f"this is attempt {self._builds[position]}: the others ran before all that it uses was in"
-                )
             done = self._results.take_over(done, extension.log)
         if done.error:
             self._results.fail(extension.recipe, done.error, done.seconds)
