@@ -38,13 +38,11 @@ def find_target(forge: Forge) -> Repository:
 
 def recipes_folder(paths: Collection[str]) -> str:
     """The folder that holds a repository's recipes, with a slash at its end."""
+    for usual in ("easybuild/easyconfigs/", "easyconfigs/"):
+        if any(path.startswith(usual) for path in paths):
+            return usual
     tops = set()
     for path in paths:
         if path.endswith(".eb") and len(parts := path.split("/")) >= 3 and parts[-3] == letter(parts[-2]):
             tops.add("".join(f"{part}/" for part in parts[:-3]))
-    usual = [
-        top
-        for top in ("easybuild/easyconfigs/", "easyconfigs/")
-        if top in tops or any(path.startswith(top) for path in paths)
-    ]
-    return next(iter(usual), min(tops, key=len, default="easyconfigs/"))
+    return min(tops, key=len, default="easyconfigs/")

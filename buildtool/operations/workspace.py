@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from buildtool.build.registry import Registry
     from buildtool.forge.client import Forge
     from buildtool.recipes.catalog import Catalog
+    from buildtool.recipes.sparse_collection import SparseCollection
     from buildtool.reports.record import Tested
 
 
@@ -38,6 +39,8 @@ class Workspace(Frozen):
     """The name of the cache that keeps evaluated recipes for the next run. If it is empty, nothing is cached."""
     tested: Tested | None = None
     """The pull request that its recipes come from."""
+    sparse: SparseCollection | None = None
+    """What writes the files of that pull request's collection as they are needed."""
     scratch_home: Path | None = None
     """Where scratch directories go that Slurm jobs must see, and that outlast the workspace."""
 
@@ -75,7 +78,7 @@ class Workspace(Frozen):
             from buildtool.hooks.loading import load_hooks
 
             on_parse = load_hooks(self.settings.hooks).get("on_parse")
-        catalog = Catalog(self.settings.robot_paths, self.registry, on_parse, self.cache)
+        catalog = Catalog(self.settings.robot_paths, self.registry, on_parse, self.cache, self.sparse)
         self.cleanup.callback(catalog.close)
         return catalog
 

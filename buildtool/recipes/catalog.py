@@ -17,6 +17,7 @@ from buildtool.recipes.search_path import SHIPPED, collection_of, collections_of
 
 if TYPE_CHECKING:
     from buildtool.recipes.reader import Adjust
+    from buildtool.recipes.sparse_collection import SparseCollection
 
 
 class Catalog:
@@ -28,13 +29,16 @@ class Catalog:
         easyblocks: Easyblocks,
         adjust: "Adjust | None" = None,
         cache: Cache | None = None,
+        sparse: "SparseCollection | None" = None,
     ) -> None:
+        """`sparse` stands for one of the `robot_paths`. It is told only of recipes that do not come from the cache."""
         self.robot_paths = tuple(robot_paths)
         self.collections = collections_of(robot_paths)
         self.locations = tuple(dict.fromkeys([Path.cwd(), *self.collections]))
         self.cache = cache or Cache()
         self._easyblocks = easyblocks
         self._adjust = adjust
+        self._sparse = sparse
         self._recipes: dict[Path, tuple[Recipe, int]] = {}
         self._listings: dict[Path, list[str]] = {}
         self._found: dict[tuple[str, str], Path | None] = {}
@@ -59,7 +63,10 @@ class Catalog:
     def evaluate(self, file: RecipeFile) -> Recipe:
         from buildtool.recipes.reader import read_recipe
 
-        return read_recipe(file, self._easyblocks, self._adjust)
+        recipe = read_recipe(file, self._easyblocks, self._adjust)
+        if self._sparse:
+            self._sparse.provide_for(recipe)
+        return recipe
 
     def close(self) -> None:
         """Tell the cache if more has been derived from a recipe since it was read."""
@@ -90,8 +97,13 @@ class Catalog:
                 for folder in folders(name)
                 if (filename if folder == "." else folder.partition("/")[0]) in names
             )
-            self._found[module, home] = next((Path(path) for path in paths if os.path.isfile(path)), None)
+            self._found[module, home] = next((Path(path) for path in paths if self._is_file(path)), None)
         return self._found[module, home]
+
+    def _is_file(self, path: str) -> bool:
+        if self._sparse:
+            self._sparse.provide(path)
+        return os.path.isfile(path)
 
     def _order_from(self, home: str) -> list[tuple[str, set[str]]]:
         """The locations to search, each with its entries, so that most files need not be looked for."""
@@ -133,9 +145,12 @@ class Catalog:
     def _list(self, folder: Path) -> list[str]:
         if folder not in self._listings:
             try:
-                self._listings[folder] = sorted(os.listdir(folder))
+                names = set(os.listdir(folder))
             except (FileNotFoundError, NotADirectoryError, PermissionError):
-                self._listings[folder] = []
+                names = set()
+            if self._sparse:
+                names |= self._sparse.listing(folder)
+            self._listings[folder] = sorted(names)
         return self._listings[folder]
 
     def _files(self, location: Path, name: str) -> Iterator[Path]:
@@ -147,6 +162,8 @@ class Catalog:
                 for entry in self._list(folder):
                     lower = entry.lower()
                     if lower.endswith(".eb") and (lower.startswith(f"{name}-") or lower == f"{name}.eb"):
+                        if self._sparse:
+                            self._sparse.provide(folder / entry)
                         yield folder / entry
 
     def _match(self, location: Path, query: str) -> Path | None:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support.project import TOP, git
-from support.sandbox import gate, let_through, reached, sha256, wait_for
+from support.sandbox import gate, let_through, reached, sha256, wait_for, write_files
 
 PATCH = '--- a/hello.c\n+++ b/hello.c\n@@ -3,1 +3,1 @@\n-    puts("hello");\n+    puts("patched");\n'
 
@@ -207,3 +207,36 @@ def test_a_pull_requests_files_come_byte_for_byte_whatever_git_is_told(github, b
     files = {"demo-1.0.eb": recipe, "demo.txt": patch, ".gitattributes": "* ident text eol=crlf\n"}
     number = github.propose({f"{TOP}/d/demo/{name}": text for name, text in files.items()})
     assert "1 of 1 package to build" in github.bob("plan", "--from-pr", number).stdout
+
+
+def test_only_what_a_pull_request_needs_of_its_target_is_written(github, bt):
+    def text(name, **parameters):
+        return bt.recipe(name, folder=bt.top, **parameters).read_text()
+
+    note = "a note\n"
+    note_kept_elsewhere = {"name": "note.txt", "copy": ".", "alt_location": "notes"}
+    needed = text("needed", patches=[note_kept_elsewhere], checksums=[sha256(note.encode())], tests=["checks/run"])
+    script = f'#!/bin/sh\ncd "${{0%/*}}" && . ./more && find ../../.. ! -type d -printf "%y %P\\n" > {bt.top}/seen\n'
+    write_files(github.work / TOP, {"n/needed/checks/run": script})
+    (github.work / TOP / "n/needed/checks/run").chmod(0o755)
+    files = {"n/needed/needed-1.0.eb": needed, "n/needed/checks/more": "true\n", "n/notes/note.txt": note}
+    github.push({f"{TOP}/{path}": content for path, content in files.items()})
+    number = github.propose({f"{TOP}/d/demo/demo-1.0.eb": text("demo", dependencies=[("needed", "1.0")])})
+    github.bob("--from-pr", number)
+    written = {*files, "n/needed/checks/run", "d/demo/demo-1.0.eb"}
+    assert set((bt.top / "seen").read_text().splitlines()) == {f"f {path}" for path in written}
+
+
+def test_a_missing_dependency_is_compared_with_the_targets_recipes(github, bt):
+    recipe = bt.recipe(dependencies=[("base", "2.0"), ("bases", "1.0")], folder=bt.top).read_text()
+    done = github.bob("plan", "--from-pr", github.propose({f"{TOP}/d/demo/demo-1.0.eb": recipe}), status=2)
+    assert "base-1.0" in done.stdout + done.stderr
+    assert re.search(r"\bbase(\?|\.?$)", done.stdout + done.stderr, re.MULTILINE)
+
+
+def test_a_link_in_the_target_is_not_written(github, bt):
+    (github.work / TOP / "b/base/base-2.0.eb").symlink_to(bt.recipe("base", "2.0", folder=bt.top))
+    github.push({})
+    recipe = bt.recipe(dependencies=[("base", "2.0")], folder=bt.top).read_text()
+    done = github.bob("plan", "--from-pr", github.propose({f"{TOP}/d/demo/demo-1.0.eb": recipe}), status=2)
+    assert "no recipe" in done.stdout + done.stderr

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from buildtool.base.errors import UsageError
-from buildtool.forge.git.mirror import git_client
+from buildtool.forge.git.program import run_git
 from buildtool.forge.hosts import domain_of, is_loopback
 from buildtool.settings.values import Settings
 
@@ -13,7 +13,7 @@ _ADDRESS = r"(?:\w+://)?(?:[^@/]*@)?(?P<host>[^:/]+)(?::\d+(?=/))?[:/](?:.*/)?(?
 
 
 def _git(*arguments: str) -> str:
-    return str(git_client(Path.cwd()).execute(["git", "--no-optional-locks", *arguments], with_exceptions=False))
+    return run_git(["--no-optional-locks", *arguments], Path.cwd(), {}).output
 
 
 def remotes(settings: Settings) -> dict[str, str]:

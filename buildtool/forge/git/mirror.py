@@ -5,16 +5,16 @@ import fcntl
 import hashlib
 import os
 import re
-import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import platformdirs
 
 from buildtool.base.errors import ExternalError, UsageError
+from buildtool.forge.git.program import run_git
 from buildtool.forge.hosts import check_encrypted
 from buildtool.forge.token import Token
 from buildtool.sources.download import Hiccup, Unavailable, with_retries
@@ -32,16 +32,17 @@ class Blob(NamedTuple):
     def is_file(self) -> bool:
         return self.mode in ("100644", "100755")
 
+    @property
+    def is_executable(self) -> bool:
+        return self.mode == "100755"
+
 
 Tree = dict[str, Blob]
 
 
-def git_client(directory: Path) -> Any:
-    if not shutil.which("git"):
-        raise UsageError("this needs git, which is not on PATH")
-    import git
-
-    return git.Git(directory)
+def is_plain(path: str, blob: Blob) -> bool:
+    """Whether it is safe to write. A link could lead anywhere, and attributes could run a filter."""
+    return blob.is_file and not {"..", ".git", ".gitattributes", ""} & set(path.lower().split("/"))
 
 
 @contextlib.contextmanager
@@ -56,8 +57,7 @@ def open_mirror(address: str, token: Token | None) -> Iterator["Mirror"]:
 
 class Mirror:
     def __init__(self, top: Path, scratch: Path, address: str, token: Token | None) -> None:
-        self._address, self._scratch = address, scratch
-        self._git = git_client(top)
+        self.path, self._address = top, address
         self._env = {
             "GIT_DIR": str(top),
             "GIT_INDEX_FILE": str(scratch / "index"),
@@ -77,7 +77,7 @@ class Mirror:
             self._env["BT_GIT_TOKEN"] = token.value
             # The empty one first, so that no helper of the user's stores the token.
             settings += ["credential.helper=", f"credential.{parts.scheme}://{parts.netloc}.helper={_HELPER}"]
-        self._git.set_persistent_git_options(c=settings)
+        self._options = [word for setting in settings for word in ("-c", setting)]
         self._run("init", "--bare", "--quiet")
 
     def branches(self, address: str) -> dict[str, str]:
@@ -91,26 +91,37 @@ class Mirror:
 
     def fetch(self, name: str, address: str = "") -> str:
         """Fetch the commit that a ref or a hash names, without its history, and return its hash."""
-        kept = f"refs/bt/{hashlib.sha256((address + name).encode()).hexdigest()[:16]}"
-        self._remote("fetch", "--quiet", "--no-tags", "--depth=1", "--", address or self._address, f"+{name}:{kept}")
-        return self._run("rev-parse", kept)
+        return self.fetch_all([name], address)[0]
+
+    def fetch_all(self, names: Sequence[str], address: str = "") -> list[str]:
+        """Do as `fetch` does for several names, in one exchange."""
+        kept = [f"refs/bt/{hashlib.sha256((address + name).encode()).hexdigest()[:16]}" for name in names]
+        specs = (f"+{name}:{ref}" for name, ref in zip(names, kept, strict=True))
+        self._remote("fetch", "--quiet", "--no-tags", "--depth=1", "--", address or self._address, *specs)
+        return self._run("rev-parse", *kept).split()
 
     def tree(self, commit: str) -> Tree:
         entries = (entry.partition("\t") for entry in self._run("ls-tree", "-r", "-z", commit).split("\0") if entry)
         return {path: Blob(facts[:6], facts.rpartition(" ")[2]) for facts, _, path in entries}
+
+    def tree_beside(self, commit: str, other: str, its_tree: Tree) -> Tree:
+        """A commit's tree, made from another commit's and their differences, which is quicker than listing it."""
+        tree, fields = dict(its_tree), self._run("diff-tree", "-r", "-z", "--no-renames", other, commit).split("\0")
+        for facts, path in zip(fields[::2], fields[1::2], strict=False):
+            _, mode, _, blob_id, change = facts.split()
+            if change == "D":
+                del tree[path]
+            else:
+                tree[path] = Blob(mode, blob_id)
+        return tree
 
     def store(self, files: Mapping[str, Path]) -> Tree:
         ids = self._run("hash-object", "-w", "--no-filters", "--", *map(os.path.abspath, files.values())).split()
         return {path: Blob("100644", id) for path, id in zip(files, ids, strict=True)}
 
     def export(self, tree: Tree, into: Path) -> None:
-        """Write a tree's plain files, byte for byte. A link could lead anywhere, and attributes could run a filter."""
-        plain = {
-            path: blob
-            for path, blob in tree.items()
-            if blob.is_file and not {"..", ".git", ".gitattributes", ""} & set(path.lower().split("/"))
-        }
-        self._index("--empty", plain)
+        """Write a tree's plain files, byte for byte."""
+        self._index("--empty", {path: blob for path, blob in tree.items() if is_plain(path, blob)})
         self._run("checkout-index", "--all", "--force", env={"GIT_WORK_TREE": str(into)})
 
     def commit(self, parent: str, files: Tree, message: str, identity: Mapping[str, str]) -> str:
@@ -141,10 +152,8 @@ class Mirror:
     def _index(self, start: str, files: Tree) -> None:
         """Fill the index with a commit's files, and these over them."""
         self._run("read-tree", start)
-        with tempfile.TemporaryFile(dir=self._scratch) as entries:
-            entries.write(os.fsencode("".join(f"{blob.mode} {blob.id}\t{path}\0" for path, blob in files.items())))
-            entries.seek(0)
-            self._run("update-index", "-z", "--index-info", istream=entries)
+        entries = "".join(f"{blob.mode} {blob.id}\t{path}\0" for path, blob in files.items())
+        self._run("update-index", "-z", "--index-info", given=entries)
 
     def _remote(self, *arguments: str) -> str:
         try:
@@ -162,15 +171,9 @@ class Mirror:
                 raise Unavailable(str(hiccup)) from None
             raise
 
-    def _run(self, *arguments: str, env: Mapping[str, str] | None = None, **options: Any) -> str:
-        status, out, err = getattr(self._git, arguments[0].replace("-", "_"))(
-            *arguments[1:],
-            env={**self._env, **(env or {})},
-            with_extended_output=True,
-            with_exceptions=False,
-            **options,
-        )
+    def _run(self, *arguments: str, env: Mapping[str, str] | None = None, given: str = "") -> str:
+        status, out, err = run_git([*self._options, *arguments], self.path, {**self._env, **(env or {})}, given)
         if status:
             said = "; ".join(line.strip() for line in err.splitlines() if line.strip() and not line.startswith("hint:"))
             raise Hiccup(f"git {arguments[0]} exited with {status}: {said}")
-        return str(out)
+        return out

@@ -34,7 +34,7 @@ def pull(workspace: Workspace, request: InstallRequest, observer: Observer) -> t
         settings = settings.replace(include_easyblocks=(*settings.include_easyblocks, *files))
     if not of_recipes:
         return workspace.replace(settings=settings, question=""), plain
-    head, collection, recipes, easyblocks = snapshot = snapshots[of_recipes]
+    head, collection, recipes, easyblocks, sparse = snapshot = snapshots[of_recipes]
     if not recipes:
         raise UsageError(f"pull request {head.number} of {target.name} adds or changes no recipe")
     if easyblocks and of_easyblocks != of_recipes:
@@ -44,7 +44,7 @@ def pull(workspace: Workspace, request: InstallRequest, observer: Observer) -> t
     settings = settings.replace(robot_paths=(*settings.robot_paths, collection))
     tested = Tested(settings.github_api_url, target.name, head.number, head.head_commit, head.author, len(recipes))
     paths = tuple(_chosen(name, snapshot) for name in request.recipes) or tuple(map(str, recipes))
-    return workspace.replace(settings=settings, question="", tested=tested), plain.replace(recipes=paths)
+    return workspace.replace(settings=settings, question="", tested=tested, sparse=sparse), plain.replace(recipes=paths)
 
 
 def _number_for_easyblocks(asked: str | None, of_recipes: int | None) -> int | None:
@@ -56,7 +56,9 @@ def _number_for_easyblocks(asked: str | None, of_recipes: int | None) -> int | N
 
 
 def _snapshot(workspace: Workspace, target: Repository, number: int, observer: Observer) -> Snapshot:
-    snapshot = take_snapshot(workspace.forge(observer), target, number, workspace.scratch())
+    for_jobs = workspace.scratch_home is not None  # A job plans anew, and finds only what is on disk.
+    forge = workspace.forge(observer)
+    snapshot = take_snapshot(forge, target, number, workspace.scratch(), workspace.cleanup, whole=for_jobs)
     head = snapshot.pull
     state = "open" if head.is_open else "merged" if head.merge_commit else "closed"
     observer.say(
