@@ -12,7 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench import BT, UCX, Bench
+from resource_use import measure
+from support import real_bundles
 from support.easybuild import CORPUS
+from support.sandbox import OFFLINE
 
 CHAIN = "numactl-2.0.19.eb"
 PLANS = {"maeparser-1.3.3-gompi-2025a.eb": (67, 12), "DiffBind-3.20.0-foss-2025a-R-4.5.1.eb": (212, 25)}
@@ -115,7 +118,36 @@ def wheels(bench):
         yield Row(f"Install {name} from fetched sources", "no tool", (), *times)
 
 
-GROUPS = {group.__name__: group for group in (questions, corpus, libraries, chain, ucx, memory, wheels)}
+def _bundle_rows(bench, recipe, work, goal, busy_goal="", eb_options=()):
+    """One run of each tool, since a run takes minutes."""
+    path = f"{real_bundles.programs(bench.top / 'languages')}:{bench.env['PATH']}"
+    env = bench.env | {"PATH": path, "EASYBUILD_SOURCEPATH": str(real_bundles.DOWNLOADS)}
+    theirs = measure([*bench.building_eb, *eb_options, recipe], bench.recipes, env)
+    ours = measure([*OFFLINE, *bench.bt, "install", recipe], bench.recipes, env)
+    yield Row(work, goal, [theirs.seconds], [ours.seconds])
+    if busy_goal:
+        yield Row(f"{work}: cores busy", busy_goal, [theirs.percent_busy], [ours.percent_busy], unit="%")
+    yield Row(f"{work}: the tool's own memory", "150 MB", [theirs.megabytes], [ours.megabytes], unit="MB")
+
+
+def python_bundle(bench):
+    yield from _bundle_rows(bench, real_bundles.python_bundle(bench.recipes), "30 Python packages", "5x")
+    recipe = real_bundles.python_bundle(bench.recipes, changed=True)
+    yield from _bundle_rows(bench, recipe, "30 Python packages, one changed", "15x", eb_options=["--rebuild"])
+
+
+def r_bundle(bench):
+    yield from _bundle_rows(bench, real_bundles.r_bundle(bench.recipes), "60 R packages", "2x", "90 %")
+
+
+def perl_bundle(bench):
+    yield from _bundle_rows(bench, real_bundles.perl_bundle(bench.recipes), "100 Perl modules", "2x", "90 %")
+
+
+GROUPS = {
+    group.__name__: group
+    for group in (questions, corpus, libraries, chain, ucx, memory, wheels, python_bundle, r_bundle, perl_bundle)
+}
 
 
 def cells(row):
@@ -124,7 +156,7 @@ def cells(row):
         f"{float(f'{statistics.median(each):.3g}'):g} {row.unit}" if each else ""
         for each in (row.theirs, row.floor, row.ours)
     )
-    ratios = [one / other for one, other in zip(row.theirs, row.ours, strict=False)]
+    ratios = [one / other for one, other in zip(row.theirs, row.ours, strict=False) if row.unit != "%"]
     yield f"{statistics.median(ratios):.3g}x" if ratios else ""
     yield f"{min(ratios):.3g} to {max(ratios):.3g}" if len(ratios) > 1 else ""
     yield str(len(row.ours))

@@ -14,9 +14,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from from_pr import with_public_recipes
 from support.easybuild import CORPUS
 from support.github import GitHub
-from support.project import TOP, Project, git
+from support.project import Project
 from support.sandbox import Sandbox
 
 _CALLS = "%file,fstat,getdents64"
@@ -77,11 +78,8 @@ def pull_requests(bt, large):
     count = 100 if large else 1
     given = f"{count} in the PR, {'the public recipes' if large else 'one'} in the repository"
     with GitHub(bt.top / "github") as forge:
-        project, env = Project(forge, bt), {"GITHUB_TOKEN": forge.tokens["bob"]}
-        if large:
-            shutil.copytree(CORPUS, project.work / TOP, dirs_exist_ok=True)
-            git(project.work, "config", "http.postBuffer", "1g")  # The stand-in takes no chunked request.
-            project.push({})
+        project = with_public_recipes(forge, bt) if large else Project(forge, bt)
+        env = {"GITHUB_TOKEN": forge.tokens["bob"]}
         proposals = [
             [bt.recipe(f"{letter}{each}", dependencies=[("base", "1.0")]) for each in range(count)] for letter in "abc"
         ]
