@@ -103,8 +103,8 @@ def perl_bundle(folder, downloads=DOWNLOADS, count=100):
         version,
         extensions,
         easyblock="PerlBundle",
-        # Under EasyBuild, Debian's Perl puts compiled modules there.
-        modextrapaths={"PERL5LIB": f"lib/{multiarch}/perl/{version}"},
+        # Under EasyBuild, Debian's Perl puts compiled modules, and those that once came with Perl, there.
+        modextrapaths={"PERL5LIB": [f"lib/{multiarch}/perl/{version}", f"share/perl/{version.rpartition('.')[0]}"]},
         sanity_check_paths={"files": [], "dirs": ["lib"]},
     )
 
