@@ -113,6 +113,14 @@ def test_adding_or_removing_what_a_build_looked_for_builds_it_again(bt, setting)
     assert (builds(bt), installed(bt)["user"]) == (["user"], ["user-1", "no tool"])
 
 
+def test_a_build_borrows_a_reused_extension_and_sees_nothing_else_of_the_previous_install(bt):
+    base, late = extension(bt, "base"), extension(bt, "late")
+    bt("install", bundle(bt, base, late)), builds(bt)
+    user = extension(bt, "user", f"touch {bt.top}/borrowed", needs="base", uses="late")
+    bt("install", bundle(bt, extension(bt, "slow", until(bt.top / "borrowed")), base, user, late))
+    assert (builds(bt), installed(bt)["user"]) == (["slow", "user"], ["user-1", "base-1", "no late"])
+
+
 def test_extensions_that_were_built_in_the_prefix_are_reused_up_to_the_first_change(bt):
     a, b, c = (extension(bt, name, preinstallopts="true &&") for name in "abc")
     bt("install", bundle(bt, a, b, c)), builds(bt)

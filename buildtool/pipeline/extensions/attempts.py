@@ -1,4 +1,4 @@
-"""The ways to make an extension: build it aside, build it in the prefix, or copy it from an earlier build."""
+"""Unpack and outline an extension, and build it: aside into a tree of its own, or in the prefix."""
 
 import os
 import re
@@ -12,12 +12,11 @@ from buildtool.base.errors import Error
 from buildtool.base.files import remove_tree
 from buildtool.build.outline import ANY_LIBRARY, ANY_PROGRAM, ANYTHING, NeedsPrefix
 from buildtool.pipeline import source_steps
-from buildtool.pipeline.build_environment import NOTHING_LOADED
 from buildtool.pipeline.checks import sanity
 from buildtool.pipeline.extensions import trees
 from buildtool.pipeline.extensions.extension import TREES, Extension, Unpacked
 from buildtool.pipeline.extensions.prefix_watch import PrefixWatch
-from buildtool.pipeline.extensions.record import UNKNOWN, ExtensionRecord, KeptOutline, read_record
+from buildtool.pipeline.extensions.record import UNKNOWN, ExtensionRecord, KeptOutline
 from buildtool.pipeline.pipeline import Unit
 from buildtool.store.environment import Environment, describe_environment, loaded
 
@@ -32,13 +31,11 @@ class PartSteps(NamedTuple):
 
 
 class Made(NamedTuple):
-    """What an attempt tells the schedule. Its files are in the extension's tree, and listed in its record."""
+    """What an attempt tells the schedule."""
 
     looked_for: Collection[str] = ()
     provides: Collection[str] | None = None
     """None if it failed."""
-    environment: Environment = NOTHING_LOADED
-    """What puts its tree on the search paths of a build that borrows it."""
     error: Error | None = None
 
 
@@ -50,7 +47,7 @@ class Useless(NamedTuple):
 
 
 class Attempts:
-    """Each public method but `build_in_place` is meant for a process of its own."""
+    """`outline` and `build_aside` are each meant for a process of its own."""
 
     def __init__(self, whole: Unit, steps: PartSteps) -> None:
         self._whole, self._pipeline, self._steps = whole, whole.pipeline, steps
@@ -108,16 +105,12 @@ class Attempts:
         _save(extension, {ANYTHING}, provides, listing, seconds)
         return Made({ANYTHING}, provides)
 
-    def reuse(self, extension: Extension, record_path: Path, source: Path) -> Made | Useless:
-        """`source` is the previous install, or the extension's own tree as a failed build has left it."""
-        record = read_record(record_path)
-        if not (record and record.files is not None and trees.is_intact(source, record.files)):
-            return Useless("aside", "its files are no longer as they were built")
-        if source != extension.tree:
-            extension.tree.mkdir(parents=True)
-            trees.copy_files(source, extension.tree, record.files)
-            record.save(extension.record)
-        return Made(record.looked_for, record.provides, self._environment(extension))
+    def environment(self, extension: Extension) -> Environment:
+        """What puts an extension's tree on the search paths of a build that borrows it."""
+        build = replace(self._whole.build.beside(extension.recipe, is_extension=True), prefix=extension.tree)
+        paths = extension.part.easyblock().module_paths(build).items()
+        environment = describe_environment(TREES, extension.tree, self._pipeline.spec.recipe, build.templates, paths)
+        return environment.replace(variables={})
 
     def _start(self, extension: Extension) -> Unit:
         whole = self._whole.build
@@ -142,13 +135,7 @@ class Attempts:
             return Useless("aside", "its files name an extension that was not in the prefix yet")
         provides = _provides(extension, unit, listing)
         _save(extension, unit.build.sought, provides, listing, seconds)
-        return Made(unit.build.sought, provides, self._environment(extension))
-
-    def _environment(self, extension: Extension) -> Environment:
-        build = replace(self._whole.build.beside(extension.recipe, is_extension=True), prefix=extension.tree)
-        paths = extension.part.easyblock().module_paths(build).items()
-        environment = describe_environment(TREES, extension.tree, self._pipeline.spec.recipe, build.templates, paths)
-        return environment.replace(variables={})
+        return Made(unit.build.sought, provides)
 
 
 def _has_files_beside_tree(extension: Extension) -> bool:

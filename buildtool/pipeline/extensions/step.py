@@ -4,7 +4,6 @@ import shutil
 import sys
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from buildtool.base.files import remove_tree
 from buildtool.base.wording import counted
@@ -14,33 +13,22 @@ from buildtool.pipeline.extension_results import ExtensionResults
 from buildtool.pipeline.extensions.attempts import Attempts, Made, PartSteps, Useless
 from buildtool.pipeline.extensions.extension import Extension, extensions_to_build
 from buildtool.pipeline.extensions.prefix_watch import PrefixWatch
-from buildtool.pipeline.extensions.record import RECORDS, ExtensionRecord, Identities
+from buildtool.pipeline.extensions.record import RECORDS, ExtensionRecord, Identities, read_record
 from buildtool.pipeline.extensions.schedule import Schedule, Start, Verdict, Way
-from buildtool.pipeline.extensions.survey import survey
-from buildtool.pipeline.extensions.trees import copy_files
+from buildtool.pipeline.extensions.survey import Kept, survey
+from buildtool.pipeline.extensions.trees import copy_files, is_intact
 from buildtool.pipeline.pipeline import Unit
 from buildtool.pipeline.side_by_side import Done, SideBySide, Work, timed
 from buildtool.store.environment import Environment
 
 
-class _Ended(NamedTuple):
-    """An extension's latest attempt, which waits for its turn."""
-
-    done: Done
-    environment: Environment
-
-
 def build_extensions(whole: Unit, steps: PartSteps) -> None:
-    spec, extensions = whole.pipeline.spec, extensions_to_build(whole)
+    extensions = extensions_to_build(whole)
     for block, _ in whole.pipeline.blocks_of_parts:
         block.preload()
     whole.pipeline.describe(whole.build)  # What easyblocks cache here, every forked process inherits.
     with SideBySide(whole.pipeline) as processes:
         _Run(whole, extensions, Attempts(whole, steps), processes).run()
-    if not spec.extends:  # There each extension has seen all that the install had, later ones too.
-        (spec.prefix / RECORDS).mkdir(parents=True, exist_ok=True)
-        for extension in extensions:
-            shutil.copyfile(extension.record, spec.prefix / RECORDS / f"{extension.key}.json")
 
 
 class _Run:
@@ -50,12 +38,16 @@ class _Run:
         self._prefix, self._log = spec.prefix, whole.pipeline.channels.log
         self._results = ExtensionResults(whole.pipeline, Step.EXTENSIONS.value, len(extensions))
         self._results.show(0, ())
-        tasks, self._earlier = survey(spec, extensions, attempts, processes)
+        tasks, self._reusable = survey(spec, extensions, attempts, processes)
         self._schedule = Schedule(tasks, processes.most)
         self._watch = PrefixWatch(spec.prefix, is_wanted=not spec.extends)
         self._identities = Identities()
         self._ways: dict[int, Way] = {}
-        self._ended: dict[int, _Ended] = {}
+        self._ended: dict[int, Done] = {}
+        """The latest attempt of each extension that waits for its turn."""
+        self._lent: dict[int, Environment] = {}
+        self._records: dict[str, Path] = {}
+        """The record of each extension in the prefix, by its key."""
         self._reused = 0
 
     def run(self) -> None:
@@ -70,6 +62,10 @@ class _Run:
         if self._reused:
             self._whole.build.tell(f"reused {self._reused} of {counted(len(self._extensions), 'extension')}")
         self._results.raise_failures()
+        if not self._whole.pipeline.spec.extends:  # There each has seen all that the install had, later ones too.
+            (self._prefix / RECORDS).mkdir(parents=True, exist_ok=True)
+            for key, record in self._records.items():
+                shutil.copyfile(record, self._prefix / RECORDS / f"{key}.json")
 
     def _show(self, running: Sequence[int]) -> None:
         names = [self._extensions[position].recipe.name for position in sorted(running)]
@@ -81,30 +77,53 @@ class _Run:
             if start.way == "in place":
                 self._build_in_place(start)
                 return False
-            if not self._processes.take_slot():
+            if start.way == "reused":
+                self._reuse(start)
+            elif self._processes.take_slot():
+                self._build_aside(start)
+            else:
                 return True
-            self._begin(start)
-            self._processes.start(start.position, self._prepare(start))
         return False
 
     def _begin(self, start: Start) -> None:
         self._schedule.begin(start)
         self._ways[start.position] = start.way
         self._ended.pop(start.position, None)
+        self._lent.pop(start.position, None)
 
-    def _prepare(self, start: Start) -> Work:
+    def _kept(self, position: int) -> Kept:
+        extension = self._extensions[position]
+        return self._reusable[position] if self._ways[position] == "reused" else Kept(extension.record, extension.tree)
+
+    def _reuse(self, start: Start) -> None:
+        self._begin(start)
+        kept = self._kept(start.position)
+        record = read_record(kept.record)
+        if record and record.files is not None and is_intact(kept.files, record.files):
+            self._finish(start.position, Done(Made(record.looked_for, record.provides)))
+        else:
+            self._finish(start.position, Done(Useless("aside", "its files are no longer as they were built")))
+
+    def _build_aside(self, start: Start) -> None:
         extension = self._extensions[start.position]
-        if start.way == "reused":
-            record, files = self._earlier[start.position]
-            assert files
-            if files != extension.tree:
-                remove_tree(extension.folder)
-            return Work(partial(self._attempts.reuse, extension, record, files), extension.log)
+        self._begin(start)
         if not extension.unpacked:
             remove_tree(extension.folder)
         self._log.say(f"started {extension.recipe.name}; until its turn, its output is in {extension.log}")
-        lenders = [(self._extensions[each].tree, self._ended[each].environment) for each in start.borrowed]
-        return Work(partial(self._attempts.build_aside, extension, lenders), extension.log)
+        lenders = [(self._extensions[each].tree, self._lend(each)) for each in start.borrowed]
+        work = Work(partial(self._attempts.build_aside, extension, lenders), extension.log)
+        self._processes.start(start.position, work)
+
+    def _lend(self, position: int) -> Environment:
+        """An extension of the previous install gets a tree only now, since that install has later ones too."""
+        if position not in self._lent:
+            extension, kept = self._extensions[position], self._kept(position)
+            if kept.files != extension.tree:
+                remove_tree(extension.folder)
+                extension.tree.mkdir(parents=True)
+                copy_files(kept.files, extension.tree, ExtensionRecord.read(kept.record).files or {})
+            self._lent[position] = self._attempts.environment(extension)
+        return self._lent[position]
 
     def _build_in_place(self, start: Start) -> None:
         extension = self._extensions[start.position]
@@ -124,14 +143,12 @@ class _Run:
             done = done._replace(events=(*extension.unpacked.events, *done.events))
             extension.unpacked = None
         made = done.value or Made(error=done.error)
-        if self._ways[position] == "reused" and done.error:
-            made = Useless("aside", f"it cannot be copied ({done.error})")
         if isinstance(made, Useless):
             where = "in the prefix" if made.way == "in place" else "again"
             self._log.say(f"{extension.recipe.name} will be built {where}, since {made.reason}")
             self._schedule.repeat(position, in_place=made.way == "in place")
             return
-        self._ended[position] = _Ended(done._replace(value=None, error=made.error), made.environment)
+        self._ended[position] = done._replace(value=None, error=made.error)
         self._schedule.finish(position, tuple(map(sys.intern, made.looked_for)), made.provides)
 
     def _take_turn(self, verdict: Verdict) -> None:
@@ -141,26 +158,29 @@ class _Run:
             self._schedule.refuse()
             return
         self._schedule.advance()
-        ended = self._ended.pop(position, None)
-        if verdict == "skipped" or not ended:
+        self._lent.pop(position, None)
+        done = self._ended.pop(position, Done())
+        if verdict == "skipped":
             self._results.begin(extension.recipe)
             self._log.say("skipped, since it needs an extension that failed")
             self._results.end(extension.recipe, "skipped")
         else:
-            self._report(position, ended.done)
+            self._report(position, done)
 
     def _enter(self, position: int) -> bool:
         """Give an extension its identity, and its place in the prefix. False for one that was reused in vain."""
         extension, way = self._extensions[position], self._ways[position]
-        record = ExtensionRecord.read(extension.record)
+        kept = self._kept(position)
+        record = ExtensionRecord.read(kept.record)
         identity = self._identities.of_next(extension.key, record.looked_for)
         if way == "reused" and identity != record.identity:
             return False
         self._identities.add(identity, record.provides)
+        self._records[extension.key] = kept.record
         if way != "reused":
             record.replace(identity=identity).save(extension.record)
         if way != "in place":
-            copy_files(extension.tree, self._prefix, record.files or {})
+            copy_files(kept.files, self._prefix, record.files or {})
             finishing.link_library_directories(self._prefix)
             self._watch.forget()
         return True

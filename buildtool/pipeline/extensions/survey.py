@@ -18,17 +18,16 @@ _SOURCE_BYTES_A_SECOND = 50_000
 """A rough guess at the time of a build that has never been done."""
 
 
-class Earlier(NamedTuple):
-    """An earlier build of an extension that would be the same now, as far as can be told before building."""
+class Kept(NamedTuple):
+    """Where a made extension is: in its own folder, or in the previous install."""
 
     record: Path
-    files: Path | None
-    """The directory that has its files; None if it must be built all the same."""
+    files: Path
 
 
 class Survey(NamedTuple):
     tasks: list[Task]
-    earlier: dict[int, Earlier]
+    reusable: dict[int, Kept]
 
 
 def survey(spec: BuildSpec, extensions: Sequence[Extension], attempts: Attempts, processes: SideBySide) -> Survey:
@@ -54,9 +53,9 @@ def survey(spec: BuildSpec, extensions: Sequence[Extension], attempts: Attempts,
 
     tasks = []
     for position, extension in enumerate(extensions):
-        found, outline = earlier.get(position), extension.outline
-        task = Task(seconds[position], in_place=in_place[position], is_unchanged=bool(found))
-        if found and found.files:
+        outline = extension.outline
+        task = Task(seconds[position], in_place=in_place[position], is_unchanged=position in earlier)
+        if earlier.get(position):
             task = task._replace(seconds=0, is_reusable=True)
         if outline:
             task = task._replace(
@@ -65,11 +64,16 @@ def survey(spec: BuildSpec, extensions: Sequence[Extension], attempts: Attempts,
                 needs_all=ANYTHING in outline.needs,
             )
         tasks.append(task)
-    return Survey(tasks, earlier)
+    return Survey(tasks, {position: kept for position, kept in earlier.items() if kept})
 
 
-def _find_earlier_builds(spec: BuildSpec, extensions: Sequence[Extension]) -> tuple[dict[int, Earlier], list[float]]:
-    """The unchanged extensions, each with its outline set, and the expected time of every extension's build."""
+def _find_earlier_builds(
+    spec: BuildSpec, extensions: Sequence[Extension]
+) -> tuple[dict[int, Kept | None], list[float]]:
+    """The extensions that seem unchanged, and the expected time of every extension's build.
+
+    An unchanged one gets its outline from its record. It maps to None if it must be built all the same.
+    """
     previous = _previous_install(spec)
     identities = Identities()
     earlier, seconds = {}, []
@@ -85,7 +89,7 @@ def _find_earlier_builds(spec: BuildSpec, extensions: Sequence[Extension]) -> tu
             seconds[position] = record.seconds
             if record.identity == identities.of_next(extension.key, record.looked_for):
                 is_reusable = record.files is not None and not extension.is_reached_into
-                earlier[position] = Earlier(path, files if is_reusable else None)
+                earlier[position] = Kept(path, files) if is_reusable else None
                 extension.outline = record.outline if extension.can_be_outlined else None
                 identities.add(record.identity, record.provides)
                 break
