@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from buildtool.base.files import remove_tree
 from buildtool.base.wording import counted
