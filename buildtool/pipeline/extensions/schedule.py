@@ -6,6 +6,7 @@ when an earlier extension that it did not see turns out to provide a name that i
 """
 
 import heapq
+import math
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -21,6 +22,7 @@ _MOST_MISSES = 3
 """An extension that has missed an earlier one this often waits until all of them are in the prefix."""
 _MOST_BORROWED = 200
 """Each borrowed tree lengthens the search paths, and the kernel limits the length of a variable."""
+_LENT_UNASKED = 16
 _MOST_NAMES_HELD = 500_000
 """What the extensions that wait for their turn have looked for is held in memory. Past this, no more are started."""
 
@@ -75,6 +77,7 @@ class Schedule:
         self._missed_before: set[int] = set()
         """The extensions that some build has missed. Every later build borrows them, until they have entered."""
         self._misses = [0] * len(tasks)
+        self._repeated: set[int] = set()
         self._barriers: list[int] = []
         """A heap of the extensions that were found to need the prefix only after the schedule was made."""
         self._earliest = _earliest_turns(tasks)
@@ -142,6 +145,7 @@ class Schedule:
         attempt.state = "failed"
         self._earliest[position] = max(self._earliest[position], 1 + max(attempt.borrowed, default=-1))
         self._tasks[position] = self._tasks[position]._replace(is_reusable=False)
+        self._repeated.add(position)
         if in_place:
             self._tasks[position] = self._tasks[position]._replace(in_place=True)
             heapq.heappush(self._barriers, position)
@@ -190,8 +194,8 @@ class Schedule:
         return "in place" if task.in_place else "aside"
 
     def _enqueue(self, position: int) -> None:
-        if self._way(position) != "in place":
-            heapq.heappush(self._queue, (self._urgency[position], position))
+        if (way := self._way(position)) != "in place":
+            heapq.heappush(self._queue, (-math.inf if way == "reused" else self._urgency[position], position))
 
     def _start_or_put_off(self, position: int) -> Start | None:
         """How an extension can start aside. If it cannot yet, it is queued again when what it waits for has come."""
@@ -212,7 +216,14 @@ class Schedule:
         if len(borrowed) > _MOST_BORROWED:
             self._until_entered[borrowed[-_MOST_BORROWED]].append(position)
             return None
-        return Start(position, "aside", tuple(borrowed))
+        return Start(position, "aside", tuple(sorted({*borrowed, *self._to_lend_unasked(position)})))
+
+    def _to_lend_unasked(self, position: int) -> list[int]:
+        """The trees that are nearest to their turn. They cost little to lend, and the build might miss them."""
+        if position in self._repeated:
+            return []
+        near = range(self.entered, min(position, self.entered + _LENT_UNASKED))
+        return [each for each in near if self._is_made(each) and self._attempts[each].way == "aside"]
 
     def _last_unmade(self, positions: Sequence[int]) -> int | None:
         outside = (each for each in positions if each >= self.entered)

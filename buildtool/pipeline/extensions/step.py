@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,9 @@ from buildtool.pipeline.extensions.trees import copy_files, is_intact
 from buildtool.pipeline.pipeline import Unit
 from buildtool.pipeline.side_by_side import Done, SideBySide, Work, timed
 from buildtool.store.environment import Environment
+
+_COPYING_SECONDS = 0.5
+"""How long a free slot waits while extensions enter the prefix. A build that starts after them cannot miss them."""
 
 
 def build_extensions(whole: Unit, steps: PartSteps) -> None:
@@ -54,7 +58,8 @@ class _Run:
     def run(self) -> None:
         schedule = self._schedule
         while not schedule.is_done:
-            if verdict := schedule.turn():  # One at a time, so that no slot stays idle while many are copied.
+            deadline = time.monotonic() + _COPYING_SECONDS
+            while (verdict := schedule.turn()) and time.monotonic() < deadline:
                 self._take_turn(verdict)
             wants_slot = self._start_what_can()
             self._show(self._processes.running)
@@ -80,6 +85,8 @@ class _Run:
                 return False
             if start.way == "reused":
                 self._reuse(start)
+                if self._schedule.turn():
+                    return False
             elif self._processes.take_slot():
                 self._build_aside(start)
             else:

@@ -1,5 +1,6 @@
 """Before any extension is built: find which can be reused, and read the outlines of the others."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,7 @@ from buildtool.pipeline.extensions.record import RECORDS, Identities, read_recor
 from buildtool.pipeline.extensions.schedule import Task
 from buildtool.pipeline.side_by_side import SideBySide, Work
 
-_SOURCE_BYTES_A_SECOND = 50_000
-"""A rough guess at the time of a build that has never been done."""
+_USUAL_SOURCE_BYTES = 100_000
 
 
 class Kept(NamedTuple):
@@ -78,8 +78,7 @@ def _find_earlier_builds(
     identities = Identities()
     earlier, seconds = {}, []
     for position, extension in enumerate(extensions):
-        size = sum(spec.files[source.filename].stat().st_size for source in extension.recipe.sources)
-        seconds.append(1 + size / _SOURCE_BYTES_A_SECOND)
+        seconds.append(_guess_seconds(spec, extension))
         places = [(extension.record, extension.tree)]
         if previous:
             places.append((previous / RECORDS / f"{extension.key}.json", previous))
@@ -96,6 +95,12 @@ def _find_earlier_builds(
         else:
             identities.add("changed", [ANYTHING])
     return earlier, seconds
+
+
+def _guess_seconds(spec: BuildSpec, extension: Extension) -> float:
+    """The time of a build that was never done. It grows slower than the sources, since large ones are mostly data."""
+    size = sum(spec.files[source.filename].stat().st_size for source in extension.recipe.sources)
+    return 1 + math.sqrt(size / _USUAL_SOURCE_BYTES)
 
 
 def _previous_install(spec: BuildSpec) -> Path | None:

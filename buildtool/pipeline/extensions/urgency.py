@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-_CAUTION = 3
-"""How many times longer than its estimate a chain of builds is allowed for."""
+_MOST_CAUTION = 3
+"""How many times longer than its estimate a chain of builds is allowed for, where there are many slots."""
+_SLOTS_FOR_CAUTION = 16
+"""Each this many slots allow for the estimate once more: a chain that ends late leaves all the others idle."""
 
 
 def latest_starts(seconds: Sequence[float], needs: Sequence[Sequence[int]], slots: int) -> list[float]:
@@ -20,4 +22,5 @@ def latest_starts(seconds: Sequence[float], needs: Sequence[Sequence[int]], slot
     for position in reversed(range(len(seconds))):
         for need in needs[position]:
             chain[need] = max(chain[need], seconds[need] + chain[position])
-    return [min(start, end - _CAUTION * length) for start, length in zip(listed, chain, strict=True)]
+    caution = min(_MOST_CAUTION, 1 + slots / _SLOTS_FOR_CAUTION)
+    return [min(start, end - caution * length) for start, length in zip(listed, chain, strict=True)]
