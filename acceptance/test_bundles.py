@@ -103,6 +103,8 @@ def test_a_python_bundle_has_the_files_that_pip_gives(bt):
     def read(path):
         if path.name == "RECORD":
             return b"\n".join(sorted(line.partition(b",")[0] for line in path.read_bytes().splitlines()))
+        if path.name == "WHEEL":  # Under pip, setuptools takes the version of an in-tree back end for its own.
+            return re.sub(rb"Generator: .*", b"", path.read_bytes())
         if path.parent.name == "bin":  # Each version of pip words its launchers differently.
             return path.read_bytes().partition(b"\n")[0]
         # Python writes the same code differently, depending on what the compiling process has loaded.

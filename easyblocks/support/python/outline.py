@@ -35,7 +35,10 @@ def outline_of(name: str, origin: Path) -> Outline:
         needs |= _distributions((*_LOADED_BY_SETUPTOOLS, *imported))
     header = text_of(origin / "PKG-INFO").partition("\n\n")[0]
     own_names = re.findall(r"^Name: *(\S+)", header, re.MULTILINE)
-    return Outline(_provided(name, *own_names), needs, _distributions(_requirements_to_run(origin, header)))
+    to_run = _distributions(_requirements_to_run(origin, header))
+    if system.backend_path:  # Such a project mostly builds itself, and so must be able to run.
+        needs |= to_run
+    return Outline(_provided(name, *own_names), needs, to_run)
 
 
 def _provided(*spellings: str) -> set[str]:
