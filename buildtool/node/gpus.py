@@ -54,9 +54,10 @@ def _nvidia(environ: Mapping[str, str], root: Path) -> Gpus:
                 with contextlib.suppress(pynvml.NVMLError):  # NVML does not report it with MIG or unified memory.
                     memory = pynvml.nvmlDeviceGetMemoryInfo(handle).total
                 capability = "{}.{}".format(*pynvml.nvmlDeviceGetCudaComputeCapability(handle))
-                gpus[pynvml.nvmlDeviceGetUUID(handle)] = Gpu(
+                gpu = Gpu(
                     pynvml.nvmlDeviceGetName(handle), capability, memory, driver=pynvml.nvmlSystemGetDriverVersion()
                 )
+                gpus |= _slices(handle, gpu) or {pynvml.nvmlDeviceGetUUID(handle): gpu}
             except pynvml.NVMLError as error:
                 if error.value != pynvml.NVML_ERROR_NO_PERMISSION:  # A GPU that we may not open belongs to another job.
                     problem = f"NVIDIA GPU {index} does not work: {error}"
@@ -69,6 +70,20 @@ def _nvidia(environ: Mapping[str, str], root: Path) -> Gpus:
     return Gpus(tuple(gpus[each] for each in visible), problem)
 
 
+def _slices(handle: object, whole: Gpu) -> dict[str, Gpu]:
+    """The MIG slices of a GPU that this process may use, by their ids. Each counts as a GPU."""
+    import pynvml
+
+    slices = {}
+    with contextlib.suppress(pynvml.NVMLError):  # Most GPUs have no MIG.
+        for index in range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle)):
+            with contextlib.suppress(pynvml.NVMLError):  # The place is empty, or the slice is another job's.
+                part = pynvml.nvmlDeviceGetMigDeviceHandleByIndex(handle, index)
+                memory = pynvml.nvmlDeviceGetMemoryInfo(part).total
+                slices[pynvml.nvmlDeviceGetUUID(part)] = whole.replace(memory_bytes=memory)
+    return slices
+
+
 def _visible(ids: Sequence[str], chosen: str | None) -> list[str]:
     """The GPU ids that a *_VISIBLE_DEVICES value selects.
 
@@ -78,10 +93,12 @@ def _visible(ids: Sequence[str], chosen: str | None) -> list[str]:
         return list(ids)
     visible: list[str] = []
     for word in map(str.strip, chosen.split(",")):
-        if word.isdecimal() or word.startswith("MIG-"):  # A MIG slice is taken to be of the first GPU.
-            found = list(ids[int(word) if word.isdecimal() else 0 :][:1])
+        if word.isdecimal():
+            found = list(ids[int(word) :][:1])
         else:
-            found = [each for each in ids if word.startswith("GPU-") and each.startswith(word)]
+            found = [each for each in ids if word.startswith(("GPU-", "MIG-")) and each.startswith(word)]
+        if word.startswith("MIG-") and not found:  # An old driver's name for a slice, which NVML does not give.
+            found = [each for each in ids if each not in visible][:1]
         if len(found) != 1 or found[0] in visible:
             break
         visible += found

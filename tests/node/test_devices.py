@@ -66,3 +66,10 @@ def test_detected_gpus_fill_the_templates_and_declared_ones_beat_them(bt):
         assert (bt.json("env", "demo")["variables"]["FOR"], said.count(" says; this node")) == (wanted, mentions)
     pretend_gpus(bt)
     assert "set --cuda-compute-capabilities" in bt("plan", path, "--rebuild", status=2).stderr
+
+
+@pytest.mark.parametrize(("visible", "count"), [(None, 3), ("MIG-b101-0,MIG-b103-0", 2), ("MIG-b102-0", 1)])
+def test_each_mig_slice_counts_as_a_gpu_with_its_own_memory(bt, visible, count):
+    pretend_gpus(bt, ("NVIDIA A100", "8.0"), slices=3)
+    gpus = bt.json("node", env={"CUDA_VISIBLE_DEVICES": visible})["gpus"]
+    assert [(gpu["compute_capability"], gpu["memory_bytes"]) for gpu in gpus] == [("8.0", 10 << 30)] * count
