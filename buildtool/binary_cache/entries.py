@@ -185,6 +185,10 @@ def _run(command: list[str], text: bytes) -> bytes:
     if not shutil.which(command[0]):
         raise ExternalError(f"there is no {command[0]} on PATH")
     done = subprocess.run(command, input=text, capture_output=True)
+    if done.returncode and b"option -- Y" in done.stderr:
+        raise UsageError(
+            f"{shutil.which(command[0])} is too old for signatures: put that of OpenSSH 8.1 or later on PATH"
+        )
     if done.returncode:
         raise ExternalError(f"{command[0]}: {' '.join((done.stderr or done.stdout).decode(errors='replace').split())}")
     return done.stdout

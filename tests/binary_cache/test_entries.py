@@ -143,3 +143,11 @@ def test_nothing_is_pushed_that_stands_on_an_altered_install(bt, cache):
     bt.software("hello/1.0/bin/hello").write_text("edited")
     assert "hello/1.0 is not as it was installed" in bt("cache", "push", "demo", status=2).stderr
     assert not cache.exists()
+
+
+def test_an_ssh_keygen_from_before_signatures_is_named_as_too_old(bt, cache):
+    (old := bt.top / "ssh-keygen").write_text("#!/bin/sh\necho 'unknown option -- Y' >&2\nexit 1\n")
+    old.chmod(0o755)
+    bt("install", bt.package())
+    done = bt("cache", "push", f"--cache-signing-key={old}", env={"PATH": f"{bt.top}:{bt.env['PATH']}"}, status=2)
+    assert "OpenSSH 8.1" in done.stderr
