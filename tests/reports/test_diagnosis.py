@@ -105,3 +105,56 @@ def test_github_actions_gets_an_annotation_and_no_command_from_the_log(bt):
     resume = lines.index(f"::{lines[stop].rpartition(':')[2]}::")
     assert lines[resume + 1].startswith("::error file=demo-1.0.eb,title=demo/1.0 failed::demo/1.0 failed in the")
     assert not any("::add-mask" in line for line in lines[:stop] + lines[resume + 2 :])
+
+
+def python(files, **more):
+    return {"easyblock": "PythonPackage", "files": files, **more}
+
+
+def cargo(files, more=""):
+    manifest = f'[package]\nname = "hello"\nversion = "1.0.0"\n{more}'
+    return {"easyblock": "Cargo", "files": {"Cargo.toml": manifest, "src/main.rs": "fn main() {}", **files}}
+
+
+def r(files, more=""):
+    description = f"Package: hello\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\n{more}"
+    description += "Maintainer: A <a@example.org>\n"
+    return {"easyblock": "RPackage", "files": {"DESCRIPTION": description, "NAMESPACE": "", **files}}
+
+
+def perl(start="", files=()):
+    script = f"{start}use ExtUtils::MakeMaker; WriteMakefile(NAME => 'Hello', VERSION => 1, C => []);"
+    return {"easyblock": "PerlModule", "files": {"Makefile.PL": script, **dict(files)}}
+
+
+def meson(text):
+    return {"easyblock": "MesonNinja", "files": {"meson.build": f"project('hello', 'c')\n{text}"}}
+
+
+THROUGH_PIP = {"installopts": "--no-compile"}
+EXTENSION = {
+    "setup.py": "from setuptools import *\nsetup(name='hello', ext_modules=[Extension('hello', ['bad.c'])])",
+    "bad.c": "#include <absent.h>\n",
+}
+LANGUAGES = {
+    "import": (python({"setup.py": "import absent"}), "No module named 'absent'"),
+    "import under pip": (python({"setup.py": "import absent"}, **THROUGH_PIP), "No module named 'absent'"),
+    "header": (python(EXTENSION), "absent.h: No such file"),
+    "header under pip": (python(EXTENSION, **THROUGH_PIP), "absent.h: No such file"),
+    "meson dependency": (meson("dependency('absent')"), 'Dependency "absent" not found'),
+    "rust": (cargo({"src/main.rs": "fn main() { absent() }"}), "cannot find function `absent`"),
+    "rust build script": (cargo({"build.rs": 'fn main() { panic!("libabsent is needed") }'}), "libabsent is needed"),
+    "rust linker": (cargo({"build.rs": 'fn main() { println!("cargo:rustc-link-lib=absent") }'}), "-labsent"),
+    "rust manifest": (cargo({}, 'edition = "1999"'), "1999"),
+    "r dependency": (r({}, "Imports: absent\n"), "'absent' is not available"),
+    "r code": (r({"R/a.R": "library(absent)"}), "there is no package called 'absent'"),
+    "perl module": (perl("use Absent;"), "Can't locate Absent.pm"),
+    "perl die": (perl("die 'libabsent is needed';"), "libabsent is needed"),
+    "perl test": (perl(files={"t/a.t": "use Test::More tests => 1; ok(0, 'adds up');"}), "Failed test 'adds up'"),
+}
+
+
+@pytest.mark.parametrize(("parameters", "cause"), LANGUAGES.values(), ids=LANGUAGES)
+def test_the_cause_is_quoted_and_not_the_summary_of_a_languages_tool(bt, parameters, cause):
+    bt.with_tools()
+    assert cause in diagnosis(bt, bt.package(**parameters))["first_error"]["text"]
