@@ -1,11 +1,11 @@
 """From a request to a plan: resolve it, see how each package stands, decide, and find all that is in the way."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from buildtool.base.diagnostics import RecipeError
-from buildtool.base.traversal import nearest_among
+from buildtool.base.traversal import closure, nearest_among
 from buildtool.build.registry import Registry
 from buildtool.node.host import find_on_host
 from buildtool.plan.checks.install_checks import InstallChecks
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from buildtool.plan.checks.destination_checks import Destinations
     from buildtool.plan.checks.easyblock_checks import EasyblockChecks
     from buildtool.plan.checks.recipe_checks import Checks
+    from buildtool.plan.checks.version_conflicts import VersionConflicts
 
 
 class Planner:
@@ -153,12 +154,15 @@ class Planner:
 
     def _add_problems(self, plan: Plan, needed: Collection[str]) -> None:
         """Give each package its problems. One that is not needed keeps none, unless it is named."""
-        names = {module.partition("/")[0].lower() for module in plan.packages}
+        conflicts = None
         of_installs = InstallChecks(plan, self._request, self._catalog.cache)
         fit = NodeChecks(self._settings, self._easyblocks.compiles)
         for module, package in plan.packages.items():
             if module in needed:
-                problems = (*package.problems, *of_installs.problems(package), *self._of_building(package, names))
+                problems = (*package.problems, *of_installs.problems(package), *self._of_building(package, plan))
+                if package.action == "build" and package.recipe:
+                    conflicts = conflicts or _version_conflicts(plan)
+                    problems += tuple(conflicts.problems(package))
             else:
                 problems = package.problems if package.named else ()
             if problems != package.problems:
@@ -167,12 +171,12 @@ class Planner:
                 fit.fitted(package, plan.packages) if package.action == "build" and package.recipe else package
             )
 
-    def _of_building(self, package: Package, names: Collection[str]) -> Iterator[Problem]:
+    def _of_building(self, package: Package, plan: Plan) -> Iterator[Problem]:
         if not package.recipe or package.action == "none":
             return
         try:
             if package.action == "build":
-                yield from self._easyblock_checks.problems(package.recipe, names)
+                yield from self._easyblock_checks.problems(package.recipe, lambda name: _loads(plan, package, name))
                 yield from self._checks.problems(package.recipe, building=not isinstance(package.decision, Adopt))
             yield from self._destinations.problems(package, may_replace_files=self._request.rebuild)
         except RecipeError as error:  # In an extension or a component.
@@ -197,6 +201,21 @@ class Planner:
         from buildtool.plan.checks.destination_checks import Destinations
 
         return Destinations(self._settings, self._installs.layout, self._catalog.collections)
+
+
+def _version_conflicts(plan: Plan) -> "VersionConflicts":
+    from buildtool.plan.checks.version_conflicts import VersionConflicts
+
+    return VersionConflicts(plan)
+
+
+def _loads(plan: Plan, package: Package, name: str) -> bool:
+    """Whether a package's build has one of this name loaded. Its own dependencies are the quicker to look through."""
+
+    def among(modules: Iterable[str]) -> bool:
+        return any(module.partition("/")[0].lower() == name.lower() for module in modules)
+
+    return among(package.needs) or among(closure(package.needs, plan.runs_with))
 
 
 def _together(plan: Plan) -> frozenset[str]:

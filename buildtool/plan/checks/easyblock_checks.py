@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 
 from buildtool.base.errors import Error
 from buildtool.build.registry import Registry, merged
@@ -23,8 +23,8 @@ class EasyblockChecks:
         self._asked_of_easyblocks = derived(self._ask_easyblocks)
         self._eula_of = derived(self._find_eula)
 
-    def problems(self, recipe: Recipe, planned: Collection[str]) -> Iterator[Problem]:
-        """The problems of a recipe and its parts. `planned` names the packages that may bring a tool."""
+    def problems(self, recipe: Recipe, is_loaded: Callable[[str], bool]) -> Iterator[Problem]:
+        """The problems of a recipe and its parts. `is_loaded` tells whether its build has a package, by name."""
         problems, tools = self._asked_of_easyblocks(recipe)
         yield from problems
         eula = self._eula_of(recipe)
@@ -32,7 +32,7 @@ class EasyblockChecks:
             message = f"{recipe.name} has licence terms that you must accept first: {eula}"
             yield Problem("eula", recipe.diagnostic("name", message, f"if you do, add --accept-eula-for={recipe.name}"))
         for tool, package in sorted((tools | self._always_needed).items()):
-            if package.lower() not in planned and not self._on_host(tool):
+            if not (self._on_host(tool) or is_loaded(package)):
                 message, hint = (
                     f"the build needs {tool}, which is not on PATH",
                     "have it installed, or add it to 'builddependencies'",
@@ -68,6 +68,8 @@ class EasyblockChecks:
                     from buildtool.build.site_errors import easyblock_failure
 
                     raise easyblock_failure(block, recipe.module, error) from None
+        own = {each.name.lower() for each in (recipe, *parts)}  # It has installed these before its parts need them.
+        tools = {tool: package for tool, package in tools.items() if not (parts and package.lower() in own)}
         lacking = {each.easyblock: each for each in reversed(parts) if not self._registry.find(each.easyblock)}
         return [*map(self._lack, lacking.values()), *problems], tools
 
