@@ -9,7 +9,7 @@ from buildtool.recipes.names import variable_name
 from buildtool.toolchains import flags, variables
 from buildtool.toolchains.cpu_target import cpu_target, is_for_this_cpu
 from buildtool.toolchains.parts import LoadedBlas, LoadedCompiler, LoadedFft, LoadedMpi
-from buildtool.toolchains.table import BLAS_LIBRARIES, HOST_COMPILER, Blas, Compiler, toolchain_row
+from buildtool.toolchains.table import BLAS_LIBRARIES, HOST_COMPILER, Blas, Compiler, Fft, toolchain_row
 
 
 class BuildToolchain(Frozen):
@@ -81,7 +81,7 @@ def build_toolchain(
         mpi=LoadedMpi(**row.mpi.fields(), **_install([row.mpi.name], loaded)) if row.mpi else None,
         blas=_loaded_blas(blas, compiler, loaded) if blas else None,
         available_blas=_loaded_blas(available_blas, compiler, loaded) if available_blas else None,
-        fft=LoadedFft(**row.fft.fields(), **_install([row.fft.name], loaded)) if row.fft else None,
+        fft=_loaded_fft(row.fft, loaded) if row.fft else None,
         optimization=flags.optimization_level(options),
         precision=flags.precision(options),
         cstd=str(options.get("cstd") or ""),
@@ -126,6 +126,11 @@ def _loaded_blas(blas: Blas, compiler: Compiler, loaded: Mapping[str, str]) -> L
         runtime_libraries=compiler.fortran_libraries,
         scalapack_root=_install([blas.scalapack_package], loaded).get("root", ""),
     )
+
+
+def _loaded_fft(fft: Fft, loaded: Mapping[str, str]) -> LoadedFft:
+    mpi_root = _install([fft.mpi_package], loaded).get("root", "")
+    return LoadedFft(**fft.fields(), **_install([fft.name], loaded), mpi_root=mpi_root)
 
 
 def _install(packages: Iterable[str], loaded: Mapping[str, str]) -> dict[str, Any]:

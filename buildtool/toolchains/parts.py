@@ -47,6 +47,8 @@ class LoadedFft(Fft):
 
     root: str = ""
     version: str = ""
+    mpi_root: str = ""
+    """The root of its `mpi_package`."""
 
     @property
     def link_flags(self) -> str:

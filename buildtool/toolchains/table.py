@@ -79,6 +79,8 @@ class Fft(Frozen):
     """The libraries that the option `usempi` adds."""
     openmp_libraries: tuple[str, ...]
     """The libraries that the option `openmp` adds to the threaded variant."""
+    mpi_package: str = ""
+    """The package that has the `mpi_libraries`, in the versions of a toolchain that keep them apart."""
 
 
 class ToolchainRow(Frozen):
@@ -163,7 +165,13 @@ MPICH = Mpi(
 FLEXIBLAS = Blas(name="FlexiBLAS", libraries=("flexiblas",), headers="include/flexiblas")
 OPENBLAS = Blas(name="OpenBLAS", libraries=("openblas",))
 
-FFTW = Fft(name="FFTW", libraries=("fftw3",), mpi_libraries=("fftw3_mpi",), openmp_libraries=("fftw3_omp",))
+FFTW = Fft(
+    name="FFTW",
+    libraries=("fftw3",),
+    mpi_libraries=("fftw3_mpi",),
+    openmp_libraries=("fftw3_omp",),
+    mpi_package="FFTW.MPI",
+)
 
 
 def _resolve_only(*subtoolchains: str, module_directory: str = "") -> ToolchainRow:

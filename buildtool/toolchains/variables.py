@@ -57,13 +57,14 @@ def blas_variables(blas: LoadedBlas, with_scalapack: bool) -> dict[str, str]:
 
 def fft_variables(fft: LoadedFft, usempi: bool, openmp: bool) -> dict[str, str]:
     plain, threaded = fft.libraries, (*fft.libraries, "pthread")
+    root = fft.root
     if usempi:
-        plain = fft.mpi_libraries + plain
+        plain, root = fft.mpi_libraries + plain, fft.mpi_root or root
     if openmp:
         threaded = fft.openmp_libraries + threaded
     variables = {"LIBFFT": link_flags(plain), "LIBFFT_MT": link_flags(threaded)}
     for name in ("FFT", "FFTW"):
-        variables |= _directories(name, fft.root) | _library_files(name, plain) | _library_files(name, threaded, "_MT")
+        variables |= _directories(name, root) | _library_files(name, plain) | _library_files(name, threaded, "_MT")
     return variables
 
 

@@ -131,3 +131,21 @@ def test_try_toolchain_takes_the_dependencies_along(bt):
     built = bt.results("install", path, "--try-toolchain=GCC,12.3.0")
     assert list(built) == ["GCCcore/12.3.0", "GCC/12.3.0", "lib/1.0-GCCcore-12.3.0", "demo/1.0-GCC-12.3.0"]
     assert path.read_text() == before
+
+
+@pytest.mark.parametrize(("usempi", "package"), [(True, "FFTW.MPI"), (False, "FFTW")])
+def test_the_fft_variables_name_the_package_that_easybuilds_do(bt, usempi, package):
+    stand_in_toolchains(bt)
+    gcc = ("GCC", "12.3.0")
+    libraries = ("FlexiBLAS", "FFTW", "FFTW.MPI", "ScaLAPACK")
+    for name in libraries:
+        bt.recipe(name, "3", postinstallcmds=["cd %(installdir)s && mkdir lib include && touch lib/a include/a"])
+    parts = [gcc, ("OpenMPI", "4.1", "", gcc), *((name, "3") for name in libraries)]
+    bt("install", bt.recipe("foss", "2023a", easyblock="Toolchain", dependencies=parts))
+    foss = {"toolchain": {"name": "foss", "version": "2023a"}, "toolchainopts": {"usempi": usempi}}
+    theirs = dict(
+        re.findall(r"export (FFTW?_..._DIR)='(.+)'", eb(bt, "-x", bt.recipe(easyblock="ConfigureMake", **foss)))
+    )
+    bt("install", bt.recipe(easyblock="BuildEnv", **foss))
+    assert theirs["FFT_LIB_DIR"] == str(bt.software(f"{package}/3/lib"))
+    assert theirs.items() <= bt.json("env", "demo")["variables"].items()
