@@ -30,6 +30,13 @@ class BuildEnvironment:
         return self._compose(self._spec.to_build, "build")
 
     @cached_property
+    def of_dependencies(self) -> dict[str, str]:
+        """The variables that say where each dependency is. For one from the host, no module will set them."""
+        homes = {name for names in _HOMES.values() for name in names}
+        env = self._with_dependencies | self._compose(self._spec.to_run, "check")
+        return {name: value for name, value in env.items() if name in homes or name.startswith(("EBROOT", "EBVERSION"))}
+
+    @cached_property
     def toolchain(self) -> BuildToolchain:
         """The toolchain as the build has it loaded."""
         return self.toolchain_in(self._with_dependencies)

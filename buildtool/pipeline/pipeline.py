@@ -69,7 +69,8 @@ class Pipeline:
         for block, recipe in self.blocks_of_parts:
             paths += block.module_paths(whole.beside(recipe)).items()
         variables, recipe = self.block.module_variables(whole).items(), self.spec.recipe
-        return describe_environment(recipe.module, self.spec.prefix, recipe, whole.templates, paths, variables)
+        settled = self.environment.of_dependencies
+        return describe_environment(recipe.module, self.spec.prefix, recipe, whole.templates, paths, variables, settled)
 
     def free_prefix(self) -> None:
         """Have the old install moved aside, if it is still in the prefix."""

@@ -49,7 +49,10 @@ OF_THE_MODULE = (
 """The parameters that `--module-only` brings up to date."""
 
 _ALTERNATIVES = value_types.list_of("a list of texts, with a tuple for alternatives", TEXT_OR_TEXTS)
-_VALUE = value_types.either(TEXT, COUNT)
+_PLAIN_VALUE = value_types.either(TEXT, COUNT)
+_VALUE = value_types.either(
+    _PLAIN_VALUE, value_types.record({"value": _PLAIN_VALUE, "pushenv": FLAG, "resolve_env_vars": FLAG}, "value")
+)
 _PATH_OPTIONS = {"paths": TEXT_OR_TEXTS, "delimiter": value_types.matching("a character", "[ -~]"), "prepend": FLAG}
 _PATHS = value_types.either(
     TEXT_OR_TEXTS,
@@ -177,6 +180,12 @@ PARAMETERS: dict[str, Parameter] = {
         None,
         "A googletest program to run in the test step, shared among the job slots.",
     ),
+    "license_file": Parameter(TEXT, None, "The licence file, for an easyblock that needs one."),
+    "license_server": Parameter(TEXT, None, "The licence server, likewise."),
+    "license_server_port": Parameter(_PLAIN_VALUE, None, "Its port."),
+    "key": Parameter(TEXT, None, "The installation key, likewise."),
+    "cleanupoldbuild": _note(FLAG, "No effect: a build starts in an empty directory."),
+    "cleanupoldinstall": _note(FLAG, "No effect: a replaced install is kept until `bt clean`."),
     "accept_eula": _note(FLAG, "The site accepts its licence terms."),
     "cuda_sanity_ignore_files": _note(TEXTS, "Installed files whose device code is not checked."),
     "skip_mod_files_sanity_check": _note(FLAG, "No effect: bt does not look for Fortran modules."),
@@ -201,12 +210,13 @@ PARAMETERS: dict[str, Parameter] = {
     "modextrapaths": Parameter(
         value_types.dictionary_of("a dictionary from variables to paths", value_types.VARIABLE, _PATHS),
         {},
-        "More paths in the install for the module to prepend.",
+        "More paths in the install for the module to prepend; the last of a list comes first.",
     ),
     "modextravars": Parameter(
         value_types.dictionary_of("a dictionary from variables to texts", value_types.VARIABLE, _VALUE),
         {},
-        "More variables for the module to set.",
+        "More variables for the module to set, in which `$NAME` is expanded. "
+        "A value may be `{'value': ..., 'pushenv': True, 'resolve_env_vars': False}`.",
     ),
     "modaliases": Parameter(
         value_types.dictionary_of(
@@ -223,9 +233,9 @@ PARAMETERS: dict[str, Parameter] = {
     "buildstats": _note(LIST, "Written by EasyBuild into the recipes it archives; no effect."),
     **dict.fromkeys(
         """
-        amdgcn_capabilities banned_linked_shared_libs block cleanupoldbuild cleanupoldinstall
+        amdgcn_capabilities banned_linked_shared_libs block
         data_sources deprecated extension_name exts_formatter group hidden hiddendependencies
-        include_modpath_extensions keeppreviousinstall key license_file license_server license_server_port
+        include_modpath_extensions keeppreviousinstall
         modaltsoftname moddependpaths module_depends_on module_only module_search_path_headers moduleforceunload
         moduleloadnoconflict multi_deps multi_deps_load_default onlytcmod recursive_module_unload
         required_linked_shared_libs skip source_deps stop

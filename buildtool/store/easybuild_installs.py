@@ -6,18 +6,23 @@ import re
 from buildtool.store.environment import Environment, SearchPath
 
 _TEXT = r'"(?:[^"\\]|\\.)*"'
+_REFERENCES = {"Lua": r'os\.getenv\("(\w+)"\)', "Tcl": r"\$(?:::)?env\((\w+)\)"}
+"""How each syntax names the value of another variable."""
 _STATEMENT = re.compile(
-    r"^\s*(prepend[-_]path|append[-_]path|setenv|depends[-_]on|module load|load)[\s(](.*)$", re.MULTILINE
+    r"^\s*(prepend[-_]path|append[-_]path|setenv|pushenv|depends[-_]on|module load|load)[\s(](.*)$", re.MULTILINE
 )
 
 
 def read_foreign_module(text: str, syntax: str, root: str) -> tuple[Environment, tuple[str, ...]]:
     """Parse a module file into the environment that it sets and the modules that it loads."""
-    paths, variables, loads = [], {}, []
+    paths, variables, loads, expanded = [], {}, [], []
     for command, rest in _STATEMENT.findall(text):
+        rest, references = re.subn(_REFERENCES[syntax], r"${\1}" if syntax == "Tcl" else r'"${\1}"', rest)
         match command.replace("_", "-"), (_lua_words if syntax == "Lua" else _tcl_words)(rest, root):
-            case "setenv", [variable, value]:
-                variables[variable] = value
+            case "setenv" | "pushenv", [variable, *pieces]:
+                variables[variable] = "".join(pieces)
+                if references:
+                    expanded.append(variable)
             case "depends-on" | "module load" | "load", [module]:
                 loads.append(module)
             case ("prepend-path" | "append-path") as kind, (
@@ -26,7 +31,7 @@ def read_foreign_module(text: str, syntax: str, root: str) -> tuple[Environment,
                 paths.append(SearchPath(variable, (entry,), delimiter, kind == "prepend-path"))
             case ("prepend-path" | "append-path") as kind, [variable, entry] if variable != "MODULEPATH":
                 paths.append(SearchPath(variable, (entry,), prepend=kind == "prepend-path"))
-    return Environment(tuple(paths), variables, {}), tuple(loads)
+    return Environment(tuple(paths), variables, {}, tuple(expanded)), tuple(loads)
 
 
 def _lua_words(arguments: str, root: str) -> list[str]:

@@ -1,13 +1,16 @@
 """The one description of a package's environment. Module files, `bt env` and builds all derive from it."""
 
+import functools
 import glob
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from buildtool.base.frozen import Frozen
+from buildtool.recipes.extensions import extensions_of
 from buildtool.recipes.names import variable_name
 from buildtool.recipes.recipe import Recipe
 
@@ -23,12 +26,13 @@ _STANDARD_PATHS = {
     "MANPATH": ("man", "share/man"),
     "PATH": ("bin", "sbin"),
     "PKG_CONFIG_PATH": tuple(f"{top}/pkgconfig" for top in (*_LIBRARIES, "share")),
-    "PYTHONPATH": ("lib/python*/site-packages",),
+    "PYTHONPATH": ("lib/python*/site-packages", "lib64/python*/site-packages"),
     "XDG_DATA_DIRS": ("share",),
 }
-_WHEN_UNSET = {"MANPATH": [""], "XDG_DATA_DIRS": ["/usr/local/share", "/usr/share"]}
+WHEN_UNSET = {"MANPATH": [""], "XDG_DATA_DIRS": ["/usr/local/share", "/usr/share"]}
 """The default entries of these variables. Setting one without them would hide what the system has."""
 _ALIASES = {"CPP_HEADERS": "CPATH"}
+_REFERENCE = r"\$([A-Za-z_]\w*|\{[A-Za-z_]\w*\})"
 
 
 class SearchPath(Frozen):
@@ -42,6 +46,17 @@ class Environment(Frozen):
     paths: tuple[SearchPath, ...]
     variables: dict[str, str]
     aliases: dict[str, str]
+    expanded: tuple[str, ...] = ()
+    """The variables in whose values `$NAME` stands for what that variable holds at the time of loading."""
+    pushed: tuple[str, ...] = ()
+    """The variables that get their earlier value back when the module is unloaded."""
+
+    def pieces(self, variable: str) -> list[str]:
+        """A variable's value as plain texts, with the name of another variable between each two."""
+        value = self.variables[variable]
+        pieces = re.split(_REFERENCE, value) if variable in self.expanded else [value]
+        pieces[1::2] = [name.strip("{}") for name in pieces[1::2]]
+        return pieces
 
 
 def describe_environment(
@@ -51,8 +66,12 @@ def describe_environment(
     templates: Mapping[str, str] = MappingProxyType({}),
     own_paths: Iterable[tuple[str, Any]] = (),
     own_variables: Iterable[tuple[str, str]] = (),
+    settled: Mapping[str, str] = MappingProxyType({}),
 ) -> Environment:
-    """What loading the package should do, given what is in its prefix now, and what its easyblocks add."""
+    """What loading the package should do, given what is in its prefix now, and what its easyblocks add.
+
+    `settled` has the variables whose values are written into `modextravars` now, and not looked up at each load.
+    """
     name, _, version = module.partition("/")
     if recipe and recipe.is_alias:
         return Environment((), {}, {})
@@ -60,19 +79,17 @@ def describe_environment(
     def extra(parameter: str) -> Any:
         return recipe.get(parameter, {**templates, "installdir": str(prefix)}) if recipe else {}
 
-    paths = [
-        SearchPath(variable, tuple(path for path in _existing(prefix, patterns) if _has_content(path)))
-        for variable, patterns in _STANDARD_PATHS.items()
-        if (name, variable) != ("Python", "PYTHONPATH")  # It would come before every virtual environment.
-    ]
+    paths = _standard_paths(name, prefix)
     paths += [_extra_path(prefix, *item) for item in (*own_paths, *extra("modextrapaths").items())]
     variables = {
         f"EBROOT{variable_name(name)}": str(prefix),
         f"EBVERSION{variable_name(name)}": recipe.version if recipe else version.partition("-")[0],
         **dict(own_variables),
-        **{variable: str(value) for variable, value in extra("modextravars").items()},
     }
-    return Environment(tuple(dict.fromkeys(path for path in paths if path.entries)), variables, extra("modaliases"))
+    if recipe and (extensions := _extension_list(recipe)):
+        variables[f"EBEXTSLIST{variable_name(name)}"] = extensions
+    environment = Environment(_without_repeats(paths), variables, extra("modaliases"))
+    return _with_extra_variables(environment, extra("modextravars"), settled)
 
 
 def loaded(environments: Iterable[Environment], base: Mapping[str, str]) -> dict[str, str]:
@@ -81,22 +98,88 @@ def loaded(environments: Iterable[Environment], base: Mapping[str, str]) -> dict
     for environment in environments:
         for path in environment.paths:
             value = changed.get(path.variable, base.get(path.variable))
-            before = value.split(path.delimiter) if value else _WHEN_UNSET.get(path.variable, [])
+            before = value.split(path.delimiter) if value else WHEN_UNSET.get(path.variable, [])
             kept = [entry for entry in before if entry not in path.entries]
             changed[path.variable] = path.delimiter.join(
                 [*path.entries, *kept] if path.prepend else [*kept, *path.entries]
             )
-        changed |= environment.variables
+        for variable in environment.variables:
+            pieces = environment.pieces(variable)
+            pieces[1::2] = [changed.get(name, base.get(name, "")) for name in pieces[1::2]]
+            changed[variable] = "".join(pieces)
     return changed
+
+
+@functools.lru_cache(maxsize=1)  # A bundle is described again for each of its extensions.
+def _extension_list(recipe: Recipe) -> str:
+    return ",".join(f"{each.name}-{each.version}" if each.version else each.name for each in extensions_of(recipe))
+
+
+def _standard_paths(name: str, prefix: Path) -> list[SearchPath]:
+    found = {
+        variable: [path for path in reversed(_existing(prefix, patterns)) if _has_content(path)]
+        for variable, patterns in _STANDARD_PATHS.items()
+    }
+    if name == "Python":  # Its own packages would come before every virtual environment.
+        found["PYTHONPATH"] = []
+    # Python reads no .pth file in a directory of PYTHONPATH. That of a module does under EBPYTHONPREFIXES, and any
+    # other at least gets the directories that they name.
+    if pth_files := [file for site in found["PYTHONPATH"] for file in _existing(Path(site), ["*.pth"])]:
+        found["PYTHONPATH"] += [directory for file in pth_files for directory in _named_in(file)]
+        found["EBPYTHONPREFIXES"] = [str(prefix)]
+    if str(prefix / "lib64") in found["LIBRARY_PATH"]:  # Debian's CMake does not look there by itself.
+        found["CMAKE_LIBRARY_PATH"] = [str(prefix / "lib64")]
+    return [SearchPath(variable, tuple(entries)) for variable, entries in found.items()]
+
+
+def _named_in(pth_file: str) -> list[str]:
+    """The directories and archives that a .pth file adds to Python's path."""
+    try:
+        lines = Path(pth_file).read_text(errors="replace").splitlines()
+    except OSError:
+        return []
+    names = (line.rstrip() for line in lines if line.strip() and not line.startswith(("#", "import ", "import\t")))
+    paths = (os.path.normpath(os.path.join(os.path.dirname(pth_file), name)) for name in names)
+    return [path for path in paths if os.path.exists(path)]
+
+
+def _without_repeats(paths: Iterable[SearchPath]) -> tuple[SearchPath, ...]:
+    """An entry that is named again keeps its first place."""
+    seen: dict[tuple[str, bool], set[str]] = {}
+    unique = []
+    for path in paths:
+        earlier = seen.setdefault((path.variable, path.prepend), set())
+        if entries := tuple(entry for entry in dict.fromkeys(path.entries) if entry not in earlier):
+            unique.append(path.replace(entries=entries))
+            earlier.update(entries)
+    return tuple(unique)
+
+
+def _with_extra_variables(
+    environment: Environment, extra: Mapping[str, Any], settled: Mapping[str, str]
+) -> Environment:
+    known = {**settled, **environment.variables}
+    variables, expanded, pushed = dict(environment.variables), [], []
+    for variable, given in extra.items():
+        options = given if isinstance(given, dict) else {"value": given}
+        value = str(options["value"])
+        if options.get("resolve_env_vars", True):
+            value = re.sub(_REFERENCE, lambda found: known.get(found[1].strip("{}"), found[0]), value)
+            if re.search(_REFERENCE, value):
+                expanded.append(variable)
+        if options.get("pushenv"):
+            pushed.append(variable)
+        variables[variable] = value
+    return environment.replace(variables=variables, expanded=tuple(expanded), pushed=tuple(pushed))
 
 
 def _extra_path(prefix: Path, variable: str, value: Any) -> SearchPath:
     spec = value if isinstance(value, dict) else {"paths": value}
     patterns = [spec["paths"]] if isinstance(spec["paths"], str) else spec["paths"]
     entries = [path for each in patterns for path in ([each] if os.path.isabs(each) else _existing(prefix, [each]))]
-    return SearchPath(
-        _ALIASES.get(variable, variable), tuple(entries), spec.get("delimiter", ":"), spec.get("prepend", True)
-    )
+    if prepend := spec.get("prepend", True):  # Each is put in front in its turn, so the last comes first.
+        entries.reverse()
+    return SearchPath(_ALIASES.get(variable, variable), tuple(entries), spec.get("delimiter", ":"), prepend)
 
 
 def _existing(prefix: Path, patterns: Iterable[str]) -> list[str]:

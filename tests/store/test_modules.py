@@ -28,7 +28,8 @@ def test_quoted_text_reads_back_exactly_in_lua_and_tcl(texts):
 
 @TOOLS
 def test_a_recipes_text_stays_text_in_a_real_module_tool(bt, syntax, tool):
-    path = bt.recipe(description=AWKWARD, modextravars={"TEXT": AWKWARD}, modloadmsg=AWKWARD)
+    variables = {"TEXT": {"value": AWKWARD, "resolve_env_vars": False}}
+    path = bt.recipe(description=AWKWARD, modextravars=variables, modloadmsg=AWKWARD)
     bt("install", path, "--module-syntax", syntax)
     assert bt.shell('module load demo; printf %s "$TEXT"', tool) == AWKWARD
     for command in ("help", "whatis", "load"):

@@ -9,6 +9,7 @@ from buildtool.base.answer_cache import Cache
 from buildtool.base.digest import digest
 from buildtool.recipes.extensions import extensions_of
 from buildtool.recipes.recipe import Recipe
+from buildtool.store.environment import WHEN_UNSET
 from buildtool.store.installs import SIGNATURE, read_module_file
 from buildtool.store.layout import MODULE_EXTENSIONS, Layout, Placement
 from buildtool.store.modules.aliases import alias_target
@@ -86,7 +87,10 @@ class ModuleFile(NamedTuple):
             *([f"Extensions: {', '.join(extensions)}"] if extensions else []),
         ]
         opens = self.placement and self.placement.opens and str(layout.modules / self.placement.opens)
-        values = {"name": recipe.name, "receipt": self.receipt, "loads": self._loads, "opens": opens}
+        values: dict[str, Any] = {"name": recipe.name, "receipt": self.receipt, "loads": self._loads, "opens": opens}
+        searched = {path.variable for path in self.receipt.environment.paths}
+        values["defaults"] = {variable: entries for variable, entries in WHEN_UNSET.items() if variable in searched}
+        values["extensions"] = extensions
         syntaxes = [
             each
             for each in MODULE_EXTENSIONS
