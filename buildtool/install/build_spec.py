@@ -70,6 +70,7 @@ def spec_for_checking(job: Job, work: Path, to_run: Dependencies) -> BuildSpec:
         resources=read_declared(settings.resources),
         templates=site_templates(recipe, settings, package.capabilities),
         hooks=load_hooks(settings.hooks),
+        device_code_must_fit=settings.cuda_sanity_check_error_on_failed_checks,
     )
     wanted = {part.position for part in package.parts if part.parameter == "exts_list"}
     return BuildSpec(

@@ -59,6 +59,8 @@ class Site(Frozen):
     resources: Mapping[str, str]
     templates: Mapping[str, str]
     hooks: Mapping[str, Callable[..., None]]
+    device_code_must_fit: bool = False
+    """Whether device code that lacks a compute capability fails an install, and is not just warned of."""
 
 
 class Inputs(Frozen):

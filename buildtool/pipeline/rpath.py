@@ -10,21 +10,28 @@ from buildtool.base.files import draft_of
 _LINKERS = ("ld", "ld.bfd", "ld.gold", "ld.lld", "ld.mold")
 # A static PIE with an RPATH crashes at start, and what links without the C library is firmware or a test of linking.
 # A `stubs` directory holds stand-ins for the GPU driver's libraries.
+# `@FILE` stands for the arguments in that file, which are quoted as xargs reads them.
 _WRAPPER = """#!/bin/sh
-paths={paths} previous= hosted=
-for argument do
-    case $previous$argument in
-        --no-dynamic-linker) hosted= && break ;;
-        -lc) hosted=yes ;;
-        */stubs | */stubs/* | */../* | */.) ;;
-        -L{software}/*) path=$previous$argument; paths=$paths:${{path#-L}} ;;
-    esac
-    previous=
-    [ "$argument" != -L ] || previous=-L
-done
-[ "$hosted" ] || {{ unset LD_RUN_PATH; exec {linker} "$@"; }}
-IFS=:
+paths={paths} previous= hosted= static=
+IFS='
+'
 set -f
+look_at() {{
+    for argument do
+        case $previous$argument in
+            @*) look_at $(PATH=/usr/bin:/bin:$PATH xargs printf '%s\\n' 2> /dev/null < "${{argument#@}}"); continue ;;
+            --no-dynamic-linker) static=yes ;;
+            -lc) hosted=yes ;;
+            */stubs | */stubs/* | */../* | */.) ;;
+            -L{software}/*) path=$previous$argument; paths=$paths:${{path#-L}} ;;
+        esac
+        previous=
+        [ "$argument" != -L ] || previous=-L
+    done
+}}
+look_at "$@"
+[ "$hosted" ] && [ -z "$static" ] || {{ unset LD_RUN_PATH; exec {linker} "$@"; }}
+IFS=:
 for path in $paths; do set -- "$@" -rpath "$path"; done
 exec {linker} "$@" --disable-new-dtags
 """

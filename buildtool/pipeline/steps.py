@@ -15,7 +15,9 @@ from buildtool.pipeline.checks.install import check_install
 from buildtool.pipeline.extensions.attempts import PartSteps
 from buildtool.pipeline.extensions.step import build_extensions
 from buildtool.pipeline.googletest import run_googletest
+from buildtool.pipeline.long_shebangs import shorten_shebangs
 from buildtool.pipeline.pipeline import Unit
+from buildtool.pipeline.rpath_entries import drop_unwanted_entries
 
 
 def _nothing(unit: Unit) -> None:
@@ -135,10 +137,14 @@ def _complete_prefix(unit: Unit) -> None:
 
 
 def _mend_prefix(unit: Unit) -> None:
-    build = unit.build
-    finishing.fix_shebangs(replace(build, prefix=build.destination, destdir=""), unit.pipeline.environment.host_python)
+    build, pipeline = unit.build, unit.pipeline
+    finishing.fix_shebangs(replace(build, prefix=build.destination, destdir=""), pipeline.environment.host_python)
     if not build.destdir:
-        finishing.link_library_directories(unit.pipeline.spec.prefix)
+        finishing.link_library_directories(pipeline.spec.prefix)
+    if unit.kind == "package":
+        shorten_shebangs(build, lambda: pipeline.environment.for_checking(pipeline.describe(build))["PATH"])
+        if build["check_readelf_rpath"] is not False:
+            drop_unwanted_entries(pipeline.spec.prefix, pipeline.spec.work)
 
 
 STEPS: dict[Step, Row] = {

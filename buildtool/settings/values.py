@@ -148,6 +148,9 @@ class Settings(Frozen):
         bool, Setting("", parsers.switch, "false", "Take the right to write from new installs.")
     ]
     hooks: Annotated[Path | None, Setting("FILE", parsers.path, "", "A Python file with a site's hooks.")]
+    cuda_sanity_check_error_on_failed_checks: Annotated[
+        bool, Setting("", parsers.switch, "false", "Fail an install whose device code lacks a compute capability.")
+    ]
     rpath: Annotated[bool, Setting("", parsers.switch, "true", "Link with an RPATH.", in_reports=True)]
     mount_namespace: Annotated[
         bool,

@@ -112,8 +112,8 @@ def test_a_check_that_needs_a_missing_device_is_skipped_never_passed(bt):
     ("library", "linking", "fault"),
     [
         ("libgone", "", "bin/hello needs libgone.so, which is not found"),
-        ("libgone", "-Wl,-rpath,$PWD", "in its RPATH"),
-        ("libcuda", "-Wl,-rpath,/opt/cuda/stubs", "has /opt/cuda/stubs in its RPATH"),
+        ("libgone", "-Wl,-rpath,$PWD", "bin/hello needs libgone.so, which is not found"),
+        ("libcuda", "-Wl,-rpath,/opt/cuda/stubs", ""),
         ("libcuda", "", ""),
     ],
 )

@@ -4,57 +4,113 @@ import os
 import re
 import struct
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from buildtool.base.errors import BuildError
 from buildtool.pipeline.current_build import CurrentBuild
+from buildtool.pipeline.rpath_entries import is_library, is_unwanted
+from buildtool.store.manifest import walk
 
 _FOLDERS = ("bin", "sbin", "lib", "lib64")
-"""The directories that are checked. Below them are plugins, which may count on their program's libraries."""
+"""The directories whose libraries are checked. Below them are plugins, which may count on their program's libraries."""
 _OF_THE_DRIVER = re.compile(r"lib(cuda|cudadebugger|nvcuvid|nvoptix|nvidia-[\w-]+)\.so")
 _DRIVERS_SYMBOL = re.compile(r"cu[A-Z]|nvml[A-Z]")
 """The GPU driver's symbols. A program may lack some, since it asks the driver for its version before a call."""
 _NO_SYMBOL = re.compile(r"undefined symbol: (?P<symbol>[^\s,]+)(?:, version (?P<version>\S+))?\s+\((?P<user>.*)\)")
 _NO_VERSION = re.compile(r".*: (?P<library>.+): version `(?P<version>.+)' not found \(required by .*\)")
+_FOUND = re.compile(r"(?P<name>\S+) => (?P<path>/.*) \(0x\w+\)")
 _FATBIN = struct.Struct("<IHHQ")
 _FATBIN_MAGIC, _PTX = 0xBA55ED50, 1
 _FATBIN_ENTRY = struct.Struct("<HHIQ12xI")
 _BATCH = 200
 _SHOWN = 10
+_Fault = tuple[Path, str]
 
 
 class _Binary(NamedTuple):
     path: Path
     is_program: bool
+    needed: list[str]
     rpath: list[str]
     machine_code: set[int]
     ptx: set[int]
 
 
-def check_binaries(build: CurrentBuild, work: Path, capabilities: Sequence[str], *, prebuilt: bool) -> None:
-    """Faults of `prebuilt` files are warnings: their vendor linked them, some for devices that a node lacks."""
-    binaries = list(_binaries(build))
-    faults = list(dict.fromkeys(_unresolved(build, binaries)))
+def check_binaries(build: CurrentBuild, *, prebuilt: bool, with_rpath: bool) -> None:
+    """Faults of `prebuilt` files are warnings: their vendor linked them, some for devices that a node lacks.
+
+    So are those of programs outside the usual directories, which a wrapper may start with more variables.
+    """
+    usual = list(_binaries(build))
+    binaries = [*usual, *_other_programs(build, usual)]
+    said = _ask_loader(binaries, build.env)
+    found = [(each.path, fault) for each in binaries for fault in _lacks(each, said[each.path], build.prefix)]
+    warnings: list[_Fault] = []
+    if not prebuilt:
+        (found if build.spec.site.device_code_must_fit else warnings).extend(_lacking_device_code(build, usual))
     if not prebuilt and build["check_readelf_rpath"] is not False:
-        for binary in binaries:
-            wrong = [each for each in binary.rpath if Path(each).is_relative_to(work) or "stubs" in each.split("/")]
-            faults += [(binary.path, f"has {each} in its RPATH") for each in wrong]
-    ignored = {build.prefix / each for each in build["cuda_sanity_ignore_files"] or ()}
-    for binary in binaries:
-        if (binary.machine_code or binary.ptx) and not prebuilt and binary.path not in ignored:
-            there = ", ".join(f"{each // 10}.{each % 10}" for each in sorted(binary.machine_code | binary.ptx))
-            lacking = [each for each in capabilities if not _runs_on(binary, each)]
-            faults += [(binary.path, f"has device code for {there}, and none for {each}") for each in lacking]
-    lines = [f"{path.relative_to(build.prefix)} {fault}" for path, fault in faults]
+        for binary in usual:
+            found += [
+                (binary.path, f"has {each} in its RPATH") for each in binary.rpath if is_unwanted(each, build.scratch)
+            ]
+        for binary, fault, is_fatal in _beyond_rpath(build, binaries, said) if with_rpath else ():
+            (found if is_fatal else warnings).append((binary.path, fault))
+    strict = set() if prebuilt else {each.path for each in usual}
+    if warnings := warnings + [each for each in found if each[0] not in strict]:
+        build.warn(_listed(warnings, build.prefix))
+    if faults := [each for each in found if each[0] in strict]:
+        raise BuildError(f"the installed binaries are unsound: {_listed(faults, build.prefix)}")
+
+
+def _listed(faults: Sequence[_Fault], prefix: Path) -> str:
+    lines = [f"{path.relative_to(prefix)} {fault}" for path, fault in dict.fromkeys(faults)]
     if len(lines) > _SHOWN:
         lines[_SHOWN:] = [f"and {len(lines) - _SHOWN} more"]
-    text = "\n".join(lines)
-    if faults and prebuilt:
-        build.warn(text)
-    elif faults:
-        raise BuildError(f"the installed binaries are unsound: {text}")
+    return "\n".join(lines)
+
+
+def _lacking_device_code(build: CurrentBuild, binaries: Sequence[_Binary]) -> Iterator[_Fault]:
+    ignored = {build.prefix / each for each in build["cuda_sanity_ignore_files"] or ()}
+    for binary in binaries:
+        if (binary.machine_code or binary.ptx) and binary.path not in ignored:
+            there = ", ".join(f"{each // 10}.{each % 10}" for each in sorted(binary.machine_code | binary.ptx))
+            lacking = (each for each in build.spec.checked_capabilities if not _runs_on(binary, each))
+            yield from ((binary.path, f"has device code for {there}, and none for {each}") for each in lacking)
+
+
+def _beyond_rpath(
+    build: CurrentBuild, binaries: Sequence[_Binary], with_module: Mapping[Path, list[str]]
+) -> Iterator[tuple[_Binary, str, bool]]:
+    """The binaries that need the module's LD_LIBRARY_PATH. That is fatal for one with no RPATH that cannot start."""
+    if not build.env.get("LD_LIBRARY_PATH"):
+        return
+    alone = _ask_loader(binaries, build.env | {"LD_LIBRARY_PATH": ""})
+    for binary in binaries:
+        right, got = _libraries(with_module[binary.path]), _libraries(alone[binary.path])
+        for name in binary.needed:
+            if name not in right:
+                continue
+            if name not in got:
+                lack = f"lacks {os.path.dirname(right[name])} in its RPATH" if binary.rpath else "has no RPATH"
+                yield binary, f"{lack}, and finds {name} only with its module loaded", not binary.rpath
+            elif not binary.rpath and not os.path.samefile(got[name], right[name]):
+                yield binary, f"has no RPATH, and takes {got[name]} unless its module is loaded", False
+
+
+def _libraries(said: Sequence[str]) -> dict[str, str]:
+    """The path of each library that the loader has found."""
+    return {found["name"]: found["path"] for found in filter(None, map(_FOUND.fullmatch, said))}
+
+
+def _other_programs(build: CurrentBuild, usual: Sequence[_Binary]) -> Iterator[_Binary]:
+    folders = {os.path.realpath(each.path.parent) for each in usual}
+    for name, entry in walk(Path(os.path.realpath(build.prefix))):
+        if os.path.dirname(entry) in folders or not entry.is_file(follow_symlinks=False) or is_library(entry.name):
+            continue
+        if os.access(entry, os.R_OK | os.X_OK) and (binary := _read(build.prefix / name)) and binary.is_program:
+            yield binary
 
 
 def _binaries(build: CurrentBuild) -> Iterator[_Binary]:
@@ -85,8 +141,9 @@ def _read(path: Path) -> _Binary | None:
     rpath = [getattr(tag, "rpath", "") or getattr(tag, "runpath", "") for tag in tags]
     entries = [entry for each in rpath for entry in each.split(":") if entry]
     kinds = ({arch for kind, arch in code if (kind == _PTX) == is_ptx} for is_ptx in (False, True))
-    is_program = has_loader and not re.search(r"\.so(\.|$)", path.name)  # Some libraries can be run too.
-    return _Binary(path, is_program, entries, *kinds) if tags else None
+    is_program = has_loader and not is_library(path.name)  # Some libraries can be run too.
+    needed = [tag.needed for tag in tags if hasattr(tag, "needed")]
+    return _Binary(path, is_program, needed, entries, *kinds) if tags else None
 
 
 def _device_code(data: bytes) -> Iterator[tuple[int, int]]:
@@ -109,18 +166,17 @@ def _runs_on(binary: _Binary, capability: str) -> bool:
     return any(each <= wanted for each in (*same_generation, *binary.ptx))
 
 
-def _unresolved(build: CurrentBuild, binaries: Sequence[_Binary]) -> Iterator[tuple[Path, str]]:
-    """The loader is asked, since only it knows all the places that it looks in."""
+def _ask_loader(binaries: Sequence[_Binary], env: Mapping[str, str]) -> dict[Path, list[str]]:
+    """What `ldd -r` says of each. The loader is asked, since only it knows all the places that it looks in."""
+    said: dict[Path, list[str]] = {each.path: [] for each in binaries}
     for start in range(0, len(binaries), _BATCH):
-        batch = {str(each.path): each for each in binaries[start : start + _BATCH]}
-        done = subprocess.run(["ldd", "-r", *batch], env=build.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        said: dict[str, list[str]] = {path: [] for path in batch}
-        current = next(iter(batch))
+        batch = {str(each.path): each.path for each in binaries[start : start + _BATCH]}
+        done = subprocess.run(["ldd", "-r", *batch], env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        current = next(iter(batch.values()))
         for line in os.fsdecode(done.stdout).splitlines():
-            current = line[:-1] if line[:-1] in batch else current
+            current = batch.get(line[:-1], current)
             said[current].append(line.strip())
-        for path, binary in batch.items():
-            yield from ((binary.path, fault) for fault in _lacks(binary, said[path], build.prefix))
+    return said
 
 
 def _lacks(binary: _Binary, said: Sequence[str], prefix: Path) -> list[str]:

@@ -16,7 +16,9 @@ def check_install(pipeline: Pipeline, own: Environment, built: CurrentBuild | No
     if built:
         check.build_dir, check.source_dir = built.build_dir, built.source_dir
     sanity.check_package(check, pipeline.block)
-    check_binaries(check, spec.work, spec.checked_capabilities, prebuilt=pipeline.block.prebuilt)
+    # An install that is only tested may have been built with other settings.
+    with_rpath = bool(built and spec.site.rpath_below and check.toolchain.rpath)
+    check_binaries(check, prebuilt=pipeline.block.prebuilt, with_rpath=with_rpath)
     _check_components(pipeline, check)
     check_extensions(pipeline, check)
     # Easyblocks that inherit one `check` run it once.
