@@ -19,6 +19,7 @@ class EB_binutils(ConfigureMake):
 
     def configure_options(self, build: Build) -> Iterable[str]:
         yield from ("--enable-shared", "--enable-static", "--enable-plugins", "--enable-ld=default", "--disable-werror")
+        yield "--with-sysroot=/"  # Then ld takes --sysroot, and finds a library's libraries as the loader does.
         if (build.source_dir / "gold").is_dir():  # From 2.44 on it comes in another tarball.
             yield "--enable-gold"
         if build["install_libiberty"]:

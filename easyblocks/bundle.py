@@ -10,7 +10,7 @@ class Bundle(EasyBlock):
     parameters: ClassVar = {
         "components": Parameter(LIST, (), "Packages to build into the prefix, in order: `(name, version, {...})`."),
         "default_component_specs": Parameter(DICTIONARY, {}, "Parameters for every component."),
-        "default_easyblock": Parameter(TEXT, None, "The easyblock of the components."),
+        "default_easyblock": Parameter(TEXT, None, "The easyblock of the components that have none of their own."),
         "sanity_check_all_components": Parameter(FLAG, False, "Run each component's own sanity check."),
         "sanity_check_components": Parameter(TEXTS, (), "Run those of these components."),
         "altroot": Parameter(TEXT, None, "The dependency whose prefix the bundle's `EBROOT` variable names."),

@@ -8,6 +8,11 @@ from buildtool.build import api
 from buildtool.build.api import FLAG, TEXT, Build, Parameter, Recipe, either
 from easyblocks.configuremake import ConfigureMake
 
+_OUTSIDE_SYSTEM_PREFIXES = {"SYSCONFDIR": "etc", "LOCALSTATEDIR": "var", "RUNSTATEDIR": "var/run"}
+"""The directories that GNUInstallDirs moves to /etc and /var when it takes the prefix for one of the system's."""
+_SEARCHED = {"CMAKE_INCLUDE_PATH": "CPATH", "CMAKE_LIBRARY_PATH": "LD_LIBRARY_PATH"}
+"""CMake's search paths, each with the variable in which modules name their directories."""
+
 
 class CMakeMake(ConfigureMake):
     """Configure with CMake, build with make."""
@@ -35,13 +40,18 @@ class CMakeMake(ConfigureMake):
 
     def definitions(self, build: Build) -> dict[str, Any]:
         """The CMake variables, as `cmake_options` takes them. Those that are empty or in `configopts` are left out."""
+        prefix = build.prefix / build["install_target_subdir"]
         values: dict[str, Any] = {
-            "CMAKE_INSTALL_PREFIX": str(build.prefix / build["install_target_subdir"]),
+            "CMAKE_INSTALL_PREFIX": str(prefix),
             "CMAKE_INSTALL_LIBDIR:PATH": build["install_libdir"] or None,
             "CMAKE_BUILD_TYPE": _build_type(build) or None,
             "CMAKE_VERBOSE_MAKEFILE": True,
             "CMAKE_FIND_USE_PACKAGE_REGISTRY": False,
         }
+        if prefix.is_relative_to("/opt") or prefix.is_relative_to("/usr"):
+            values |= {f"CMAKE_INSTALL_{name}": str(prefix / path) for name, path in _OUTSIDE_SYSTEM_PREFIXES.items()}
+        if build.root("CUDA"):
+            values |= _cuda_definitions(build)
         if build.toolchain.pic:
             values["CMAKE_POSITION_INDEPENDENT_CODE"] = True
         if build.version("Python"):  # CMake would otherwise take the newest that it finds anywhere.
@@ -61,6 +71,10 @@ class CMakeMake(ConfigureMake):
         return values
 
     def configure(self, build: Build) -> None:
+        for own, usual in _SEARCHED.items():
+            directories = f"{build.env.get(own, '')}:{build.env.get(usual, '')}".split(":")
+            if path := ":".join(dict.fromkeys(filter(None, directories))):
+                build.env[own] = path
         if separate := build["separate_build_dir"]:
             # Recipes reach it by this name.
             objects = build.build_dir / (separate if isinstance(separate, str) else "easybuild_obj")
@@ -85,6 +99,15 @@ class CMakeMake(ConfigureMake):
             build.run("ctest --no-tests=error", step="test")
         else:
             super().test(build)
+
+
+def _cuda_definitions(build: Build) -> dict[str, Any]:
+    """nvcc would otherwise call the `gcc` beside it or on PATH, and a project may set its own architectures."""
+    return {
+        "CMAKE_CUDA_COMPILER": shutil.which("nvcc", path=build.env["PATH"]),
+        "CMAKE_CUDA_HOST_COMPILER": shutil.which(build.env.get("CXX", "g++"), path=build.env["PATH"]),
+        "CMAKE_CUDA_ARCHITECTURES": build.env.get("CUDAARCHS"),
+    }
 
 
 def _build_type(build: Build) -> str | None:

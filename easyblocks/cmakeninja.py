@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from buildtool.build.api import TEXT, UNIMPLEMENTED, Build, Parameter, Recipe
+from buildtool.build.api import TEXT, Build, Parameter, Recipe
 from easyblocks.cmakemake import CMakeMake
 from easyblocks.support.jobs import run_ninja
 
@@ -13,7 +13,9 @@ class CMakeNinja(CMakeMake):
         "generator": Parameter(TEXT, "Ninja", "The generator, for `-G`."),
         "build_cmd": Parameter(TEXT, "ninja", "The build command."),
         "install_cmd": Parameter(TEXT, "ninja", "The command that is given `install`."),
-        "build_dir": UNIMPLEMENTED,
+        "build_dir": Parameter(
+            TEXT, None, "No effect, as in EasyBuild: see `separate_build_dir`.", affects_install=False
+        ),
     }
     driver = "ninja"
 

@@ -52,11 +52,12 @@ class EB_CUDA(CondaPackages):
         build.run(f"trap 'cat {log}; rm -f {log}' EXIT; ./cuda-installer {options}", step="install")
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
-        # The stubs are for linking only: a program that loaded them would never see a GPU.
+        # The stubs are for linking only: a program that loaded them would never see a GPU. The runfile has stubs of
+        # cuBLAS and its like too, so they go after the real libraries.
         libraries, headers = ["extras/CUPTI/lib64", "nvvm/lib64"], ["extras/CUPTI/include", "nvvm/include"]
         return {
             "LD_LIBRARY_PATH": libraries,
-            "LIBRARY_PATH": [*libraries, "lib64/stubs"],
+            "LIBRARY_PATH": {"paths": [*libraries, "lib64/stubs"], "prepend": False},
             "CPATH": headers,
             "PATH": "nvvm/bin",
         }

@@ -20,6 +20,7 @@ class EB_FlexiBLAS(CMakeMake):
         "enable_lapack": Parameter(FLAG, True, "Wrap LAPACK too."),
         "flexiblas_default": Parameter(TEXT, None, "The default backend; by default, the first."),
     }
+    tests_by_default = True
 
     def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
         listed = {each.name for each in (*recipe.dependencies, *recipe.builddependencies)}
@@ -43,6 +44,10 @@ class EB_FlexiBLAS(CMakeMake):
             "LAPACK": bool(build["enable_lapack"]),
             "CBLAS": True,
         }
+
+    def test(self, build: Build) -> None:
+        libraries = f"{build.cwd}/lib:{build.cwd}/lib64:{build.env.get('LD_LIBRARY_PATH', '')}".rstrip(":")
+        build.run("make test", step="test", env={"LD_LIBRARY_PATH": libraries, "CTEST_OUTPUT_ON_FAILURE": "1"})
 
     def install(self, build: Build) -> None:
         super().install(build)

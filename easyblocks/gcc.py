@@ -48,6 +48,8 @@ class EB_GCC(ConfigureMake):
         switches = {"multilib": "multilib", "lto": "withlto", "install-libiberty": "withlibiberty"}
         yield api.configure_options(features={name: bool(build[parameter]) for name, parameter in switches.items()})
         yield from ("--enable-checking=release", "--enable-plugin", "--disable-werror", "--without-zstd")
+        # The host's /usr/local/include would otherwise be searched by every compile.
+        yield from (f"--with-local-prefix={build.prefix}", "--enable-threads=posix")
         if not build["withisl"]:
             yield "--without-isl"
         if build["withnvptx"]:  # libgomp then loads the driver when it runs, so the build node needs none.

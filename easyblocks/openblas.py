@@ -52,7 +52,7 @@ class EB_OpenBLAS(EasyBlock):
             if variant.symbol_suffix:  # Its tests would run on the objects, before their symbols are renamed.
                 continue
             make = f"OMP_NUM_THREADS=%(parallel)s {make}"
-            build.run(f"{make} {build['runtest'] if isinstance(build['runtest'], str) else 'tests'}", step="test")
+            _run_tests(build, f"{make} {build['runtest'] if isinstance(build['runtest'], str) else 'tests'}")
             if build["run_lapack_tests"]:
                 _judge(build, build.run(f"ulimit -s hard && {make} lapack-test", step="test"))
 
@@ -102,6 +102,15 @@ def _each(build: Build) -> Iterator[tuple[_Variant, str]]:
             own.append(f"SYMBOLSUFFIX={variant.symbol_suffix}")
         build.cwd = build.build_dir / variant.name if variant.wide else build.source_dir
         yield variant, " ".join(words + own)
+
+
+def _run_tests(build: Build, make: str) -> None:
+    """A test of the BLAS that gets a wrong result says so, and still exits with 0."""
+    output = build.build_dir / "tests.out"
+    command = f"{build['pretestopts']} {make} {build['testopts']}".strip()
+    build.run(f"set -o pipefail; ({command}) 2>&1 | tee {output}")
+    if fatal := re.findall(r".*FATAL ERROR.*", output.read_text(errors="replace")):
+        raise BuildError(f"its tests found wrong results ({len(fatal)} in all): {fatal[0].strip(' *')}")
 
 
 def _judge(build: Build, output: str) -> None:

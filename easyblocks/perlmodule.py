@@ -47,7 +47,7 @@ class PerlModule(EasyBlock):
         # A distribution's Perl has a layout of its own. Recipes count on that of a Perl built from source.
         answer = build.run("perl -MConfig -e 'print qq($Config{version} $Config{archname})'")
         version, architecture = answer.split()[-2:]
-        library, manual = f"{build.prefix}/lib/perl5/site_perl/{version}", f"{build.prefix}/share/man"
+        library, manual = f"{build.prefix}/lib/perl5/site_perl/{version}", f"{build.prefix}/man"
         places = {
             "lib": library,
             "arch": f"{library}/{architecture}",

@@ -35,6 +35,11 @@ _PIP_SETTINGS = {
 }
 _OLDEST_WITHOUT_PIP = (3, 8)
 """The oldest Python that runs the programs of pyproject-hooks, and ours."""
+_COMPLETIONS = {
+    "bash-completion/completions/{program}": 'eval "$({variable}=bash_source {program})"\n',
+    "fish/vendor_completions.d/{program}.fish": "env {variable}=fish_source {program} | source\n",
+    "zsh/site-functions/_{program}": '#compdef {program}\neval "$({variable}=zsh_source {program})"\n',
+}
 _NO_EFFECT = Parameter(FLAG, None, "No effect: bt always does so.", affects_install=False)
 
 
@@ -55,6 +60,8 @@ class PythonPackage(EasyBlock):
         "unpack_sources": Parameter(FLAG, True, "False gives pip the source as it is."),
         "testinstall": Parameter(FLAG, False, "Install it into the build directory for its tests."),
         "sanity_pip_check": Parameter(FLAG, True, "Check that its requirements are met, and that it has a version."),
+        "dummy_package": Parameter(FLAG, False, "Install only its name and version, for what a module brings."),
+        "click_autocomplete_bins": Parameter(TEXTS, (), "Its programs that use Click, to install completions for."),
         "unversioned_packages": Parameter(TEXTS, (), "Those whose version may be 0.0.0."),
         "fix_python_shebang_for": Parameter(TEXT_OR_TEXTS, ["bin/*"], "Scripts that are to run the `python` on PATH."),
         **{
@@ -64,10 +71,11 @@ class PythonPackage(EasyBlock):
         },
         **dict.fromkeys(("check_ldshared", "download_dep_fail", "pip_no_index"), _NO_EFFECT),
         "sanity_check_pip_list": Parameter(FLAG, None, "No effect.", affects_install=False),
-        **dict.fromkeys(("click_autocomplete_bins", "dummy_package", "ulimit", "zipped_egg"), UNIMPLEMENTED),
+        **dict.fromkeys(("ulimit", "zipped_egg"), UNIMPLEMENTED),
         **dict.fromkeys(("use_pip_editable", "use_pip_for_deps", "use_pip_requirement"), UNIMPLEMENTED),
     }
     interpreter = "Python"
+    sourceless_with = "dummy_package"
     tool_packages: ClassVar = {"python3": "Python"}
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
@@ -103,6 +111,8 @@ class PythonPackage(EasyBlock):
         build.env |= {**_PIP_SETTINGS, "LDSHARED": f"{build.env.get('CC', 'gcc')} -shared"}
 
     def compile(self, build: Build) -> None:
+        if build["dummy_package"]:
+            return
         if not build["use_pip"]:
             build.run(f"python setup.py {build['buildcmd'] or 'build'}", step="build")
         elif build["buildcmd"]:
@@ -123,7 +133,12 @@ class PythonPackage(EasyBlock):
         build.run(build["runtest"], step="test", env=env)
 
     def install(self, build: Build) -> None:
-        self._install_into(build, build.prefix)
+        if build["dummy_package"]:
+            _install_metadata(build)
+        else:
+            self._install_into(build, build.prefix)
+        for program in build["click_autocomplete_bins"]:
+            _install_completions(build, program)
 
     def _install_into(self, build: Build, prefix: Path) -> None:
         site = prefix / build.fill(_SITE)
@@ -143,19 +158,22 @@ class PythonPackage(EasyBlock):
         build.run(_pip_command(build, prefix), step="install")
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
-        return {"dirs": [build.fill(_SITE)]}
+        site = build.fill(_SITE)
+        return {"dirs": [(site, site.replace("lib", "lib64", 1))]}  # Red Hat's Python puts compiled packages there.
 
     def default_module(self, build: Build) -> str:
         return build.recipe.name.lower().replace("-", "_")
 
     def presence_test(self, build: Build, name: str) -> str:
+        if build["dummy_package"]:
+            return f"python -B -m pip show -q {shlex.quote(build.recipe.name)}"
         return f"python -B -c {shlex.quote(f'import {name}')}"
 
     def check(self, build: Build) -> None:
         """Only what is in the prefix counts: the host's Python may have broken packages of its own."""
         if not build["sanity_pip_check"]:
             return
-        folders = build.prefix.glob("lib/python*/site-packages/*.dist-info")
+        folders = build.prefix.glob("lib*/python*/site-packages/*.dist-info")
         own = {normal(name): version for name, _, version in (each.stem.rpartition("-") for each in folders)}
         allowed = set(map(normal, build["unversioned_packages"]))
         faults = [f"{name} has the version 0.0.0" for name in own.keys() - allowed if own[name] == "0.0.0"]
@@ -164,6 +182,22 @@ class PythonPackage(EasyBlock):
             build.skip("pip check", "this Python has no pip")
         if faults := faults + [line for line in lines if normal(line.partition(" ")[0]) in own]:
             raise BuildError("pip finds the install unsound:\n" + "\n".join(faults))
+
+
+def _install_metadata(build: Build) -> None:
+    name, version = build.recipe.name, build.recipe.version
+    folder = build.destination / build.fill(_SITE) / f"{name.replace('-', '_')}-{version}.dist-info"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+
+
+def _install_completions(build: Build, program: str) -> None:
+    """Files that a shell reads when it first completes the program, so that loading the module starts no Python."""
+    variable = f"_{program.upper().replace('-', '_').replace('.', '_')}_COMPLETE"
+    for path, text in _COMPLETIONS.items():
+        file = build.destination / "share" / path.format(program=program)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text.format(program=shlex.quote(program), variable=variable))
 
 
 def _python_version(build: Build) -> tuple[int, ...]:

@@ -39,7 +39,7 @@ class RPackage(EasyBlock):
         library = build.destination / build["exts_subdir"]
         library.mkdir(parents=True, exist_ok=True)
         with watching_r(build, library):
-            build.run(f"R CMD INSTALL . --library={library} --no-clean-on-error", step="install", parallel=True)
+            build.run(f"R CMD INSTALL . --library={library} --no-clean-on-error", step="install")
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
         return {"R_LIBS_SITE": build["exts_subdir"]}

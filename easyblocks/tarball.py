@@ -14,8 +14,9 @@ class Tarball(EasyBlock):
     prebuilt = True
 
     def install(self, build: Build) -> None:
-        if build["preinstall_cmd"]:
-            build.run(f"{build['preinstallopts']} {build['preinstall_cmd']}".strip())
+        commands = (build["preinstallopts"].rstrip("&; \n"), build["preinstall_cmd"])
+        if any(commands):
+            build.run(" && ".join(filter(None, commands)))
         target = build.prefix / build.recipe.name.lower() if build["install_type"] == "subdir" else build.prefix
         with_its_top = build.is_extension and not build["start_dir"]
         if build.source_dir != target:

@@ -34,6 +34,9 @@ class EasyBlock:
     interpreter: ClassVar[str] = ""
     """A package that is taken from the host where no dependency brings it. For an extension, its language."""
 
+    sourceless_with: ClassVar[str] = ""
+    """A flag among its parameters with which an extension has no source, as with `nosource`."""
+
     is_alias: ClassVar[bool] = False
     """Whether it installs nothing, and its module is another name for that of the recipe's one dependency."""
 

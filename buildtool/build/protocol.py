@@ -141,7 +141,8 @@ class Build(Protocol):
         """Run a bash command, and return the end of its output. With `check`, it raises BuildError if that fails.
 
         `step` (configure or config, build, test, install) puts the recipe's options for that step around it.
-        With `parallel`, make shares the run's job slots. A command with `%(parallel)s` in it gets a fixed share.
+        With `parallel`, make shares the run's job slots: the last make that `command` names, and none in the recipe's
+        options. A command with `%(parallel)s` in it gets a fixed share.
         `cwd` and `env` hold for this command alone. A relative `cwd` starts at the build's, and `env` is laid over the
         build's, where None unsets a variable. After `seconds` the command is killed, and has failed.
         """

@@ -19,7 +19,7 @@ from buildtool.recipes.extensions import Part, as_recipe, parts_of
 from buildtool.recipes.parameters import PARAMETERS
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings
-from easyblocks.support.known import EXTENSIONS_WITH_OWN_EASYBLOCK, SOURCES_READ_LIKE, USUAL_EASYBLOCK
+from easyblocks.support.known import EASYBUILDS_OWN, EXTENSIONS_WITH_OWN_EASYBLOCK, SOURCES_READ_LIKE, USUAL_EASYBLOCK
 
 ENTRY_POINTS = "buildtool.easyblocks"
 _SANITY_METHODS = ("sanity_paths", "sanity_commands", "presence_test", "check")
@@ -46,7 +46,7 @@ class Registry:
         build a package that merely shares its name with an extension.
         """
         own = own_easyblock(name)
-        if own in self._included or (own in self._entry_point_names and not _shipped_block(own)):
+        if self._is_the_sites(own):
             language = self.declarations(own).interpreter
         elif name in EXTENSIONS_WITH_OWN_EASYBLOCK:
             language = EXTENSIONS_WITH_OWN_EASYBLOCK[name]
@@ -55,6 +55,11 @@ class Registry:
         if language and default and self.declarations(default).interpreter not in ("", language):
             return default
         return own
+
+    def for_component(self, name: str, default: str) -> str:
+        """The component's own easyblock if the site or EasyBuild has one, and otherwise the `default`."""
+        own = own_easyblock(name)
+        return own if self._is_the_sites(own) or own.removeprefix("EB_") in EASYBUILDS_OWN else default or own
 
     def create(self, recipe: Recipe) -> EasyBlock:
         if block := self.find(recipe.easyblock):
@@ -88,6 +93,9 @@ class Registry:
             hint = f"name one, as in easyblock = '{USUAL_EASYBLOCK}', or {hint}"
         return recipe.diagnostic("easyblock", f"there is no easyblock {recipe.easyblock}", hint)
 
+    def _is_the_sites(self, name: str) -> bool:
+        return name in self._included or (name in self._entry_point_names and not _shipped_block(name))
+
     def _find(self, name: str) -> type[EasyBlock] | None:
         if name in self._included:
             return self._included[name]
@@ -114,6 +122,7 @@ class Registry:
                 source_lists={key: parameter for key, parameter in parameters.items() if parameter.as_source},
                 source_urls=parameters["source_urls"].default,
                 interpreter=block.interpreter,
+                sourceless_with=block.sourceless_with,
                 is_alias=block.is_alias,
                 needs_sanity_check=all(getattr(block, each) is getattr(EasyBlock, each) for each in _SANITY_METHODS),
             )

@@ -32,6 +32,7 @@ from buildtool.toolchains.build_toolchain import BuildToolchain
 
 _MOST_EVIDENCE = 50_000
 _JOBS = "%(parallel)s"
+_FLAGS_FOR_ONE_MAKE = "BT_MAKEFLAGS"
 
 
 @dataclass
@@ -194,9 +195,11 @@ class CurrentBuild:
         env: Mapping[str, str | None] | None = None,
         seconds: float | None = None,
     ) -> CommandResult:
-        if step:
-            before, after = option_parameters(step)
-            command = " ".join(filter(None, (self[before], command, self[after])))
+        before, after = (self[name] for name in option_parameters(step)) if step else ("", "")
+        flags_variable = "MAKEFLAGS"
+        if parallel and (for_one := _with_flags_for_last_make(command, f"{before} {after}")):
+            command, flags_variable = for_one, _FLAGS_FOR_ONE_MAKE
+        command = " ".join(filter(None, (before, command, after)))
         pool = self.channels.jobserver
         variables: dict[str, str | None] = dict(self.env)
         descriptors: tuple[int, ...] = ()
@@ -205,12 +208,12 @@ class CurrentBuild:
                 jobs = stack.enter_context(self.jobs())
                 command = command.replace(_JOBS, str(jobs))
                 if parallel:
-                    variables["MAKEFLAGS"] = f"-j{jobs}"
+                    variables[flags_variable] = f"-j{jobs}"
             elif parallel and self._most_jobs < pool.slots:
                 limited = limited_pipe(pool, self.channels.send, self._most_jobs)
-                variables["MAKEFLAGS"], descriptors = stack.enter_context(limited)
+                variables[flags_variable], descriptors = stack.enter_context(limited)
             elif parallel:
-                variables["MAKEFLAGS"] = stack.enter_context(pool.for_make(self.channels.send))
+                variables[flags_variable] = stack.enter_context(pool.for_make(self.channels.send))
                 descriptors = pool.descriptors
             variables.update(env or {})
             given = {name: value for name, value in variables.items() if value is not None}
@@ -292,3 +295,15 @@ class CurrentBuild:
     def tell(self, message: str) -> None:
         self.channels.log.say(message)
         self.channels.send(Notice(self.channels.log.secrets.mask(message.strip()), warning=False))
+
+
+def _with_flags_for_last_make(command: str, options: str) -> str:
+    """The command with the job slots given to its last make alone, since any other on the line may have to be serial.
+
+    It is empty where the line is a single command, or the command names no make.
+    """
+    makes = list(re.finditer(r"(?:^|&&|;)\s*(?=g?make(?:\s|$))", command))
+    if not makes or not re.search(r"[;&|\n]", command + options):
+        return ""
+    start = makes[-1].end()
+    return f'{command[:start]}env MAKEFLAGS="${_FLAGS_FOR_ONE_MAKE} ${{MAKEFLAGS-}}" {command[start:]}'

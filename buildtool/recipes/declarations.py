@@ -22,6 +22,7 @@ class Declarations(NamedTuple):
     source_urls: Sequence[str] = ()
     """Where the sources of a component or an extension are, if that gives no address."""
     interpreter: str = ""
+    sourceless_with: str = ""
     is_alias: bool = False
     needs_sanity_check: bool = False
     """Whether it has no sanity check of its own, so that a recipe should bring one."""
@@ -34,6 +35,9 @@ class Easyblocks(Protocol):
     def for_extension(self, name: str, default: str) -> str:
         """The easyblock of the extension `name`, in a recipe whose `exts_defaultclass` is `default`."""
 
+    def for_component(self, name: str, default: str) -> str:
+        """The easyblock of the component `name`, in a recipe whose `default_easyblock` is `default`."""
+
 
 class NoEasyblocks:
     """Reads recipes as if every easyblock were missing."""
@@ -43,6 +47,8 @@ class NoEasyblocks:
 
     def for_extension(self, name: str, default: str) -> str:
         return default or own_easyblock(name)
+
+    for_component = for_extension
 
 
 def own_easyblock(package: str) -> str:

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from buildtool.base.diagnostics import Invalid, RecipeError
 from buildtool.recipes import value_types
-from buildtool.recipes.declarations import own_easyblock
 from buildtool.recipes.inputs import Patch, Source, read_inputs
 from buildtool.recipes.parameters import ALTERNATIVE_NAMES, BT_PARAMETERS, STEP_OPTIONS
 from buildtool.recipes.recipe import Recipe, derived
@@ -176,7 +175,8 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
     )
     declared = recipe.easyblocks.declarations(easyblock)
     implied: dict[str, Any] = {"source_urls": declared.source_urls}
-    if parameter == "exts_list" and not values.get("nosource"):
+    is_sourceless = values.get(declared.sourceless_with, recipe.values.get(declared.sourceless_with))
+    if parameter == "exts_list" and not (values.get("nosource") or is_sourceless):
         implied["sources"] = values.get("source_tmpl") or f"{name}-{version}.tar.gz"
     if parameter == "exts_list" and not declared.source_urls:  # Its language's index has it, whatever builds it.
         implied["source_urls"] = recipe.easyblocks.declarations(recipe["exts_defaultclass"] or "").source_urls
@@ -195,5 +195,5 @@ def _default_easyblock(recipe: Recipe, parameter: str, name: str) -> Any:
     if parameter == "components":
         declared = recipe.parameters.get("default_easyblock")
         default = declared.default if declared else None
-        return recipe.values.get("default_easyblock") or default or own_easyblock(name)
+        return recipe.easyblocks.for_component(name, recipe.values.get("default_easyblock") or default or "")
     return recipe["exts_classmap"].get(name) or recipe.easyblocks.for_extension(name, recipe["exts_defaultclass"] or "")

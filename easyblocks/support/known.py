@@ -15,3 +15,23 @@ The generic easyblock would give another result than EasyBuild does, so one whos
 
 SOURCES_READ_LIKE = {"CargoMesonNinja": "Cargo", "ConfigureMakePythonPackage": "PythonPackage"}
 """Easyblocks that bt lacks, each with one that names its sources in the same way, so that they can be fetched."""
+
+EASYBUILDS_OWN = """
+    ABAQUS ADF AEDT ANSYS AOCC AOCL_minus_LAPACK AOMP Advisor Amber Anaconda Armadillo BLAT BLIS BWA Bandicoot Bazel
+    BerkeleyGW Boost Bowtie Bowtie2 CBLAS CGAL CMake COMSOL CP2K CPLEX CRISPR_minus_DAV CUDA CUDAcompat Chimera Clang
+    Clang_minus_AOMP Cufflinks DB DualSPHysics ELPA ELSI ESMF ESPResSo EasyBuildMeta Eigen Extrae
+    FDTD_underscore_Solutions FFTW FFTW_period_MPI FLUENT FSL Ferret FlexiBLAS FreeSurfer GAMESS_minus_US GATE GCC GHC
+    GROMACS Gctf Geant4 Go Gurobi HDF5 HPCC HPCG HPL Hadoop Hypre Inspector Java Kokkos LAMMPS LAPACK LLVM Libint Lua
+    MATLAB MCR METIS MPICH MRtrix MUMPS MUMmer MXNet Mamba Maple Mathematica Mesa Metagenome_Atlas MetalWalls Molpro
+    MotionCor2 MrBayes NAMD NCCL NCL NEURON NVHPC NWChem Nim OCaml ORCA Octave OpenBLAS OpenBabel OpenCV OpenFOAM
+    OpenMPI OpenSSL OpenSSL_wrapper PALM PDT PETSc PSI ParMETIS Paraver Perl PyTorch PyZMQ Python QEMU QScintilla Qt
+    QuantumESPRESSO QuantumESPRESSOcmake QuantumESPRESSOconfig R ROCm_minus_LLVM ROOT RepeatMasker RepeatModeler Rmpi
+    Rosetta Rserve Ruby Rust SAMtools SCOTCH SEPP SLEPc STAR_minus_CCM_plus_ SWIG ScaLAPACK Scipion Score_minus_P
+    Sentaurus Siesta Stata SuiteSparse SuperLU TINKER TensorFlow TensorRT Term_colon__colon_ReadLine_colon__colon_Gnu
+    Tkinter Tornado Trilinos Trinity UCX_Plugins VEP VMD VSCode VTune Velvet WIEN2k WPS WRF XALT XCrySDen XML Xmipp ant
+    binutils bzip2 code_minus_server cryptography cuDNN dm_minus_reverb fastStructure flex flook freetype g2clib g2lib
+    gnupg_minus_bundle icc iccifort ifort imkl imkl_minus_FFTW impi intel_minus_compilers ipp itac jaxlib libQGLViewer
+    libdrm libxml2 netCDF netCDF_minus_Fortran netcdf4_minus_python nose numexpr numpy nvidia_minus_compilers optiSLang
+    pocl psmpi pybind11 reticulate scipy sympy tbb tensorflow_minus_compression torchvision wxPython
+""".split()  # noqa: SIM905
+"""The NAME of each `EB_NAME` that EasyBuild has. A component of such a name is refused where bt lacks that one."""

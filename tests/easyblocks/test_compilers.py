@@ -36,6 +36,7 @@ def test_gcc_bootstraps_outside_its_tree_with_its_libraries_inside(bt, profiled,
     )
     assert calls[0].startswith("objects: configure --prefix=/GCC/14 --enable-languages=c,fortran --disable-multilib")
     assert not re.search("bootstrap|without-isl|offload", calls[0])
+    assert "--with-local-prefix=/GCC/14" in calls[0].split()
     assert calls[1:] == [f"objects: {call}", "objects: make install"]
     assert [each.rpartition("/")[2] for each in (bt.top / "links").read_text().split()] == ["gmp-6", "isl-0"]
 
@@ -70,7 +71,7 @@ def test_switching_off_what_is_not_implemented_is_no_problem(bt):
 def test_binutils_links_to_zlib_only_where_its_module_loads_it(bt, kind):
     words = recorded(bt, "binutils", "2.40", files={"gold/README": ""}, **{kind: stand_ins(bt, "zlib")})[0].split()
     assert ("--with-system-zlib" in words) == (kind == "dependencies")
-    assert {"--enable-gold", "--without-debuginfod", "--without-zstd"} <= set(words)
+    assert {"--enable-gold", "--without-debuginfod", "--without-zstd", "--with-sysroot=/"} <= set(words)
 
 
 def test_the_options_for_perl_itself_do_not_reach_its_modules(bt):

@@ -49,6 +49,7 @@ def test_its_own_nvcc_compiles_a_kernel_and_no_stub_is_on_the_library_path(cuda)
     assert trials == {"compile and link a kernel": "passed", "run the kernel": runs}
     variables = cuda.json("env", "cuda")["variables"]
     assert ("stubs" in variables["LIBRARY_PATH"], "stubs" in variables["LD_LIBRARY_PATH"]) == (True, False)
+    assert variables["LIBRARY_PATH"].endswith("/stubs")
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,32 @@ def test_its_own_nvcc_compiles_a_kernel_and_no_stub_is_on_the_library_path(cuda)
 )
 def test_device_code_covers_what_is_asked_for(cuda, flags, capabilities, fault):
     arguments = program(cuda, flags), "--rebuild", f"--cuda-compute-capabilities={capabilities}"
-    assert fault in cuda("install", *arguments, status=1 if fault else 0).stderr
+    strict = "--cuda-sanity-check-error-on-failed-checks"
+    assert fault in cuda("install", *arguments, strict, status=1 if fault else 0).stderr
+    if fault:
+        assert fault in cuda("install", *arguments).stderr
+
+
+def test_cmake_is_told_the_cuda_compiler_its_host_compiler_and_the_architectures(cuda):
+    project = """cmake_minimum_required(VERSION 3.18)
+project(k NONE)
+file(WRITE told "${CMAKE_CUDA_COMPILER} ${CMAKE_CUDA_HOST_COMPILER} ${CMAKE_CUDA_ARCHITECTURES}")
+install(FILES told DESTINATION .)
+"""
+    path = cuda.package(
+        "told",
+        easyblock="CMakeMake",
+        files={"CMakeLists.txt": project},
+        dependencies=[("CUDA", "12.9.1", "-bt")],
+        sanity_check_paths={"files": ["told"]},
+    )
+    cuda("install", path, "--cuda-compute-capabilities=8.0,9.0")
+    nvcc, host, architectures = cuda.software("told/1.0/told").read_text().split()
+    assert (nvcc, os.path.basename(host), architectures) == (
+        str(cuda.software("CUDA/12.9.1-bt/bin/nvcc")),
+        "g++",
+        "80;90",
+    )
 
 
 def test_a_runfile_is_unpacked_and_its_installer_run(bt, cuda):

@@ -16,6 +16,8 @@ project(flexiblas NONE)
 file(WRITE CALLS "${EXTRA}\\n${FLEXIBLAS_DEFAULT}\\n${BLAS_AUTO_DETECT} ${LAPACK}\\n")
 file(APPEND CALLS "${OpenBLAS_LIBRARY}\\n${AOCL_mt_LIBRARY}")
 install(FILES CMakeLists.txt DESTINATION .)
+enable_testing()
+add_test(NAME sums COMMAND test ! -e ${CMAKE_SOURCE_DIR}/broken)
 """
 SCALAPACK = """cmake_minimum_required(VERSION 3.15)
 project(scalapack NONE)
@@ -91,6 +93,21 @@ def test_openblas_fails_with_more_failed_lapack_tests_than_allowed(bt, most, sta
     limits = {"run_lapack_tests": True, "max_failing_lapack_tests_num_errors": most, "skipsteps": ["sanitycheck"]}
     said = bt("install", bt.package(files=files, easyblock="EB_OpenBLAS", **limits), status=status).stderr
     assert ("151 of LAPACK's tests failed numerically" in said) == bool(status)
+
+
+def test_openblas_fails_on_a_wrong_result_that_its_tests_only_print(bt):
+    makefile = (
+        "libs netlib shared install:\ntests:\n\t@echo ' ** FATAL ERROR - LESS THAN HALF ACCURATE **'; seq 50000\n"
+    )
+    path = bt.package(files={"Makefile": makefile}, easyblock="EB_OpenBLAS", enable_ilp64=False)
+    assert "FATAL ERROR - LESS THAN HALF ACCURATE" in bt("install", path, status=1).stderr
+
+
+def test_flexiblas_runs_its_tests_unasked(bt):
+    files = {"CMakeLists.txt": FLEXIBLAS.replace("CALLS", "calls"), "broken": ""}
+    assert (
+        "failed in the test step" in bt("install", bt.package(files=files, easyblock="EB_FlexiBLAS"), status=1).stderr
+    )
 
 
 def test_blis_gets_a_family_of_cpus_as_its_last_word(bt):

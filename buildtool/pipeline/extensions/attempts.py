@@ -37,6 +37,8 @@ class Made(NamedTuple):
     provides: Collection[str] | None = None
     """None if it failed."""
     error: Error | None = None
+    cwd: Path | None = None
+    """The directory in which its build ended. None if it was not built."""
 
 
 class Useless(NamedTuple):
@@ -103,7 +105,7 @@ class Attempts:
             if only_adds:
                 provides = _provides(extension, unit, listing)
         _save(extension, {ANYTHING}, provides, listing, seconds)
-        return Made({ANYTHING}, provides)
+        return Made({ANYTHING}, provides, cwd=unit.build.cwd if extension.recipe.sources else None)
 
     def environment(self, extension: Extension) -> Environment:
         """What puts an extension's tree on the search paths of a build that borrows it."""
@@ -135,7 +137,7 @@ class Attempts:
             return Useless("aside", "its files name an extension that was not in the prefix yet")
         provides = _provides(extension, unit, listing)
         _save(extension, unit.build.sought, provides, listing, seconds)
-        return Made(unit.build.sought, provides)
+        return Made(unit.build.sought, provides, cwd=unit.build.cwd)
 
 
 def _has_files_beside_tree(extension: Extension) -> bool:

@@ -95,6 +95,8 @@ def extensions_to_build(whole: Unit) -> list[Extension]:
         is_reached_into = directory.name in reached or any(fnmatchcase(directory.name, each) for each in patterns)
         folder = spec.work / TREES / key
         extensions.append(Extension(part, key, directory, folder, spec.prefix, can_be_outlined, is_reached_into))
+    if extensions and spec.recipe["postinstallcmds"]:  # They run in the directory of the last one.
+        extensions[-1].is_reached_into = True
     return extensions
 
 

@@ -156,6 +156,8 @@ class _Run:
             self._log.say(f"{extension.recipe.name} will be built {where}, since {made.reason}")
             self._schedule.repeat(position, in_place=made.way == "in place")
             return
+        if made.cwd and position == len(self._extensions) - 1:  # `postinstallcmds` go on where the last one ended.
+            self._whole.build.cwd = made.cwd
         self._ended[position] = done._replace(value=None, error=made.error)
         self._schedule.finish(position, tuple(map(sys.intern, made.looked_for)), made.provides)
 
