@@ -47,6 +47,11 @@ class Stored(Frozen):
             raise Damaged(f"{path} is damaged ({error})") from None
 
 
+def from_plain(kind: Any, value: Any) -> Any:
+    """Parsed JSON as a value of a type. Raises TypeError or ValueError if it has another form."""
+    return _loader(kind)(value)
+
+
 @functools.cache
 def _loader(kind: Any) -> Callable[[Any], Any]:
     """A function that checks parsed JSON and converts it to `kind`.
@@ -68,6 +73,9 @@ def _loader(kind: Any) -> Callable[[Any], Any]:
     if issubclass(kind, Frozen):
         fields = {name: _loader(field) for name, field in kind.FIELDS.items()}
         return lambda value: kind(**{name: fields[name](item) for name, item in value.items() if name in fields})
+    if hasattr(kind, "_fields"):
+        items = list(map(_loader, typing.get_type_hints(kind).values()))
+        return lambda value: kind(*(load(item) for load, item in zip(items, value, strict=True)))
     kinds = (kind, int) if kind is float else (kind,)
     return lambda value: value if type(value) in kinds else _refuse(value)
 

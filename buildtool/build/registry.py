@@ -29,7 +29,7 @@ class Registry:
     """The easyblocks by name, and what each declares."""
 
     def __init__(self, settings: Settings, cache: Cache) -> None:
-        self._cache = cache
+        self._settings, self._cache = settings, cache
         self._included = {block.__name__: block for block in included_blocks(settings.include_easyblocks)}
         self.find = functools.cache(self._find)
         self._declarations: dict[str, Declarations] = {}
@@ -67,8 +67,21 @@ class Registry:
     def from_host(self, recipe: Recipe) -> list[str]:
         """The packages that a recipe takes from the host where no dependency brings them."""
         interpreters = (block.interpreter for block in self.blocks_of(recipe))
-        names = (*interpreters, *(each[0] for each in recipe["allow_system_deps"]))
+        allowed = [each[0] for each in recipe["allow_system_deps"]]
+        if self._settings.pull_request:
+            self._refuse_unknown_programs(recipe, allowed)
+        names = (*interpreters, *allowed)
         return [name for name in dict.fromkeys(names) if name and name != recipe.name]
+
+    def _refuse_unknown_programs(self, recipe: Recipe, names: list[str]) -> None:
+        """bt asks the host for a package's version outside the sandbox, and then lets the build read the package."""
+        from buildtool.node.host import has_known_probe
+
+        for name in names:
+            if not has_known_probe(name) and name.lower() not in map(str.lower, self._settings.use_host):
+                message = f"a pull request cannot have bt run the host's '{name}'"
+                hint = "if you want that, name it in --use-host"
+                raise UsageError(recipe.describe("allow_system_deps", message, hint, near=name))
 
     def compiles(self, recipe: Recipe) -> bool:
         return bool(recipe.sources and (block := self.find(recipe.easyblock)) and not block.prebuilt)

@@ -106,6 +106,8 @@ class _Reader:
             self.settings[switch] = "false"
         elif switch in SETTINGS and not SETTINGS[switch].metavar:
             self.settings[switch] = value or "true"
+        elif name == "sandbox-allow" and name in self.settings:
+            self.settings[name] += f":{_value(flag, value, self._words)}"
         elif name in SETTINGS:
             self.settings[name] = _value(flag, value, self._words)
         elif name in HARMLESS_VALUES:

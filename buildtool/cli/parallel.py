@@ -27,7 +27,7 @@ def in_order(work: Callable[[str], _T], queries: Sequence[str], cores: int) -> I
 def _prepare() -> None:
     import signal
 
-    from buildtool.process.worker import die_with_parent
+    from buildtool.process.confinement.linux import die_with_parent
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -42,7 +42,7 @@ def find_token(settings: Settings) -> Token | None:
 
 def stored_tokens(settings: Settings) -> list[str]:
     """Every token in the token file, for masking. Any word of a malformed line may be one."""
-    return [word for words in _lines(_token_file(settings)) for word in (words[1:] if len(words) == 2 else words)]
+    return [word for words in _lines(settings.token_file) for word in (words[1:] if len(words) == 2 else words)]
 
 
 def missing_token_message(settings: Settings) -> str:
@@ -51,7 +51,7 @@ def missing_token_message(settings: Settings) -> str:
     variables = _hosts_of_variables(settings)
     usable = next((name for name in variables if variables[name] == host), f"GH_HOST={host} and GH_ENTERPRISE_TOKEN")
     message = (
-        f"this needs a token for {host}: put the line '{host} TOKEN' in {_token_file(settings)} (mode 600), "
+        f"this needs a token for {host}: put the line '{host} TOKEN' in {settings.token_file} (mode 600), "
         f"set {usable}, or run 'gh auth login'"
     )
     for name, its_host in variables.items():
@@ -88,10 +88,6 @@ def _from_variables(settings: Settings) -> Token | None:
     return None
 
 
-def _token_file(settings: Settings) -> Path:
-    return settings.config_directory / "github-token"
-
-
 def _lines(path: Path) -> list[list[str]]:
     """The words of each line that is not empty."""
     text = path.read_text(encoding="utf-8-sig", errors="replace") if os.path.exists(path) else ""
@@ -99,7 +95,7 @@ def _lines(path: Path) -> list[list[str]]:
 
 
 def _from_file(settings: Settings, *, named_only: bool = False) -> Token | None:
-    path = _token_file(settings)
+    path = settings.token_file
     lines = _lines(path)
     if lines and path.stat().st_mode & 0o077:
         raise UsageError(f"others can read your token; run: chmod 600 {path}")

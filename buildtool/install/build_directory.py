@@ -12,6 +12,7 @@ from buildtool.base.files import remove_tree
 from buildtool.pipeline.build_directory import occupied
 from buildtool.settings.values import Settings
 from buildtool.store.layout import Layout
+from buildtool.store.permissions import drop_default_acl
 
 if TYPE_CHECKING:
     from buildtool.install.job import Job
@@ -36,6 +37,7 @@ def working_in(job: "Job", work: Path, *, keep: bool = False) -> Iterator[None]:
     if not keep:
         remove_tree(work)
         work.mkdir(mode=0o700, parents=True)
+        drop_default_acl(work)
     with occupied(work):
         yield
     try:

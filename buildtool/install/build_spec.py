@@ -1,5 +1,6 @@
 """Read from the plan, the settings and the store all that the pipeline needs, into a `BuildSpec`."""
 
+import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -184,6 +185,8 @@ def _link_ccache(job: Job, to_build: Dependencies) -> Path:
     if not (ccache := shutil.which("ccache", path=path)):
         raise ExternalError("use-ccache is set, and there is no ccache on PATH")
     home = Path(settings.use_ccache) if isinstance(settings.use_ccache, str) else settings.prefix / "ccache"
+    if job.pull_request:  # What it puts in a cache must not reach another's builds.
+        home = home / "pull-requests" / re.sub(r"\W", "-", job.pull_request)
     for name in ("gcc", "g++", "cc", "c++"):
         with draft_of(home / "bin" / name) as draft:
             draft.symlink_to(ccache)

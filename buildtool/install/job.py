@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from buildtool.base.files import is_inside
 from buildtool.base.frozen import Frozen
 from buildtool.build.steps import Step
 from buildtool.install.run import Run
@@ -60,6 +61,16 @@ class Job(Frozen):
     @property
     def prefix(self) -> Path:
         return self.layout.prefix(self.module)
+
+    @property
+    def pull_request(self) -> str:
+        """The pull request whose commands the job may run; empty if all are the site's own."""
+        install = self.package.install
+        if self.settings.pull_request or not (install and install.receipt):
+            return self.settings.pull_request
+        runs_its_files = self.run.goal == "test" or not self.package.whole_build
+        has_its_recipe = is_inside(self.recipe.path, install.prefix)
+        return install.receipt.pull_request if runs_its_files or has_its_recipe else ""
 
     def modules(self, needs: tuple[str, ...]) -> tuple[str, ...]:
         """The needs that are installed as modules, without those that the host stands in for."""

@@ -56,6 +56,7 @@ def make_receipt(
         build_host=foundation.build_host,
         extensions=tuple(map(extension_entry, extensions_of(recipe))),
         parts=parts_in_words(recipe),
+        pull_request=job.pull_request,
     )
     if package.whole_build:
         return receipt
@@ -66,6 +67,7 @@ def make_receipt(
         return receipt.replace(sources=assumed | receipt.sources, adopted=True, build=build)
     # What stands on it finds the files that it was built on, so it is the same build.
     same = old.replace(id=id, build=old.build_id, key="", environment=built.environment)
+    same = same.replace(pull_request=job.pull_request)
     if isinstance(package.decision, Adopt):  # Whatever else has changed in the recipe still makes the install outdated.
         return _with_parameters(same, job, OF_THE_MODULE)
     extended = _with_parameters(same, job, {*old.parameters, *receipt.parameters})

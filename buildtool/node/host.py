@@ -43,6 +43,11 @@ class HostPackage(Frozen):
     program: str = ""
 
 
+def has_known_probe(name: str) -> bool:
+    """Whether bt knows how to ask for a package. For any other, it runs the program of that name."""
+    return name.lower() in _QUESTIONS
+
+
 def version_on_host(name: str, environ: Mapping[str, str], path: str, cache: Cache) -> str:
     """The version of a package on the host, or '' if it has none.
 

@@ -68,7 +68,9 @@ def _ask(managers: Iterable[str], names: tuple[str, ...], path: str) -> bool:
 
     # Recipes often give only Red Hat's name for a package of headers.
     spellings = {*names, *(f"{lib}{name[:-2]}" for name in names if name.endswith("-devel") for lib in ("", "lib"))}
-    return bool(names) and any(
+    # rpm would take a name such as --pipe for an option, and one such as a.rpm for a file.
+    spellings = {name for name in spellings if name[:1].isalnum() and not name.endswith(".rpm")}
+    return bool(spellings) and any(
         line.startswith(b"installed ")
         for tool in managers
         for line in subprocess.run(

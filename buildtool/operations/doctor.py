@@ -16,8 +16,7 @@ from buildtool.node.gpus import find_gpus
 from buildtool.node.host import find_on_host
 from buildtool.node.system import on_path
 from buildtool.operations.workspace import Workspace
-from buildtool.process.private_mounts import mount_privately
-from buildtool.process.worker import in_child
+from buildtool.process import kernel
 from buildtool.recipes.versions import version_key
 from buildtool.settings.reading import check_for_building
 from buildtool.store.layout import Layout
@@ -122,11 +121,29 @@ def check_gpu_driver(workspace: Workspace) -> Iterator[str]:
         yield f"{error}. GPU checks will be skipped; ask an administrator to look at nvidia-smi."
 
 
+def check_sandbox(workspace: Workspace) -> Iterator[str]:
+    settings = workspace.settings
+    means = kernel.best_means(with_namespaces=settings.mount_namespace)
+    why = kernel.namespace_obstacle(isolated=False) or "mount-namespace is off"
+    if not settings.sandbox:
+        yield "Builds are unconfined, those of pull requests too, since sandbox is off."
+    elif means == "nothing":
+        yield f"Builds are unconfined: there is no Landlock, and there are no namespaces ({why})."
+    elif means == "landlock":
+        yield f"Builds are confined by Landlock alone, since there are no namespaces ({why})."
+    for path in settings.sandbox_allow:
+        if not path.exists():
+            yield f"{path} is not there, so builds cannot write to it. Make it, or take it out of sandbox-allow."
+
+
+def check_pull_request_isolation(workspace: Workspace) -> Iterator[str]:
+    if workspace.settings.sandbox and (obstacle := kernel.namespace_obstacle(isolated=True)):
+        yield f"Pull requests are not built here, since they cannot be isolated ({obstacle}). Allow user namespaces."
+
+
 def check_live_rebuilds(workspace: Workspace) -> Iterator[str]:
-    with _scratch(workspace.settings.installpath) as folder:
-        possible = in_child(lambda send: mount_privately([(Path(folder), Path(folder))]), lambda message: None)
-    if not (possible and workspace.settings.mount_namespace):
-        yield "Without private mounts, a package is away while its rebuild installs. Rebuild when it is idle."
+    if kernel.best_means(with_namespaces=workspace.settings.mount_namespace) != "namespaces":
+        yield "Without private mounts, a package is away during its rebuild. Rebuild when it is idle."
 
 
 def check_modules(workspace: Workspace) -> Iterator[str]:
@@ -145,4 +162,12 @@ def check_easybuild_locks(workspace: Workspace) -> Iterator[str]:
 
 
 _SERIOUS = (check_settings, check_tools, check_compiler, check_prefix, check_use_host)
-_ADVISORY = (check_disk_space, check_gpu_driver, check_live_rebuilds, check_modules, check_easybuild_locks)
+_ADVISORY = (
+    check_disk_space,
+    check_gpu_driver,
+    check_sandbox,
+    check_pull_request_isolation,
+    check_live_rebuilds,
+    check_modules,
+    check_easybuild_locks,
+)

@@ -4,6 +4,7 @@ import os
 from datetime import UTC, datetime
 
 from buildtool.base.errors import describe_os_error
+from buildtool.install.policy import means_for
 from buildtool.install.run import Goal, Run
 from buildtool.operations.declared import declared_otherwise
 from buildtool.operations.observer import Observer
@@ -37,6 +38,8 @@ def new_run(stage: Stage, plan: Plan, goal: Goal, id: str = "") -> Run:
 def execute(stage: Stage, plan: Plan, goal: Goal, observer: Observer) -> Record:
     started, run, settings = datetime.now(UTC), new_run(stage, plan, goal), stage.workspace.settings
     stage.workspace.make_ready(observer)  # Each stage of an easystack may have a umask of its own.
+    if goal != "fetch":
+        means_for(settings, settings.pull_request)  # The kernel is tried once here, and not in every worker.
     if goal == "install":
         for difference in declared_otherwise(settings, plan):
             observer.say(difference)

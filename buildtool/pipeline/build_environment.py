@@ -81,7 +81,8 @@ class BuildEnvironment:
 def _through_ccache(home: Path, path: str) -> dict[str, str]:
     # Every file of a build is newly unpacked, which ccache would take for a sign that it is still being written.
     sloppiness = "include_file_ctime,include_file_mtime"
-    return {"PATH": f"{home}/bin:{path}", "CCACHE_DIR": str(home), "CCACHE_SLOPPINESS": sloppiness}
+    places = {"CCACHE_DIR": str(home), "CCACHE_TEMPDIR": f"{home}/tmp"}  # By default that is in /run, and closed.
+    return {"PATH": f"{home}/bin:{path}", "CCACHE_SLOPPINESS": sloppiness, **places}
 
 
 def _stand_in(host: HostPackage, env: dict[str, str], shim: Path) -> None:

@@ -57,6 +57,8 @@ class Outcome(Frozen):
     """Why it was skipped, or what became of the previous install."""
     throwaway: bool = False
     trials: tuple[Trial, ...] = ()
+    sandbox: str = ""
+    """What confined its commands, as in a receipt."""
 
     @property
     def seconds(self) -> float:
@@ -90,8 +92,16 @@ class Notice(NamedTuple):
     warning: bool = True
 
 
+class Confined(NamedTuple):
+    """What confines the commands that follow. Only the scheduler hears of it."""
+
+    sandbox: str
+
+
 class Paused(NamedTuple):
     """The package's sources are there, and it waits for its dependencies or a job slot."""
 
 
 Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | Outcome
+OF_A_BUILD = (StepStarted, Notice, Trial, Wanting)
+"""The events that a confined build may send."""

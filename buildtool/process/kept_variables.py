@@ -2,7 +2,7 @@
 
 from buildtool.settings.values import Settings
 
-_ALLOWED = ("USER", "LOGNAME", "TMPDIR", "TZ", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+_ALLOWED = ("USER", "LOGNAME", "TZ", "CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 
 
 def kept_variables(settings: Settings) -> dict[str, str]:

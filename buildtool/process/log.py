@@ -17,6 +17,10 @@ class Log:
         self._file = open(path, "ab")  # noqa: SIM115
 
     @property
+    def descriptor(self) -> int:
+        return self._file.fileno()
+
+    @property
     def offset(self) -> int:
         return os.fstat(self._file.fileno()).st_size
 

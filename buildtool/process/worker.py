@@ -1,8 +1,8 @@
 """A forked process that does one job, tells its parent about it, and does not outlive it."""
 
 import contextlib
-import ctypes
 import os
+import pickle
 import signal
 import traceback
 from collections.abc import Callable
@@ -11,10 +11,13 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from buildtool.base.errors import BuildError, Error, ExternalError, Interrupted, describe_os_error
 from buildtool.base.signals import STOPPING, ignore_for_itself_alone, stop_on
+from buildtool.process.confinement import linux
 
 Send = Callable[[Any], None]
+Prepare = Callable[[int], None]
+"""What a worker does before its job. It gets the descriptor that the messages go through."""
 _T = TypeVar("_T")
-_PR_SET_PDEATHSIG = 1
+_LONGEST_MESSAGE = 2**26
 
 
 class Ended(NamedTuple):
@@ -24,15 +27,32 @@ class Ended(NamedTuple):
     error: Error | None = None
 
 
+class Wire(NamedTuple):
+    """How a worker's messages become bytes, and messages again."""
+
+    encode: Callable[[Any], bytes] = pickle.dumps
+    decode: Callable[[bytes], Any] = pickle.loads
+
+
+_PICKLES = Wire()
+
+
 class Worker:
-    def __init__(self, job: Callable[[Send], Any]) -> None:
+    def __init__(self, job: Callable[[Send], Any], wire: Wire = _PICKLES, prepare: Prepare | None = None) -> None:
+        self._decode = wire.decode
         self._messages, sender = Pipe(duplex=False)
         parent = os.getpid()
         before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING)
         self._pid = os.fork()
         if not self._pid:
             self._messages.close()
-            _serve(job, sender.send, parent)
+
+            def prepared(send: Send) -> Any:
+                if prepare:
+                    prepare(sender.fileno())
+                return job(send)
+
+            _serve(prepared, lambda message: sender.send_bytes(wire.encode(message)), parent)
         sender.close()
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
@@ -42,10 +62,12 @@ class Worker:
     def receive(self) -> Any:
         """The next message. The last is an Ended, also when the process died without a word."""
         try:
-            message = self._messages.recv()
+            message = self._decode(self._messages.recv_bytes(_LONGEST_MESSAGE))
         except (EOFError, OSError):
             code = self.wait()
-            cause = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"ended with status {code}"
+            number = -code if code < 0 else code - 128  # A supervisor reports a signal as a shell does.
+            is_signal = number in list(signal.Signals)
+            cause = f"was killed by {signal.Signals(number).name}" if is_signal else f"ended with status {code}"
             return Ended(error=ExternalError(f"the process that was doing it {cause}"))
         if isinstance(message, Ended):
             self.wait()
@@ -61,9 +83,9 @@ class Worker:
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) if pid else 0
 
 
-def in_child(job: Callable[[Send], _T], send: Send) -> _T:
+def in_child(job: Callable[[Send], _T], send: Send, wire: Wire, prepare: Prepare) -> _T:
     """Do a job in a process of its own, as if it were done here."""
-    worker = Worker(job)
+    worker = Worker(job, wire, prepare)
     try:
         while not isinstance(message := worker.receive(), Ended):
             send(message)
@@ -90,7 +112,7 @@ def _serve(job: Callable[[Send], Any], send: Send, parent: int) -> NoReturn:
                 os.dup2(nothing.fileno(), descriptor)
         stop_on([signal.SIGTERM])
         ignore_for_itself_alone()
-        die_with_parent()
+        linux.die_with_parent()
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPPING)
         if os.getppid() == parent:
             send_if_heard(_attempt(job, send_if_heard))
@@ -100,10 +122,6 @@ def _serve(job: Callable[[Send], Any], send: Send, parent: int) -> NoReturn:
         os.killpg(0, signal.SIGTERM)  # apt or git. This process has stopped listening to the signal.
     finally:
         os._exit(status)
-
-
-def die_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def _attempt(job: Callable[[Send], Any], send: Send) -> Ended:

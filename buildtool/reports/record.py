@@ -85,4 +85,6 @@ def make_entry(path: Path | None, named: bool, outcome: Outcome) -> Entry:
     spans = [(step.log_offset, end) for step, end in zip(outcome.steps, ends, strict=False) if step.name == "test"]
     tests = count_tests(log, spans) if log.is_file() else None
     diagnosis = diagnose(outcome.failure, log) if outcome.failure else None
+    if diagnosis and diagnosis.kind == "network" and outcome.sandbox == "isolated":  # It was meant to have none.
+        diagnosis = diagnosis.replace(blame="recipe")
     return Entry(path.name if path else "", named, outcome, diagnosis, tests, str(path or ""))

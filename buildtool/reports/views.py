@@ -35,7 +35,7 @@ _LONGEST_TEXT = 4000
 _EXACT: dict[type, tuple[str, ...]] = {
     Record: ("id", "goal", "started_at", "bt_version", "python", "compiler", "settings"),
     Entry: ("file", "hostname"),
-    Outcome: ("module", "result"),
+    Outcome: ("module", "result", "sandbox"),
     StepTiming: ("name",),
     Failure: ("step",),
     Trial: ("result",),
@@ -117,6 +117,14 @@ class Report:
             for each in entry.stand_ins:
                 modules.setdefault(stood_in(each), {})[each.module] = None
         return {text: list(modules[text]) for text in sorted(modules, key=str.lower)}
+
+    @property
+    def sandboxes(self) -> dict[str, list[str]]:
+        """What confined the run's commands, each with the packages that it held for."""
+        modules: dict[str, list[str]] = {}
+        for outcome in (entry.outcome for entry in self.record.entries if entry.outcome.sandbox):
+            modules.setdefault(outcome.sandbox, []).append(outcome.module)
+        return modules
 
     @property
     def node_line(self) -> str:

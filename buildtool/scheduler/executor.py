@@ -26,6 +26,7 @@ from buildtool.pipeline.build_directory import occupied
 from buildtool.plan.plan import Package
 from buildtool.process.command import LoggedError
 from buildtool.process.events import (
+    Confined,
     Event,
     Failure,
     Outcome,
@@ -74,6 +75,7 @@ class _Task:
     step: tuple[StepStarted, float] | None = None
     worker: Worker | None = None
     building: bool = False
+    sandbox: str = ""
 
 
 class Executor:
@@ -189,6 +191,9 @@ class Executor:
         if isinstance(message, Wanting):
             self._pool.note(module, message, time.monotonic())
             return
+        if isinstance(message, Confined):
+            task.sandbox = message.sandbox
+            return
         if isinstance(message, StepStarted):
             self._end_step(task)
             task.step = message, time.monotonic()
@@ -253,6 +258,7 @@ class Executor:
             note=note,
             throwaway=task.package.throwaway,
             trials=tuple(task.trials),
+            sandbox=task.sandbox,
         )
         self._watcher.notify(module, self.outcomes[module])
 

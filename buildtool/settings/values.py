@@ -152,8 +152,21 @@ class Settings(Frozen):
     mount_namespace: Annotated[
         bool,
         Setting(
-            "", parsers.switch, "true", "Rebuild in a private mount, unseen by the package's users.", in_reports=True
+            "",
+            parsers.switch,
+            "true",
+            "Build in a private mount, unseen by the package's users.",
+            in_reports=True,
         ),
+    ]
+    sandbox: Annotated[
+        bool, Setting("", parsers.switch, "true", "Confine builds, and isolate a pull request's.", in_reports=True)
+    ]
+    sandbox_allow: Annotated[
+        tuple[Path, ...], Setting("PATHS", parsers.paths, "", "More places that builds may write to.", ":")
+    ]
+    allow_network: Annotated[
+        bool, Setting("", parsers.switch, "false", "Let a pull request's build use the network.", in_reports=True)
     ]
     ignore_osdeps: Annotated[
         bool,
@@ -214,6 +227,8 @@ class Settings(Frozen):
     """Where each setting got its value, or 'default'."""
     refused: tuple[str, ...]
     """A message for each given EasyBuild setting that `bt` lacks. Only commands that plan or build fail on them."""
+    pull_request: str = ""
+    """The pull request that recipes come from, as OWNER/REPOSITORY#NUMBER. Nothing that they name is trusted."""
 
     def value(self, name: str) -> Any:
         """A setting by the name that users write."""
@@ -245,6 +260,10 @@ class Settings(Frozen):
     @property
     def config_directory(self) -> Path:
         return xdg_home(self.environ, "config") / "buildtool"
+
+    @property
+    def token_file(self) -> Path:
+        return self.config_directory / "github-token"
 
     @property
     def hierarchical(self) -> bool:

@@ -54,9 +54,18 @@ def with_retries(attempt: Callable[[], _T]) -> _T:
         raise Unavailable(f"{hiccup} (tried {len(_PAUSES) + 1} times)") from None
 
 
-def download(address: str, target: Path, timeout: int, progress: Progress, certificates: str | None = None) -> None:
+def download(
+    address: str,
+    target: Path,
+    timeout: int,
+    progress: Progress,
+    certificates: str | None = None,
+    *,
+    anonymous: bool = False,
+) -> None:
+    """With `anonymous`, no password is taken from ~/.netrc."""
     if address.startswith(("http://", "https://")):
-        with_retries(lambda: _over_http(address, target, timeout, progress, certificates))
+        with_retries(lambda: _over_http(address, target, timeout, progress, certificates, anonymous))
         return
     try:
         reader = urllib.request.urlopen(address, timeout=timeout) if "://" in address else open(address, "rb")  # noqa: SIM115
@@ -81,13 +90,30 @@ def _session_of(process: int) -> "requests.Session":
     return own
 
 
-def _over_http(address: str, target: Path, timeout: int, progress: Progress, certificates: str | None) -> None:
+@functools.cache
+def _anonymous_session(process: int) -> "requests.Session":
+    """requests reads ~/.netrc for a request without `auth`, and again at each redirect. The proxies still apply."""
+    import requests
+
+    class Anonymous(requests.Session):
+        def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+            prepared_request.headers.pop("Authorization", None)
+
+    own = Anonymous()
+    own.headers, own.auth = session().headers, lambda request: request
+    return own
+
+
+def _over_http(
+    address: str, target: Path, timeout: int, progress: Progress, certificates: str | None, anonymous: bool
+) -> None:
     import requests
     import urllib3
 
     headers = {"Accept-Encoding": "identity"}
+    client = _anonymous_session(os.getpid()) if anonymous else session()
     try:
-        with session().get(
+        with client.get(
             address,
             auth=_credentials(address),
             headers=headers,

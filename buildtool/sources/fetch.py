@@ -51,7 +51,9 @@ class Fetcher:
                 path = candidate.path or draft
                 checksum = sha256(path)
                 if mismatch := _mismatch(path, checksum, source):
-                    reasons.append(f"{candidate.label}: {mismatch}")
+                    # With its checksum, a pull request could name the file next time, and read it.
+                    told = "it has another checksum" if self._settings.pull_request else mismatch
+                    reasons.append(f"{candidate.label}: {told}")
                     wrong_file |= candidate.authoritative and not _is_web_page(path, source)
                     if candidate.path:  # It may be a site's only copy of something, so it is never moved or replaced.
                         self._notice(f"{path} does not have the recipe's checksum; it is left as it is")
@@ -74,7 +76,9 @@ class Fetcher:
         raise self._failure(source, recipe, reasons, wrong_file and bool(source.checksums))
 
     def _candidates(self, source: Source, recipe: Recipe) -> Iterator[Candidate]:
-        beside = source_path.beside_recipe(source, recipe.path, self._collections)
+        # A pull request gets a file from the user's own folders only by knowing its checksum.
+        collections = () if self._settings.pull_request and not source.checksums else self._collections
+        beside = source_path.beside_recipe(source, recipe.path, collections)
         stored = source_path.in_source_path(source, self._settings.sourcepath)
         for path in dict.fromkeys(filter(None, [beside, *stored])):
             origin = "recipe" if path == beside else "source path"

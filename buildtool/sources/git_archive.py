@@ -31,13 +31,13 @@ _SAFE_SETTINGS = {
 """The git settings that a recipe may give, each with its allowed values. Many others can name a program to run."""
 
 
-def archive_git_source(source: GitSource, filename: str, target: Path) -> None:
+def archive_git_source(source: GitSource, filename: str, target: Path, *, anonymous: bool = False) -> None:
     if not shutil.which("git"):
         raise Unavailable("git is not installed")
     settings = list(map(_safe_setting, source.extra_config_params))
     with scratch_directory(target.parent) as folder:
         tree = folder / (source.clone_into or source.repo_name)
-        with_retries(lambda: _check_out(source, settings, tree))
+        with_retries(lambda: _check_out(source, settings, tree, anonymous))
         if is_too_deep(folder):
             raise Unavailable(f"its folders are nested deeper than the limit of {MAX_DEPTH}")
         with open(target, "wb") as file, _compressed(file, filename) as stream:
@@ -53,13 +53,15 @@ def _safe_setting(setting: str) -> str:
     raise Unavailable(f"the git setting '{setting}' is not allowed in a recipe; docs/recipes.md lists those that are")
 
 
-def _check_out(source: GitSource, settings: list[str], tree: Path) -> None:
+def _check_out(source: GitSource, settings: list[str], tree: Path, anonymous: bool) -> None:
     import git
 
     remove_tree(tree)
     tree.mkdir(parents=True)
     client = git.Git(tree)
     client.update_environment(GIT_TERMINAL_PROMPT="0", GIT_ALLOW_PROTOCOL="file:git:http:https:ssh")
+    if anonymous:
+        client.update_environment(**_without_the_user())
     client.set_persistent_git_options(c=["core.autocrlf=false", *settings])
     address = f"{source.url.rstrip('/')}/{source.repo_name}.git"
     try:
@@ -79,6 +81,17 @@ def _check_out(source: GitSource, settings: list[str], tree: Path) -> None:
     except git.GitCommandError as error:
         reason = str(error.stderr).partition("fatal: ")[2].split("\n")[0].rstrip("'")
         raise Hiccup(f"git exited with {error.status}: {reason}") from None
+
+
+def _without_the_user() -> dict[str, str]:
+    """The variables that keep git from the user's repositories, keys, settings, ~/.netrc and credential helpers."""
+    return {
+        "GIT_ALLOW_PROTOCOL": "git:http:https",
+        **dict.fromkeys(("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "NETRC"), os.devnull),
+        **dict.fromkeys(("GIT_ASKPASS", "SSH_ASKPASS", "GIT_CONFIG_PARAMETERS"), ""),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CONFIG_COUNT": "0",
+    }
 
 
 def _compressed(file: IO[bytes], filename: str) -> Any:

@@ -65,6 +65,10 @@ class Receipt(Stored):
     """The suffix of the hidden directory that keeps the replaced install, such as 'old'. Empty for a first install."""
     group: str = ""
     """The id that it shares with the installs that were rebuilt in one transaction with it."""
+    sandbox: str = ""
+    """What confined its build: isolated, isolated with network, namespaces, landlock or unconfined."""
+    pull_request: str = ""
+    """The pull request that its run took recipes from, as OWNER/REPOSITORY#NUMBER."""
 
     @property
     def build_id(self) -> str:

@@ -72,6 +72,7 @@ class Transaction:
         self.directory = layout.directory(journal.module)
         self.stage = layout.beside(journal.module, "stage")
         self.aside = layout.beside(journal.module, "aside")
+        self.enclosure = layout.beside(journal.module, "enclosure")
         self._modules = ModuleFiles(self._layout, journal.module)
 
     @classmethod
@@ -119,6 +120,10 @@ class Transaction:
             self.directory.rename(self.aside)
             self.stage.rename(self.directory)
 
+    def clear_first_prefix(self) -> list[str]:
+        """Take a first install's prefix away. Its build wrote elsewhere, so any files there are someone else's."""
+        return [] if self.journal.replaces else set_aside_unless_empty(self.directory, self._new_name())
+
     def commit(self, receipt: Receipt, publication: Publication) -> None:
         self._prepare_modules(publication)
         replaced = self.journal.keeps if self.journal.replaces and os.listdir(self.previous) else ""
@@ -145,6 +150,7 @@ class Transaction:
 
         With `after_crash`, the prefix has been unattended, and may hold files that others have put there.
         """
+        self._discard(self.enclosure)
         if self.journal.removes:
             notes = remove_install(self._layout, self.journal.module, own_role(self.journal.id))
         elif not self._is_committed():
@@ -164,6 +170,7 @@ class Transaction:
 
     def _clear_stale_trees(self) -> list[str]:
         """Set aside staged or moved trees whose journal is gone, which would be taken for this transaction's."""
+        self._discard(self.enclosure)
         return [note for tree in (self.stage, self.aside) for note in set_aside_unless_empty(tree, self._new_name())]
 
     def _prepare_modules(self, publication: Publication) -> None:

@@ -64,6 +64,7 @@ print(json.dumps([accepts(each) for each in json.load(open("cases.json"))]))
 def site(tmp_path_factory):
     bt = Sandbox(tmp_path_factory.mktemp("clusters"))
     bt.reach_registries()
+    bt.env["BT_SANDBOX_ALLOW"] = None
     bt("fetch", "spark", "ray", "--origins=pip,conda")
     pretend_gpus(bt)
     bt.said = bt("install", "spark", "ray", "--resources=fpga=2,gpus=0", through=["unshare", "-cn"]).stderr

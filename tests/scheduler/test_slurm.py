@@ -31,12 +31,12 @@ def spying(bt, program, script):
 
 
 def test_a_plan_is_built_in_jobs_without_network_or_token_and_ends_in_one_record(bt, slurm, server):
-    bt.recipe("lib", postinstallcmds=[f"echo %(parallel)s > {bt.top}/jobs; cat /proc/$PPID/environ > {bt.top}/environ"])
+    bt.recipe("lib", postinstallcmds=[f"echo %(parallel)s > {bt.top}/jobs; env > {bt.top}/environ"])
     path = bt.package(dependencies=[("lib", "1.0")], source_urls=[server.url])
     server.answers["/hello-1.0.tar.gz"] = [(bt.sources / "hello-1.0.tar.gz").read_bytes()]
     (bt.sources / "hello-1.0.tar.gz").unlink()
     spying(bt, "squeue", f"echo >> {bt.top}/queries")
-    secret = {"GITHUB_TOKEN": "hunter2hunter2", "BT_KEEP_ENV": "GITHUB_*"}
+    secret = {"GITHUB_TOKEN": "hunter2hunter2", "BT_KEEP_ENV": "GITHUB_*,SLURM_JOB_ID"}
     record = bt.json(
         "install", path, "--job", "--job-cores=1", "--job-max-walltime=1", "--origins=upstream", env=secret
     )
@@ -118,7 +118,9 @@ def test_what_a_node_lacks_is_found_by_its_job(bt, slurm):
 
 def test_a_pull_request_gets_a_comment_from_each_node(bt, slurm, gitea):
     bt.env["BT_KEEP_ENV"] = "SLURMD_NODENAME"
-    path = bt.package(dependencies=[("base", "1.0")], postinstallcmds=["test $SLURMD_NODENAME != n2"])
+    (bt.home / "diary").touch()
+    commands = [f"! test -e {bt.home}/diary", "test $SLURMD_NODENAME != n2"]
+    path = bt.package(dependencies=[("base", "1.0")], postinstallcmds=commands)
     gitea.alice("--new-pr", path)
     assert "no partition or node 'n9'" in gitea.bob("--from-pr=1", "--job", "--on=n9", status=2).stderr
     done = gitea.bob("--from-pr", "1", "--upload-test-report", "--job", "--on", "n1,n2,other", status=1)
@@ -128,6 +130,7 @@ def test_a_pull_request_gets_a_comment_from_each_node(bt, slurm, gitea):
     assert all(
         f"Tested commit {gitea.head()[:7]}" in each and str(bt.top) not in gitea.report(each) for each in comments
     )
+    assert all("| Sandbox | isolated |" in gitea.report(each) for each in comments)
     assert sorted(path.parts[-6] for path in bt.prefix.glob("on/*/software/hello/1.0/bin/hello")) == ["n1", "other"]
     gitea.bob("jobs", "follow", "--upload-test-report", status=1)
     assert len(gitea.comments()) == 3

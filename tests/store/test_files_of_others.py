@@ -163,7 +163,7 @@ def test_a_cut_list_of_files_is_damage_and_is_not_pushed(bt, cut):
 
 def test_a_failure_does_not_say_untouched_of_what_it_changed(bt):
     bt("install", bt.package())
-    harm = f"echo x > {bt.prefix}/software/hello/1.0/bin/hello; false &&"
+    harm = f"echo x > {bt.prefix}/software/hello/.1.0.aside/bin/hello; false &&"
     said = bt("install", bt.package(prebuildopts=harm), "--disable-mount-namespace", status=1).stderr
     assert "The previous install is there, but not as it was installed" in said
 

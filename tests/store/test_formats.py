@@ -9,6 +9,7 @@ from support.sandbox import ROOT, sha256
 from buildtool.base.frozen import as_plain
 from buildtool.binary_cache.entries import CacheEntry
 from buildtool.forge.upload import Uploads
+from buildtool.install.policy import Reach
 from buildtool.reports.record import Record
 from buildtool.scheduler.slurm.batch import Batch
 from buildtool.store import manifest
@@ -27,6 +28,7 @@ KINDS = {
     "batch": Batch,
     "replaced": Replaced,
     "outdated": OutdatedMark,
+    "reach": Reach,
 }
 
 

@@ -81,7 +81,7 @@ def test_any_command_puts_back_an_install_that_was_moved_aside_when_its_node_die
     )
     child = reached(bt.top / "gate")
     worker = child
-    for _ in ("the pipeline's process", "the worker, which has the transaction"):
+    for _ in ("the pipeline's process", "its supervisor", "the worker, which has the transaction"):
         with open(f"/proc/{worker}/stat") as stat:
             worker = int(stat.read().rpartition(") ")[2].split()[1])
     process.send_signal(signal.SIGSTOP)

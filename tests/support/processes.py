@@ -20,3 +20,9 @@ def listening(pid):
     """The addresses that TCP servers have in a process's network, as the kernel writes them."""
     lines = [line for kind in ("tcp", "tcp6") for line in Path(f"/proc/{pid}/net/{kind}").read_text().splitlines()[1:]]
     return {line.split()[1].partition(":")[0] for line in lines if line.split()[3] == "0A"}
+
+
+def of_its_ancestors(*names):
+    """A command that prints these entries of /proc for itself and the four processes above it, which end at `bt`."""
+    files = " ".join(f"/proc/$p/{name}" for name in names)
+    return f"p=$$; for _ in 0 1 2 3 4; do cat {files}; p=$(sed -n 's/^PPid:.//p' /proc/$p/status); done"

@@ -79,7 +79,10 @@ class Sandbox:
             "BT_PREFIX": str(self.prefix),
             "BT_ORIGINS": "none",
             "BT_PARALLEL": "2",
+            "BT_SANDBOX_ALLOW": str(top),  # Tests watch a build through the marks that it leaves there.
         }
+        self.through = []
+        """The command prefix that every run gets."""
         self._started = []
 
     def start(self, *arguments, env=(), through=(), **options):
@@ -91,7 +94,9 @@ class Sandbox:
             "cwd": self.cwd,
             **options,
         }
-        self._started.append(subprocess.Popen([*through, BT, *map(str, arguments)], env=environ, text=True, **options))
+        self._started.append(
+            subprocess.Popen([*self.through, *through, BT, *map(str, arguments)], env=environ, text=True, **options)
+        )
         return self._started[-1]
 
     def __call__(self, *arguments, status=0, **options):

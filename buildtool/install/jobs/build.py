@@ -10,9 +10,10 @@ from typing import Any
 from buildtool.build.steps import Step
 from buildtool.install.build_directory import build_directory, working_in
 from buildtool.install.build_spec import foundation_of, spec_for_building
-from buildtool.install.child import run_pipeline
-from buildtool.install.filling import WroteIntoOldInstall, commit, fill, transacting
+from buildtool.install.child import run_without_prefix
+from buildtool.install.filling import NeedsAnotherWay, Way, commit, fill, first_way, transacting
 from buildtool.install.job import Job
+from buildtool.install.policy import read_reach
 from buildtool.install.receipts import make_receipt
 from buildtool.pipeline.build_directory import Point, forget_progress, read_progress
 from buildtool.pipeline.build_spec import BuildSpec
@@ -27,15 +28,17 @@ from buildtool.store.transaction import Transaction
 
 def build(job: Job, sources: Sequence[Fetched]) -> None:
     work = build_directory(job.settings, job.layout, job.module)
-    try:
-        _build(job, work, sources, move_aside_at_once=False)
-    except WroteIntoOldInstall:
-        job.warn(["its prefix was written to before the install step; building again with the old install away"])
-        forget_progress(work)
-        _build(job, work, sources, move_aside_at_once=True)
+    way = first_way(job)
+    while True:
+        try:
+            return _build(job, work, sources, way)
+        except NeedsAnotherWay as another:
+            job.tell(f"building it again, confined in another way, since it failed with: {another}")
+            forget_progress(work)
+            way = another.way
 
 
-def _build(job: Job, work: Path, sources: Sequence[Fetched], *, move_aside_at_once: bool) -> None:
+def _build(job: Job, work: Path, sources: Sequence[Fetched], way: Way) -> None:
     started, foundation = time.monotonic(), foundation_of(job)
     spec = spec_for_building(job, work, foundation, sources)
     spec = spec.replace(resume=_resume_point(job, spec))
@@ -44,18 +47,21 @@ def _build(job: Job, work: Path, sources: Sequence[Fetched], *, move_aside_at_on
             others, steps = _copy_to_extend(transaction), pipeline.extend
         else:
             others, steps = {}, pipeline.build
-        built = fill(job, transaction, steps, spec, move_aside_at_once=move_aside_at_once)
+        built, sandbox = fill(job, transaction, steps, spec, way)
         job.announce(Step.MODULE)
         seconds = time.monotonic() - started
         receipt = make_receipt(job, transaction.journal.id, built, foundation, transaction.tree, sources, seconds)
-        commit(job, transaction, receipt, sources, others)
+        commit(job, transaction, receipt.replace(sandbox=sandbox), sources, others)
 
 
 def _resume_point(job: Job, spec: BuildSpec) -> Point | None:
     if not (job.package.resumes and (progress := read_progress(spec.work))):
         return None
+    if read_reach(spec.work).pull_request != job.pull_request:
+        job.tell("starting again, since only one of the two builds is of this pull request")
+        return None
     point = progress.resume
-    if point and run_pipeline(job, pipeline.can_resume, spec.replace(resume=point)):
+    if point and run_without_prefix(job, pipeline.can_resume, bool, spec.replace(resume=point)):
         job.tell(f"going on from the {point.step} step")
         return point
     why = f"what comes before its {point.step} step has changed" if point else "it left nothing to go on from"

@@ -7,7 +7,7 @@ from buildtool.build.steps import Step
 from buildtool.install.build_directory import build_directory, working_in
 from buildtool.install.build_spec import foundation_of, spec_for_checking
 from buildtool.install.dependents import BreaksDependents
-from buildtool.install.filling import commit, fill, transacting
+from buildtool.install.filling import NeedsAnotherWay, commit, fill, first_way, transacting
 from buildtool.install.job import Job
 from buildtool.install.receipts import restored_receipt
 from buildtool.install.staged import installs_below
@@ -24,7 +24,7 @@ def try_to_restore(job: Job, cached: Cached) -> bool:
         _restore(job, cached)
     except BreaksDependents:
         raise
-    except (BuildError, UsageError) as error:
+    except (BuildError, UsageError, NeedsAnotherWay) as error:
         cause = job.log.secrets.mask(str(error).partition("\n")[0])
         job.warn([f"the entry {job.module}/{cached.receipt.key}.json of the binary cache is not used: {cause}"])
         return False
@@ -38,7 +38,7 @@ def _restore(job: Job, cached: Cached) -> None:
     archive = Archive(cached.archive, Built(receipt.environment, receipt.cpu_target))
     spec = spec_for_checking(job, work, foundation_of(job).to_run).replace(archive=archive)
     with working_in(job, work), transacting(job) as transaction:
-        fill(job, transaction, pipeline.restore, spec, move_aside_at_once=True)
+        fill(job, transaction, pipeline.restore, spec, first_way(job).replace(frees_prefix_at_once=True))
         job.announce(Step.MODULE)
         commit(job, transaction, restored_receipt(job, receipt, transaction.journal.id), (), {})
 

@@ -30,6 +30,7 @@ def pull(workspace: Workspace, request: InstallRequest, observer: Observer) -> t
     snapshots = {each: _snapshot(workspace, target, each, observer) for each in {of_recipes, of_easyblocks} if each}
     settings, plain = workspace.settings, request.replace(from_pr=None, include_easyblocks_from_pr=None)
     if of_easyblocks:
+        observer.say(f"The easyblocks of pull request {of_easyblocks} are trusted: they run as you, unconfined.")
         files = [glob.escape(str(path)) for path in snapshots[of_easyblocks].easyblocks]
         settings = settings.replace(include_easyblocks=(*settings.include_easyblocks, *files))
     if not of_recipes:
@@ -42,6 +43,7 @@ def pull(workspace: Workspace, request: InstallRequest, observer: Observer) -> t
             f"Its {counted(len(easyblocks), 'easyblock file')} will not be loaded without --include-easyblocks-from-pr."
         )
     settings = settings.replace(robot_paths=(*settings.robot_paths, collection))
+    settings = settings.replace(pull_request=f"{target.name}#{head.number}")
     tested = Tested(settings.github_api_url, target.name, head.number, head.head_commit, head.author, len(recipes))
     paths = tuple(_chosen(name, snapshot) for name in request.recipes) or tuple(map(str, recipes))
     return workspace.replace(settings=settings, question="", tested=tested), plain.replace(recipes=paths)

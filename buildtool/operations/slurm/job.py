@@ -28,6 +28,7 @@ class JobOrder(Stored):
     request: InstallRequest
     only: str
     """The one package of the plan that this job builds; empty for all."""
+    pull_request: str = ""
 
 
 def run_job(workspace: Workspace, order: JobOrder, path: Path, observer: Observer) -> Record:
@@ -35,6 +36,7 @@ def run_job(workspace: Workspace, order: JobOrder, path: Path, observer: Observe
 
     The job's progress and record go into files beside the order at `path`, where `bt jobs` reads them.
     """
+    workspace = workspace.replace(settings=workspace.settings.replace(pull_request=order.pull_request))
     stage = read_stage(workspace, order.request, observer)
     planned = plan(stage).only(order.only) if order.only else plan(stage)
     if planned.problems:

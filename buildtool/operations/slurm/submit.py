@@ -95,7 +95,8 @@ def _apart(stage: Stage, name: str) -> Stage:
 
 def _order(stage: Stage) -> JobOrder:
     paths = tuple(os.path.abspath(recipe.path) for recipe in stage.recipes)
-    return JobOrder(stage.workspace.settings.for_jobs(), stage.request.replace(recipes=paths, listed_at=None), "")
+    settings, request = stage.workspace.settings, stage.request.replace(recipes=paths, listed_at=None)
+    return JobOrder(settings.for_jobs(), request, "", settings.pull_request)
 
 
 def _todo(planned: Plan) -> list[Package]:

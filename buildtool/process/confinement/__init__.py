@@ -1,0 +1,1 @@
+"""What a confined process may reach, and the kernel's means of holding it to that."""
