@@ -129,10 +129,11 @@ def test_extensions_that_were_built_in_the_prefix_are_reused_up_to_the_first_cha
     assert installed(bt) == {"a": ["a-1"], "b": ["b-2"], "c": ["c-1"]}
 
 
-def test_an_extension_is_not_reused_if_its_files_or_its_build_directory_are_needed_anew(bt):
+@pytest.mark.parametrize("start", ["%(builddir)s/", ""])
+def test_an_extension_is_not_reused_if_its_files_or_its_build_directory_are_needed_anew(bt, start):
     edited = extension(bt, "edited")
     kept = [edited, extension(bt, "reached"), extension(bt, "user", needs="edited")]
-    commands = ["cp %(builddir)s/reached/src/made %(installdir)s/copy"]
+    commands = [f"cp {start}reached/src/made %(installdir)s/copy"]
     bt("install", bundle(bt, *kept, postinstallcmds=commands)), builds(bt)
     bt.software("demo/1.0/scripts/edited").write_text("by hand\n")
     bt("install", bundle(bt, *kept, extension(bt, "new"), postinstallcmds=commands))

@@ -135,6 +135,9 @@ class Attempts:
             return Useless("aside", "its files name an extension that was not in the prefix yet")
         provides = _provides(extension, unit, listing)
         _save(extension, unit.build.sought, provides, listing, seconds)
+        links = (facts for facts in listing.values() if facts.startswith("link "))
+        if not (extension.keeps_sources or any(self._pipeline.spec.work.name in each for each in links)):
+            remove_tree(extension.directory)  # This is cheapest before the files have reached the disk.
         return Made(unit.build.sought, provides)
 
 

@@ -30,6 +30,7 @@ _OUTSIDE_THE_BUILD = {
 _AFTER_EXTENSIONS = ("sanity_check_", "enhance_sanity_check", "postinstallcmds", "postinstallmsgs", "trials", "tests")
 _IN_EACH_KEY = ("exts_list", "exts_default_options", "exts_classmap")
 _BUILD_DIRECTORY = re.compile(r"(?:%\(builddir\)s|\.\.)/+([^/\s'\";&|]+)")
+_RELATIVE_NAME = re.compile(r"(?:^|[\s'\"=])(?:\./)?([\w*]+)")
 
 
 class Unpacked(NamedTuple):
@@ -53,6 +54,8 @@ class Extension:
     can_be_outlined: bool
     is_reached_into: bool
     """Whether the recipe names its `directory` elsewhere, which a reused extension would not have."""
+    keeps_sources: bool = True
+    """Whether its `directory` stays after a build aside."""
     outline: KeptOutline | None = None
     unpacked: Unpacked | None = None
     """Set while its `directory` holds sources that no build has touched."""
@@ -95,6 +98,9 @@ def extensions_to_build(whole: Unit) -> list[Extension]:
         is_reached_into = directory.name in reached or any(fnmatchcase(directory.name, each) for each in patterns)
         folder = spec.work / TREES / key
         extensions.append(Extension(part, key, directory, folder, spec.prefix, can_be_outlined, is_reached_into))
+    if all(each.can_be_outlined for each in extensions):  # Nobody knows what any other kind of build reads.
+        for extension in extensions:
+            extension.keeps_sources = extension.is_reached_into
     return extensions
 
 
@@ -121,7 +127,7 @@ def _directory_name(recipe: Recipe) -> str:
 
 def _reached_directories(spec: BuildSpec) -> set[str]:
     """The names in the build directory that the package or another extension mentions, as shell patterns."""
-    reached = set()
+    reached = set(_RELATIVE_NAME.findall(" ".join(spec.recipe["postinstallcmds"])))  # They may start in it.
     for unit in (spec.package, *spec.parts):
         values = [value for name, value in unit.recipe.values.items() if name not in _IN_EACH_KEY]
         names = set(_BUILD_DIRECTORY.findall(repr(fill(values, unit.recipe.templates))))
