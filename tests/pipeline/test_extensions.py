@@ -129,16 +129,23 @@ def test_extensions_that_were_built_in_the_prefix_are_reused_up_to_the_first_cha
     assert installed(bt) == {"a": ["a-1"], "b": ["b-2"], "c": ["c-1"]}
 
 
-@pytest.mark.parametrize("start", ["%(builddir)s/", ""])
+@pytest.mark.parametrize("start", ["cp %(builddir)s/", "cp "])
 def test_an_extension_is_not_reused_if_its_files_or_its_build_directory_are_needed_anew(bt, start):
     edited = extension(bt, "edited")
     kept = [edited, extension(bt, "reached"), extension(bt, "user", needs="edited")]
-    commands = [f"cp {start}reached/src/made %(installdir)s/copy"]
+    commands = [f"{start}reached/src/made %(installdir)s/copy"]
     bt("install", bundle(bt, *kept, postinstallcmds=commands)), builds(bt)
     bt.software("demo/1.0/scripts/edited").write_text("by hand\n")
     bt("install", bundle(bt, *kept, extension(bt, "new"), postinstallcmds=commands))
     assert builds(bt) == ["edited", "new", "reached"]
     assert installed(bt)["edited"] == ["edited-1"]
+
+
+def test_an_extensions_check_finds_its_build_directory(bt):
+    checked = extension(bt, "a", sanity_check_commands=["cd %(builddir)s && test -e a/src/made"])
+    bt("install", bundle(bt, checked))
+    bt("install", bundle(bt, checked, extension(bt, "b")))
+    assert builds(bt) == ["a", "a", "b"]
 
 
 def test_a_rebuild_a_report_a_new_dependency_build_and_a_shared_parameter_build_everything(bt):

@@ -126,15 +126,24 @@ def _directory_name(recipe: Recipe) -> str:
 
 
 def _reached_directories(spec: BuildSpec) -> set[str]:
-    """The names in the build directory that the package or another extension mentions, as shell patterns."""
+    """The names in the build directory that the recipe mentions outside their own build, as shell patterns."""
     reached = set(_RELATIVE_NAME.findall(" ".join(spec.recipe["postinstallcmds"])))  # They may start in it.
     for unit in (spec.package, *spec.parts):
-        values = [value for name, value in unit.recipe.values.items() if name not in _IN_EACH_KEY]
-        names = set(_BUILD_DIRECTORY.findall(repr(fill(values, unit.recipe.templates))))
-        if unit.kind == "extension":
-            names.discard(_directory_name(unit.recipe))
-        reached |= {re.sub(r"[$%{].*", "*", name) for name in names}
+        for parameter, value in unit.recipe.values.items():
+            if parameter in _IN_EACH_KEY:
+                continue
+            names = _names_in_build_directory(repr(fill(value, unit.recipe.templates)))
+            if unit.kind == "extension" and parameter != "sanity_check_commands":
+                names.discard(_directory_name(unit.recipe))
+            reached |= names
     return reached
+
+
+def _names_in_build_directory(text: str) -> set[str]:
+    names = _BUILD_DIRECTORY.findall(text)
+    if re.search(r"%\(builddir\)s/?(\s|;|&)", text):  # A command goes there, and may then use any relative path.
+        names += _RELATIVE_NAME.findall(text)
+    return {re.sub(r"[$%{].*", "*", name) for name in names}
 
 
 def _is_plain(spec: BuildSpec, part: UnitSpec) -> bool:
