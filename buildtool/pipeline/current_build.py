@@ -6,8 +6,8 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from buildtool.pipeline.node_tool import install_node_tool
 from buildtool.plan.checks.node_needs import unmet
 from buildtool.process.command import run_command
 from buildtool.process.events import Notice, Trial
+from buildtool.process.slot_relay import limited_pipe, named_fifo
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.names import variable_name
 from buildtool.recipes.recipe import Recipe
@@ -52,10 +53,21 @@ class CurrentBuild:
     capabilities: tuple[str, ...]
     is_extension: bool = False
     thorough: bool = False
+    destdir: str = ""
+    borrowed: tuple[Path, ...] = ()
+    sought: set[str] = field(default_factory=set)
+    """The names that `looked_for` was given."""
 
     def beside(self, recipe: Recipe, *, is_extension: bool = False) -> "CurrentBuild":
         """A build of a part's recipe that starts with these directories and variables, and changes only its own."""
         return replace(self, recipe=recipe, is_extension=is_extension, env=dict(self.env))
+
+    @property
+    def destination(self) -> Path:
+        return Path(f"{self.destdir}{self.prefix}")
+
+    def looked_for(self, names: Iterable[str]) -> None:
+        self.sought.update(names)
 
     @property
     def scratch(self) -> Path:
@@ -107,7 +119,8 @@ class CurrentBuild:
         link = self.scratch / "sources" / source.filename
         if not link.is_symlink():
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(self.files[source.filename])
+            with contextlib.suppress(FileExistsError):  # Another extension may have the same source.
+                link.symlink_to(self.files[source.filename])
         return link
 
     def refuse_link_out(self, directory: Path) -> None:
@@ -152,9 +165,9 @@ class CurrentBuild:
             target.chmod(mode)
 
     def link(self, name: str, target: str | Path) -> None:
-        (self.prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.destination / name).parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError):
-            (self.prefix / name).symlink_to(target)
+            (self.destination / name).symlink_to(target)
 
     def enter(self, directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
@@ -163,11 +176,12 @@ class CurrentBuild:
     @contextlib.contextmanager
     def installing_into(self, directory: Path) -> Iterator[None]:
         directory.mkdir(parents=True, exist_ok=True)
-        prefix, self.prefix = self.prefix, directory
+        before = self.prefix, self.destdir
+        self.prefix, self.destdir = directory, ""
         try:
             yield
         finally:
-            self.prefix = prefix
+            self.prefix, self.destdir = before
 
     def run(
         self,
@@ -187,11 +201,14 @@ class CurrentBuild:
         variables: dict[str, str | None] = dict(self.env)
         descriptors: tuple[int, ...] = ()
         with contextlib.ExitStack() as stack:
-            if _JOBS in command or (parallel and self._most_jobs < pool.slots):
+            if _JOBS in command or (parallel and self._most_jobs == 1):
                 jobs = stack.enter_context(self.jobs())
                 command = command.replace(_JOBS, str(jobs))
                 if parallel:
                     variables["MAKEFLAGS"] = f"-j{jobs}"
+            elif parallel and self._most_jobs < pool.slots:
+                limited = limited_pipe(pool, self.channels.send, self._most_jobs)
+                variables["MAKEFLAGS"], descriptors = stack.enter_context(limited)
             elif parallel:
                 variables["MAKEFLAGS"] = stack.enter_context(pool.for_make(self.channels.send))
                 descriptors = pool.descriptors
@@ -216,6 +233,9 @@ class CurrentBuild:
 
     def jobs(self) -> contextlib.AbstractContextManager[int]:
         return self.channels.jobserver.share(self.channels.send, self._most_jobs)
+
+    def job_fifo(self) -> contextlib.AbstractContextManager[Path]:
+        return named_fifo(self.channels.jobserver, self.channels.send, self._most_jobs, self.scratch)
 
     @property
     def _most_jobs(self) -> int:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from buildtool.base.frozen import Frozen
 
 Result = Literal["built", "restored", "tested", "fetched", "republished", "present", "failed", "skipped"]
+ExtensionResult = Literal["built", "reused", "failed", "skipped"]
 
 
 class StepTiming(Frozen):
@@ -45,6 +46,19 @@ class Trial(Frozen):
     """What a check that failed wrote to $EVIDENCE."""
 
 
+class ExtensionOutcome(Frozen):
+    """How the build of one extension ended, or that its check failed."""
+
+    name: str
+    version: str
+    result: ExtensionResult
+    seconds: float
+    log_offset: int
+    log_end: int
+    """Where its stretch of the log ends."""
+    failure: Failure | None = None
+
+
 class Outcome(Frozen):
     module: str
     result: Result
@@ -59,6 +73,7 @@ class Outcome(Frozen):
     trials: tuple[Trial, ...] = ()
     sandbox: str = ""
     """What confined its commands, as in a receipt."""
+    extensions: tuple[ExtensionOutcome, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -73,6 +88,12 @@ class StepStarted(NamedTuple):
 class Downloading(NamedTuple):
     done: int
     total: int
+
+
+class ExtensionsProgress(NamedTuple):
+    done: int
+    total: int
+    running: tuple[str, ...]
 
 
 class Waiting(NamedTuple):
@@ -102,6 +123,6 @@ class Paused(NamedTuple):
     """The package's sources are there, and it waits for its dependencies or a job slot."""
 
 
-Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | Outcome
-OF_A_BUILD = (StepStarted, Notice, Trial, Wanting)
+Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | ExtensionsProgress | ExtensionOutcome | Outcome
+OF_A_BUILD = (StepStarted, Notice, Trial, Wanting, ExtensionsProgress, ExtensionOutcome)
 """The events that a confined build may send."""

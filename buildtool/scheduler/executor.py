@@ -28,6 +28,7 @@ from buildtool.process.command import LoggedError
 from buildtool.process.events import (
     Confined,
     Event,
+    ExtensionOutcome,
     Failure,
     Outcome,
     Paused,
@@ -72,6 +73,7 @@ class _Task:
     steps: list[StepTiming] = field(default_factory=list)
     cached: Cached | None = None
     trials: list[Trial] = field(default_factory=list)
+    extensions: list[ExtensionOutcome] = field(default_factory=list)
     step: tuple[StepStarted, float] | None = None
     worker: Worker | None = None
     building: bool = False
@@ -137,7 +139,9 @@ class Executor:
         return len(self._selector.get_map()) > 1
 
     def _listen(self) -> None:
-        for key, _ in self._selector.select(GLANCE_SECONDS if self._pool.lend(time.monotonic()) else _TICK_SECONDS):
+        may_start = not self._stopping and self._pool.builds < _MOST_BUILDS
+        has_offers = self._pool.lend(time.monotonic(), self._schedule.ready if may_start else 0)
+        for key, _ in self._selector.select(GLANCE_SECONDS if has_offers else _TICK_SECONDS):
             if key.data:
                 self._hear(key.data, key.fd)
 
@@ -199,6 +203,8 @@ class Executor:
             task.step = message, time.monotonic()
         elif isinstance(message, Trial):
             task.trials.append(message)
+        elif isinstance(message, ExtensionOutcome):
+            task.extensions.append(message)
         elif isinstance(message, Waiting):
             self._pool.disconnect(module)
         self._watcher.notify(module, message)
@@ -259,6 +265,7 @@ class Executor:
             throwaway=task.package.throwaway,
             trials=tuple(task.trials),
             sandbox=task.sandbox,
+            extensions=tuple(task.extensions),
         )
         self._watcher.notify(module, self.outcomes[module])
 

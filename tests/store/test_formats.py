@@ -10,6 +10,7 @@ from buildtool.base.frozen import as_plain
 from buildtool.binary_cache.entries import CacheEntry
 from buildtool.forge.upload import Uploads
 from buildtool.install.policy import Reach
+from buildtool.pipeline.extensions.record import ExtensionRecord
 from buildtool.reports.record import Record
 from buildtool.scheduler.slurm.batch import Batch
 from buildtool.store import manifest
@@ -29,6 +30,7 @@ KINDS = {
     "replaced": Replaced,
     "outdated": OutdatedMark,
     "reach": Reach,
+    "extension": ExtensionRecord,
 }
 
 
