@@ -7,10 +7,10 @@ import re
 import shutil
 import subprocess
 import sys
-import zlib
 
 import pytest
 from support import real_bundles
+from support.sandbox import PROGRAMS
 
 ONE_AFTER_ANOTHER = "def before_step(step, build):\n    pass\n"
 """With step hooks, every extension is built in the prefix, in its turn, and is not watched."""
@@ -36,16 +36,6 @@ def _real_tools(bt):
 
 def without_times(data):
     return re.sub(rb"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", b"", data)
-
-
-def r_objects(data):
-    """The content of a lazy-load database."""
-    objects = []
-    while data:
-        stream = zlib.decompressobj()
-        objects.append(stream.decompress(data[4:]))
-        data = stream.unused_data
-    return b"".join(objects)
 
 
 def content(path):
@@ -141,3 +131,25 @@ def test_a_package_uses_cython_and_setuptools_scm_only_if_they_are_listed_before
     site = next(bt.software("demo/1.0/lib").glob("python*/site-packages"))
     assert bool(list(site.glob("choosy/speedups.*.so"))) == tools_come_first
     assert (site / f"choosy-{'4.2' if tools_come_first else '0.0.0'}.dist-info").is_dir()
+
+
+def test_an_r_package_compiles_against_headers_that_are_not_in_the_prefix_yet(bt):
+    def package(name, files, fields=""):
+        about = f"Package: {name}\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\n"
+        about += f"Maintainer: A <a@example.org>\n{fields}"
+        return name, "1.0", bt.source(f"{name}_1.0.tar.gz", {"DESCRIPTION": about, "NAMESPACE": "", **files})
+
+    code = {
+        "configure": f"#!/bin/sh\necho once >> {bt.top}/attempts\n",
+        "src/user.c": "#include <where.h>\nconst char *place(void) { return where(); }\n",
+    }
+    extensions = [
+        package("slow", {"configure": f"#!/bin/sh\nuntil test -e {bt.top}/attempts; do sleep 0.1; done\n"}),
+        package("headers", {"inst/include/where.h": "static const char *where(void) { return __FILE__; }\n"}),
+        package("user", code, "LinkingTo: headers\n"),
+    ]
+    bt.env["PATH"] += f":{PROGRAMS.parent / 'tools/bin'}"  # The compiler that this R was built for.
+    bt("install", bt.recipe(exts_list=extensions, exts_defaultclass="RPackage"))
+    header = bt.software("demo/1.0/headers/include/where.h")
+    assert os.fsencode(header) in bt.software("demo/1.0/user/libs/user.so").read_bytes()
+    assert (bt.top / "attempts").read_text() == "once\n"
