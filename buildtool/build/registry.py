@@ -14,6 +14,7 @@ from buildtool.base.answer_cache import Cache
 from buildtool.base.diagnostics import Diagnostic, RecipeError
 from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.build.api import EasyBlock
+from buildtool.build.entry_points import entry_points
 from buildtool.recipes.declarations import Declarations, is_for_one_package, module_of, own_easyblock
 from buildtool.recipes.extensions import Part, as_recipe, parts_of
 from buildtool.recipes.parameters import PARAMETERS
@@ -21,7 +22,6 @@ from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings
 from easyblocks.support.known import EXTENSIONS_WITH_OWN_EASYBLOCK, SOURCES_READ_LIKE, USUAL_EASYBLOCK
 
-ENTRY_POINTS = "buildtool.easyblocks"
 _SANITY_METHODS = ("sanity_paths", "sanity_commands", "presence_test", "check")
 
 
@@ -96,12 +96,12 @@ class Registry:
         if name not in self._entry_point_names:
             return None
         self._cache.disable()  # Nothing tells when its code changes.
-        block: type[EasyBlock] = _entry_points()[name].load()
+        block: type[EasyBlock] = entry_points()[name].load()
         return block
 
     @functools.cached_property
     def _entry_point_names(self) -> set[str]:
-        return self._cache.get("entry points", None, lambda: set(_entry_points()))
+        return self._cache.get("entry points", None, lambda: set(entry_points()))
 
     def _declared_by(self, name: str) -> Declarations:
         if name and (block := self.find(name)):
@@ -185,10 +185,3 @@ def _from_files(pattern: str) -> Iterable[type[EasyBlock]]:
                 f"{path} has no subclass of buildtool.build.api.EasyBlock; one written for EasyBuild must be ported"
             )
         yield from blocks
-
-
-@functools.cache
-def _entry_points() -> dict[str, "importlib.metadata.EntryPoint"]:
-    import importlib.metadata
-
-    return {point.name: point for point in importlib.metadata.entry_points(group=ENTRY_POINTS)}
