@@ -7,9 +7,9 @@ import sys
 from buildtool import __version__
 
 _ENDED_BY_SIGPIPE = 128 + 13
-_MAY_HAVE_WORK_AT_EXIT = ("atexit", "threading", "runpy", "importlib.util")
-"""Exit handlers and threads need the first two. Hooks and a site's easyblocks, which may leave a file open, are
-loaded with the others."""
+_MAY_HAVE_WORK_AT_EXIT = ("atexit", "runpy", "importlib.util")
+"""Exit handlers need the first. Hooks and a site's easyblocks, which may leave a file open, are loaded with the
+others."""
 
 
 def main() -> int:
@@ -19,11 +19,16 @@ def main() -> int:
         sys.stdout.flush()
     except OSError as error:
         return _explain(error)
-    if sys.modules.keys().isdisjoint(_MAY_HAVE_WORK_AT_EXIT):
+    if sys.modules.keys().isdisjoint(_MAY_HAVE_WORK_AT_EXIT) and not _has_threads():
         sys.stderr.flush()
         os._exit(status)  # Taking the modules apart would be a tenth of a quick command's time.
     gc.freeze()  # Python would go through all that was allocated once more on its way out.
     return status
+
+
+def _has_threads() -> bool:
+    threading = sys.modules.get("threading")
+    return threading is not None and threading.active_count() > 1
 
 
 def _open_closed_streams() -> None:
