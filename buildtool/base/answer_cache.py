@@ -25,10 +25,10 @@ _OWN_CODE = ("easyblocks", *(f"buildtool/{each}" for each in "base node recipes 
 """The folders whose code makes the values that are kept."""
 
 
-def state_of(path: str) -> Hashable:
+def state_of(path: str, dir_fd: int | None = None) -> Hashable:
     """A value that changes with a file's content or a directory's names, and that no program can set back."""
     try:
-        status = os.stat(path)
+        status = os.stat(path, dir_fd=dir_fd)
     except OSError:
         return None
     # A file system's clock ticks slowly, so what has just changed may change again unseen.

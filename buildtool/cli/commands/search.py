@@ -5,7 +5,7 @@ from buildtool.base.errors import UsageError
 from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json, say
 from buildtool.operations.workspace import Workspace
-from buildtool.recipes.search_path import search
+from buildtool.recipes.search import search
 
 
 def run(asked: Invocation, workspace: Workspace) -> int:
