@@ -94,16 +94,7 @@ def parts_in_words(recipe: Recipe) -> tuple[str, ...]:
 def as_recipe(recipe: Recipe, part: Part) -> Recipe:
     """A component or an extension as a recipe for its easyblock. It inherits what the whole recipe sets."""
     declared = recipe.easyblocks.declarations(part.easyblock)
-    parameters, of_the_whole = declared.parameters, recipe.parameters
-    values = {
-        name: value
-        for name, value in recipe.values.items()
-        if name in parameters
-        and name not in _NOT_INHERITED
-        and of_the_whole.get(name, parameters[name]).inherited
-        and parameters[name].shape.accepts(value)
-        and not (name in STEP_OPTIONS and not isinstance(value, str))
-    }
+    parameters, values = declared.parameters, dict(_inherited(recipe, part.easyblock))
     with _placed(recipe, part.parameter, part.name):
         for name, value in part.values.items():
             if name in parameters and name != "sources":
@@ -127,6 +118,21 @@ def as_recipe(recipe: Recipe, part: Part) -> Recipe:
         templates=part.templates,
         tried_from=None,
     )
+
+
+@functools.lru_cache(maxsize=16)
+def _inherited(recipe: Recipe, easyblock: str) -> Mapping[str, Any]:
+    """What the parts with this easyblock inherit from the whole recipe."""
+    parameters, of_the_whole = recipe.easyblocks.declarations(easyblock).parameters, recipe.parameters
+    return {
+        name: value
+        for name, value in recipe.values.items()
+        if name in parameters
+        and name not in _NOT_INHERITED
+        and of_the_whole.get(name, parameters[name]).inherited
+        and parameters[name].shape.accepts(value)
+        and not (name in STEP_OPTIONS and not isinstance(value, str))
+    }
 
 
 def unknown_options(part: Part, as_its_recipe: Recipe) -> list[str]:

@@ -123,8 +123,9 @@ def parameter_problems(recipe: Recipe) -> Iterator[Problem]:
         message = f"bt does not implement {what}, and will not build as if it were not there"
         return Problem("parameter", recipe.diagnostic(parameter, message))
 
+    parameters = recipe.parameters
     for name, value in recipe.values.items():
-        parameter = recipe.parameters.get(name)
+        parameter = parameters.get(name)
         if parameter and not parameter.implemented and value not in ([], {}, "", parameter.default):
             yield lacking(name, f"'{name}'")
     for kind in ("dependencies", "builddependencies"):
@@ -152,18 +153,27 @@ def _steps(recipe: Recipe) -> Iterator[Problem]:
 
 
 def template_problems(recipe: Recipe) -> Iterator[Problem]:
-    if not recipe.declarations.exists:  # A missing easyblock may have templates of its own.
+    declared = recipe.declarations
+    if not declared.exists:  # A missing easyblock may have templates of its own.
         return
+    for name, value in recipe.values.items():
+        parameter = declared.parameters.get(name)
+        if not (parameter and parameter.implemented and parameter.affects_install) or name in _WITH_OWN_TEMPLATES:
+            continue
+        if not (unusual := {each for each in used_templates(value) if each not in recipe.templates}):
+            continue
+        known = _known_templates(recipe)
+        for template in sorted(unusual - known):
+            hint = did_you_mean(template, known, otherwise=f"for the text itself, write %%({template})s")
+            yield Problem(
+                "template",
+                recipe.diagnostic(name, f"the template %({template})s has no value", hint, near=f"%({template})s"),
+            )
+
+
+def _known_templates(recipe: Recipe) -> set[str]:
     known = {*recipe.templates, *BUILD_TEMPLATES}
     from_host = (recipe.declarations.interpreter, *(entry[0] for entry in recipe["allow_system_deps"] if entry))
     if "Python" in (recipe.name, *from_host):  # The build has this package's version without a dependency on it.
         known.update(dependency_templates([("Python", "3.0")]))
-    for name, value in recipe.values.items():
-        parameter = recipe.parameters.get(name)
-        if parameter and parameter.implemented and parameter.affects_install and name not in _WITH_OWN_TEMPLATES:
-            for template in sorted(set(used_templates(value)) - known):
-                hint = did_you_mean(template, known, otherwise=f"for the text itself, write %%({template})s")
-                yield Problem(
-                    "template",
-                    recipe.diagnostic(name, f"the template %({template})s has no value", hint, near=f"%({template})s"),
-                )
+    return known
