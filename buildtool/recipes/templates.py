@@ -4,6 +4,7 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 CUDA_TEMPLATES = {
@@ -48,7 +49,7 @@ _VERSION_SPANS = {
 def fill(value: Any, templates: Mapping[str, str]) -> Any:
     """`value` with its templates filled at any depth. Unknown ones stay, and `%%(name)s` means the text itself."""
     if isinstance(value, str):
-        return _TEMPLATE.sub(lambda match: _filled(match, templates), value) if "%(" in value else value
+        return _filled(value, templates) if "%(" in value else value
     if isinstance(value, dict):
         return {fill(key, templates): fill(item, templates) for key, item in value.items()}
     if value and isinstance(value, (list, tuple)):
@@ -57,23 +58,34 @@ def fill(value: Any, templates: Mapping[str, str]) -> Any:
     return [] if value == [] else value
 
 
-def _filled(match: re.Match[str], templates: Mapping[str, str]) -> str:
-    percents, name = match.groups()
-    escaped, is_template = divmod(len(percents), 2)
-    if not is_template:
-        return f"{'%' * escaped}({name})s"
-    if name not in templates:
-        return match[0]
-    return "%" * escaped + templates[name]
+def _filled(text: str, templates: Mapping[str, str]) -> str:
+    start, uses = _split(text)
+    pieces = [start]
+    for percents, name, following in uses:
+        escaped, is_template = divmod(len(percents), 2)
+        if not is_template:
+            pieces.append(f"{'%' * escaped}({name})s{following}")
+        elif name in templates:
+            pieces.append(f"{'%' * escaped}{templates[name]}{following}")
+        else:
+            pieces.append(f"{percents}({name})s{following}")
+    return "".join(pieces)
+
+
+@functools.lru_cache(maxsize=64)  # Each extension of a bundle has the same addresses.
+def _split(text: str) -> tuple[str, list[tuple[str, str, str]]]:
+    """The text before the first template, and for each its percent signs, its name and the text after it."""
+    pieces = _TEMPLATE.split(text)
+    return pieces[0], list(zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True))
 
 
 def used_templates(value: Any) -> list[str]:
     """The names of the templates in a value, at any depth, in order."""
     if isinstance(value, str):
-        return [name for percents, name in _TEMPLATE.findall(value) if len(percents) % 2] if "%(" in value else []
+        return [name for percents, name, _ in _split(value)[1] if len(percents) % 2] if "%(" in value else []
     names: list[str] = []
-    if isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
+    if isinstance(value, (dict, list, tuple)):
+        for item in chain.from_iterable(value.items()) if isinstance(value, dict) else value:
             if not isinstance(item, str) or "%(" in item:
                 names += used_templates(item)
     return names

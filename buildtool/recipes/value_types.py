@@ -46,7 +46,7 @@ def one_of(*choices: str) -> Shape:
 def list_of(description: str, item: Shape) -> Shape:
     return Shape(
         description,
-        lambda value: isinstance(value, list | tuple) and all(map(item.accepts, value)),
+        lambda value: isinstance(value, (list, tuple)) and all(map(item.accepts, value)),
         lambda subject, value: [item.look_into(subject, each) for each in value] if LIST.accepts(value) else None,
     )
 
@@ -100,10 +100,10 @@ TEXT = Shape(
 )
 FLAG = Shape("True or False", lambda value: isinstance(value, bool))
 COUNT = Shape("a whole number", lambda value: isinstance(value, int) and value >= 0)
-LIST = Shape("a list", lambda value: isinstance(value, list | tuple))
+LIST = Shape("a list", lambda value: isinstance(value, (list, tuple)))
 TEXTS = list_of("a list of texts", TEXT)
 TEXT_OR_TEXTS = either(TEXT, TEXTS)
-DICTIONARY = dictionary_of("a dictionary", TEXT, ANYTHING)
+DICTIONARY = Shape("a dictionary", lambda value: isinstance(value, dict) and all(map(TEXT.accepts, value)))
 VARIABLE = matching("a variable's name", r"(?!\d)([A-Za-z0-9_]|%\(\w+\)s)+")
 PATH_PART = matching(
     "up to 100 letters, digits and '._+-', starting with a letter or digit", r"[A-Za-z0-9][A-Za-z0-9._+-]{0,99}"
