@@ -14,6 +14,7 @@ from buildtool.base.answer_cache import Cache
 from buildtool.base.diagnostics import Diagnostic, RecipeError
 from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.build.api import EasyBlock
+from buildtool.build.entry_points import entry_points
 from buildtool.recipes.declarations import Declarations, is_for_one_package, module_of, own_easyblock
 from buildtool.recipes.extensions import Part, as_recipe, parts_of
 from buildtool.recipes.parameters import PARAMETERS
@@ -21,7 +22,6 @@ from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings
 from easyblocks.support.known import EASYBUILDS_OWN, EXTENSIONS_WITH_OWN_EASYBLOCK, SOURCES_READ_LIKE, USUAL_EASYBLOCK
 
-ENTRY_POINTS = "buildtool.easyblocks"
 _SANITY_METHODS = ("sanity_paths", "sanity_commands", "presence_test", "check")
 
 
@@ -29,7 +29,7 @@ class Registry:
     """The easyblocks by name, and what each declares."""
 
     def __init__(self, settings: Settings, cache: Cache) -> None:
-        self._cache = cache
+        self._settings, self._cache = settings, cache
         self._included = {block.__name__: block for block in included_blocks(settings.include_easyblocks)}
         self.find = functools.cache(self._find)
         self._declarations: dict[str, Declarations] = {}
@@ -72,8 +72,21 @@ class Registry:
     def from_host(self, recipe: Recipe) -> list[str]:
         """The packages that a recipe takes from the host where no dependency brings them."""
         interpreters = (block.interpreter for block in self.blocks_of(recipe))
-        names = (*interpreters, *(each[0] for each in recipe["allow_system_deps"]))
+        allowed = [each[0] for each in recipe["allow_system_deps"]]
+        if self._settings.pull_request:
+            self._refuse_unknown_programs(recipe, allowed)
+        names = (*interpreters, *allowed)
         return [name for name in dict.fromkeys(names) if name and name != recipe.name]
+
+    def _refuse_unknown_programs(self, recipe: Recipe, names: list[str]) -> None:
+        """bt asks the host for a package's version outside the sandbox, and then lets the build read the package."""
+        from buildtool.node.host import has_known_probe
+
+        for name in names:
+            if not has_known_probe(name) and name.lower() not in map(str.lower, self._settings.use_host):
+                message = f"a pull request cannot have bt run the host's '{name}'"
+                hint = "if you want that, name it in --use-host"
+                raise UsageError(recipe.describe("allow_system_deps", message, hint, near=name))
 
     def compiles(self, recipe: Recipe) -> bool:
         return bool(recipe.sources and (block := self.find(recipe.easyblock)) and not block.prebuilt)
@@ -104,12 +117,12 @@ class Registry:
         if name not in self._entry_point_names:
             return None
         self._cache.disable()  # Nothing tells when its code changes.
-        block: type[EasyBlock] = _entry_points()[name].load()
+        block: type[EasyBlock] = entry_points()[name].load()
         return block
 
     @functools.cached_property
     def _entry_point_names(self) -> set[str]:
-        return self._cache.get("entry points", None, lambda: set(_entry_points()))
+        return self._cache.get("entry points", None, lambda: set(entry_points()))
 
     def _declared_by(self, name: str) -> Declarations:
         if name and (block := self.find(name)):
@@ -194,10 +207,3 @@ def _from_files(pattern: str) -> Iterable[type[EasyBlock]]:
                 f"{path} has no subclass of buildtool.build.api.EasyBlock; one written for EasyBuild must be ported"
             )
         yield from blocks
-
-
-@functools.cache
-def _entry_points() -> dict[str, "importlib.metadata.EntryPoint"]:
-    import importlib.metadata
-
-    return {point.name: point for point in importlib.metadata.entry_points(group=ENTRY_POINTS)}

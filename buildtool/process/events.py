@@ -71,6 +71,8 @@ class Outcome(Frozen):
     """Why it was skipped, or what became of the previous install."""
     throwaway: bool = False
     trials: tuple[Trial, ...] = ()
+    sandbox: str = ""
+    """What confined its commands, as in a receipt."""
     extensions: tuple[ExtensionOutcome, ...] = ()
 
     @property
@@ -111,8 +113,16 @@ class Notice(NamedTuple):
     warning: bool = True
 
 
+class Confined(NamedTuple):
+    """What confines the commands that follow. Only the scheduler hears of it."""
+
+    sandbox: str
+
+
 class Paused(NamedTuple):
     """The package's sources are there, and it waits for its dependencies or a job slot."""
 
 
 Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | ExtensionsProgress | ExtensionOutcome | Outcome
+OF_A_BUILD = (StepStarted, Notice, Trial, Wanting, ExtensionsProgress, ExtensionOutcome)
+"""The events that a confined build may send."""

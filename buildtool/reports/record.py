@@ -102,6 +102,8 @@ def make_entry(path: Path | None, named: bool, outcome: Outcome) -> Entry:
     if outcome.failure:
         is_of_extension = bool(failed) and failed[0][1].log_offset == outcome.failure.log_offset
         diagnosis = diagnose(outcome.failure, log, failed[0][0].log_end if is_of_extension else None)
+        if diagnosis.kind == "network" and outcome.sandbox == "isolated":  # It was meant to have none.
+            diagnosis = diagnosis.replace(blame="recipe")
     further = tuple(
         FurtherFailure(each.name, failure.message, diagnose(failure, log, each.log_end).first_error)
         for each, failure in failed[1 : 1 + _MOST_FURTHER_FAILURES]

@@ -9,6 +9,7 @@ from support.sandbox import ROOT, sha256
 from buildtool.base.frozen import as_plain
 from buildtool.binary_cache.entries import CacheEntry
 from buildtool.forge.upload import Uploads
+from buildtool.install.policy import Reach
 from buildtool.pipeline.extensions.record import ExtensionRecord
 from buildtool.reports.record import Record
 from buildtool.scheduler.slurm.batch import Batch
@@ -28,6 +29,7 @@ KINDS = {
     "batch": Batch,
     "replaced": Replaced,
     "outdated": OutdatedMark,
+    "reach": Reach,
     "extension": ExtensionRecord,
 }
 
