@@ -13,7 +13,8 @@ from support.faults import USERS
 from support.kernels import kernel_with
 from support.processes import of_its_ancestors
 from support.project import TOP, git
-from support.sandbox import sha256
+from support.sandbox import sha256, write_files
+from support.script_bundles import builds, bundle, extension
 from support.slurm import BIN
 
 SECRET = "made-up-secret-5678"
@@ -116,9 +117,31 @@ def test_it_changes_no_other_install_and_the_comment_says_why_it_failed(tester, 
     assert "| Sandbox | isolated |" in tester.report(tester.comments()[0])
 
 
+def own_ccache(root):
+    """Install ccache with its libraries in one directory, where an isolated build finds them. Returns its `bin`."""
+    unpacked = BIN.with_name("cluster") / "usr"
+    write_files(root, {"bin/ccache": f'#!/bin/bash\nLD_LIBRARY_PATH={root}/lib exec -a "$0" {root}/lib/ccache "$@"'})
+    (root / "bin/ccache").chmod(0o755)
+    (root / "lib").mkdir()
+    for pattern in ("bin/ccache", "lib/*/libhiredis.so*", "lib/*/libfmt.so*", "lib/*/libcpp-httplib.so*"):
+        for path in unpacked.glob(pattern):
+            shutil.copy(path, root / "lib")
+    return root / "bin"
+
+
+@pytest.mark.parametrize(("ending", "options"), [("true", []), ("false", ["--resume"])])
+def test_no_extension_that_it_built_is_reused_by_a_build_of_the_site(tester, bt, ending, options):
+    bt.env["BT_SANDBOX_ALLOW"] = str(bt.top)
+    a = extension(bt, "a")
+    tester.bob(propose(tester, bundle(bt, a, extension(bt, "b", ending))), status=int(ending == "false")), builds(bt)
+    bt("install", bundle(bt, a, extension(bt, "c")), *options)
+    assert builds(bt) == ["a", "c"]
+
+
 def test_it_installs_no_setuid_program_and_poisons_no_cache_of_the_site(tester, bt):
-    path = bt.package(postinstallcmds=["chmod 6755 %(installdir)s/bin/hello", f"! touch {bt.prefix}/ccache/a"])
-    tester.bob(propose(tester, path), "--use-ccache", env={"PATH": f"{BIN}:{bt.env['PATH']}"})
+    commands = ["chmod 6755 %(installdir)s/bin/hello", f"touch {bt.prefix}/ccache/a || true"]
+    path = bt.package(postinstallcmds=commands, prebuildopts="gcc -c hello.c &&")
+    tester.bob(propose(tester, path), "--use-ccache", env={"PATH": f"{own_ccache(bt.top / 'tool')}:{bt.env['PATH']}"})
     assert bt.software("hello/1.0/bin/hello").stat().st_mode & 0o7777 == 0o755
     assert os.listdir(bt.prefix / "ccache") == ["pull-requests"]
     assert list(bt.prefix.glob("ccache/pull-requests/*/?/?/*R"))

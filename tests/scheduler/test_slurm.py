@@ -36,7 +36,7 @@ def test_a_plan_is_built_in_jobs_without_network_or_token_and_ends_in_one_record
     server.answers["/hello-1.0.tar.gz"] = [(bt.sources / "hello-1.0.tar.gz").read_bytes()]
     (bt.sources / "hello-1.0.tar.gz").unlink()
     spying(bt, "squeue", f"echo >> {bt.top}/queries")
-    secret = {"GITHUB_TOKEN": "hunter2hunter2", "BT_KEEP_ENV": "GITHUB_*,SLURM_JOB_ID"}
+    secret = {"GITHUB_TOKEN": "hunter2hunter2", "BT_KEEP_ENV": "GITHUB_*"}
     record = bt.json(
         "install", path, "--job", "--job-cores=1", "--job-max-walltime=1", "--origins=upstream", env=secret
     )
@@ -46,7 +46,7 @@ def test_a_plan_is_built_in_jobs_without_network_or_token_and_ends_in_one_record
     ]
     assert bt.shell("module load hello; hello") == "hello\n"
     assert ((bt.top / "jobs").read_text(), len(server.requests)) == ("1\n", 1)
-    assert "SLURM_JOB_ID" in (bt.top / "environ").read_text()
+    assert "EBROOTLIB=" in (bt.top / "environ").read_text()
     assert "hunter2" not in (bt.top / "environ").read_text() + next(bt.prefix.glob("runs/jobs/*/job.sh")).read_text()
     assert len((bt.top / "queries").read_text()) <= record["seconds"] / 2 + 3
     assert [each["id"] for each in bt.json("report", "list")["runs"]] == [record["id"]]

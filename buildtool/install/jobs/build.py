@@ -46,14 +46,14 @@ def build(job: Job, sources: Sequence[Fetched]) -> None:
 def _build(job: Job, work: Path, sources: Sequence[Fetched], way: Way) -> None:
     started, foundation = time.monotonic(), foundation_of(job)
     spec = spec_for_building(job, work, foundation, sources)
-    whole = job.package.whole_build
+    resumes = _resumes(job, work)
     spec = spec.replace(
-        resume=_resume_point(job, spec),
+        resume=_resume_point(job, spec) if resumes else None,
         parts=_with_inputs(spec.parts, sources),
-        reuses_extensions=bool(whole and not whole.anew),
+        reuses_extensions=_reuses_extensions(job),
         extends=isinstance(job.package.decision, Extend),
     )
-    keeps_extensions = job.package.resumes and read_progress(work) is not None and not job.package.reported
+    keeps_extensions = resumes and not job.package.reported
     with working_in(job, work, keep=bool(spec.resume) or keeps_extensions), transacting(job) as transaction:
         if not keeps_extensions:
             remove_tree(work / TREES)
@@ -88,13 +88,26 @@ def _empty_but_for_extensions(work: Path) -> None:
             remove_tree(path)
 
 
-def _resume_point(job: Job, spec: BuildSpec) -> Point | None:
-    if not (job.package.resumes and (progress := read_progress(spec.work))):
-        return None
-    if read_reach(spec.work).pull_request != job.pull_request:
+def _reuses_extensions(job: Job) -> bool:
+    """What a pull request has built goes into no build but one of that pull request."""
+    whole, install = job.package.whole_build, job.package.install
+    built_by = install.receipt.pull_request if install and install.receipt else ""
+    return bool(whole and not whole.anew) and built_by in ("", job.pull_request)
+
+
+def _resumes(job: Job, work: Path) -> bool:
+    """Whether a failed build has left its directory, and this one may use it."""
+    if not (job.package.resumes and read_progress(work)):
+        return False
+    if read_reach(work).pull_request != job.pull_request:
         job.tell("starting again, since only one of the two builds is of this pull request")
-        return None
-    point = progress.resume
+        return False
+    return True
+
+
+def _resume_point(job: Job, spec: BuildSpec) -> Point | None:
+    progress = read_progress(spec.work)
+    point = progress and progress.resume
     if point and run_without_prefix(job, pipeline.can_resume, bool, spec.replace(resume=point)):
         job.tell(f"going on from the {point.step} step")
         return point
