@@ -15,6 +15,7 @@ from buildtool.forge.hosts import check_encrypted
 from buildtool.forge.token import Token
 from buildtool.reports.logscan import printable
 from buildtool.sources.download import network_reason
+from buildtool.sources.web import SystemCertificates
 
 _LIMITED_TRIES = 3
 _LONGEST_WAIT = 120
@@ -58,7 +59,7 @@ class Transport:
             raise_on_status=False,
             respect_retry_after_header=False,
         )
-        self._session.mount(api_url, requests.adapters.HTTPAdapter(max_retries=retry))
+        self._session.mount(api_url, SystemCertificates(max_retries=retry))
 
     def call(self, method: str, path: str, **options: Any) -> Any:
         return self.json_of(self.send(method, path, **options))

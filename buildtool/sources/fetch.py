@@ -2,8 +2,10 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +15,12 @@ from buildtool.recipes.inputs import Source
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings.values import Settings
 from buildtool.sources import source_path
-from buildtool.sources.download import Progress, Unavailable
+from buildtool.sources.download import Progress, Throttled, Unavailable
 from buildtool.sources.origins.protocol import Candidate, is_acceptable, load_origin
+
+_LONG_PAUSES = (10, 20, 40, 80, 160)
+"""The waits for a server that says 429, as EasyBuild has them."""
+_LONGEST_PAUSE = 600
 
 
 class Fetched(NamedTuple):
@@ -35,18 +41,21 @@ class Fetcher:
 
     def fetch(self, source: Source, recipe: Recipe) -> Fetched:
         reasons: list[str] = []
+        throttled: list[tuple[Candidate, float]] = []
         wrong_file = False
         doubtful: tuple[Fetched, str] | None = None
         top = self._settings.sourcepath[0]
         draft = top / f".{os.urandom(6).hex()}~"
         try:
-            for candidate in self._candidates(source, recipe):
+            for candidate in chain(self._candidates(source, recipe), self._after_waiting(source, throttled)):
                 try:
                     if not candidate.path:
                         top.mkdir(parents=True, exist_ok=True)
                     name = candidate.get(draft) or ""
                 except Unavailable as unavailable:
                     reasons.append(f"{candidate.label}: {unavailable}")
+                    if isinstance(unavailable, Throttled):
+                        throttled.append((candidate, unavailable.pause))
                     continue
                 path = candidate.path or draft
                 checksum = sha256(path)
@@ -79,11 +88,23 @@ class Fetcher:
         for path in dict.fromkeys(filter(None, [beside, *stored])):
             origin = "recipe" if path == beside else "source path"
             yield Candidate(origin, str(path), partial(_first_name, path), path=path.absolute())
-        for name in self._settings.origins:
+        for name in _in_order(self._settings.origins, source):
             yield from load_origin(name).candidates(source, self._settings, self._progress)
 
+    def _after_waiting(self, source: Source, throttled: list[tuple[Candidate, float]]) -> Iterator[Candidate]:
+        """The candidates that said 429, again and again while they do. The caller adds each of those to `throttled`."""
+        for least in _LONG_PAUSES:
+            if not throttled:
+                return
+            pause = max(least, min(_LONGEST_PAUSE, *(asked for _, asked in throttled)))
+            self._notice(f"{source.filename}: its server has too many requests; asking again in {pause:.0f} s")
+            time.sleep(pause)
+            again = [candidate for candidate, _ in throttled]
+            throttled.clear()
+            yield from again
+
     def _failure(self, source: Source, recipe: Recipe, reasons: list[str], wrong_file: bool) -> Exception:
-        tried = [*reasons, f"origins: {', '.join(self._settings.origins) or 'none'}"]
+        tried = [*dict.fromkeys(reasons), f"origins: {', '.join(self._settings.origins) or 'none'}"]
         lines = "".join(f"\n  {line}" for line in tried)
         by_hand = f"put the file at {self._settings.sourcepath[0] / source_path.by_name(source)}"
         if instructions := recipe["download_instructions"]:
@@ -97,6 +118,13 @@ class Fetcher:
         )
 
 
+def _in_order(origins: Sequence[str], source: Source) -> Sequence[str]:
+    """Without a checksum the first answer counts, so an index does not come before the recipe's own first address."""
+    if source.checksums or not (source.urls and "://" in source.urls[0]) or not {"pip", "upstream"} <= set(origins):
+        return origins
+    return list(dict.fromkeys([*origins[: origins.index("pip")], "upstream", *origins]))
+
+
 def _first_name(path: Path, draft: Path) -> str:
     """`Candidate.get` for a file on this machine, which is used where it lies."""
     return source_path.known_as(path)
@@ -104,6 +132,8 @@ def _first_name(path: Path, draft: Path) -> str:
 
 def _is_another_release(name: str, source: Source, recipe: Recipe) -> bool:
     """Whether the version in a file's other name is neither in this name nor the recipe's."""
+    if source.git and source.git.commit and source.git.commit[:8] in name:  # Several crates may share one commit.
+        return False
     version = re.search(r"[-_]v?(\d+(?:\.\d+)*)", name)
     if not version or name == source.filename or not re.search(r"\d", Path(source.filename).stem):
         return False

@@ -51,7 +51,7 @@ def test_when_every_origin_fails_each_is_listed_without_its_password(bt, server,
     mirror = server.url.replace("//", "//me:hunter2hunter2@")
     message = bt("install", remote, "--origins=mirrors,upstream", "--mirrors", mirror, status=3).stderr
     assert "it does not have the file" in message
-    assert "/up/x.tar.gz: HTTP 503 Service Unavailable (tried 4 times)" in message
+    assert "/up/x.tar.gz: HTTP 503 Service Unavailable (tried 6 times)" in message
     assert "not the recipe" in message
     assert "hunter2" not in message + next(bt.prefix.glob("runs/*")).read_text()
 
@@ -112,7 +112,7 @@ def test_a_git_fetch_that_keeps_failing_is_the_surroundings_fault(bt, server):
         "install", bt.recipe(sources=[{"filename": "d.tar.xz", "git_config": config}]), *UPSTREAM, status=3
     ).stderr
     assert "git exited with 128" in message
-    assert "tried 4 times" in message
+    assert "tried 6 times" in message
 
 
 def test_a_checksum_left_over_from_the_last_version_does_not_install_that_version(bt, server):
