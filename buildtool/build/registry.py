@@ -20,7 +20,12 @@ from buildtool.recipes.extensions import Part, as_recipe, parts_of
 from buildtool.recipes.parameters import PARAMETERS
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.settings.values import Settings
-from easyblocks.support.known import EXTENSIONS_WITH_OWN_EASYBLOCK, SOURCES_READ_LIKE, USUAL_EASYBLOCK
+from easyblocks.support.known import (
+    EXTENSIONS_WITH_OWN_EASYBLOCK,
+    NAMES_OF_ARCHITECTURES,
+    SOURCES_READ_LIKE,
+    USUAL_EASYBLOCK,
+)
 
 _SANITY_METHODS = ("sanity_paths", "sanity_commands", "presence_test", "check")
 
@@ -120,6 +125,9 @@ class Registry:
         if name in SOURCES_READ_LIKE:
             similar = self.declarations(SOURCES_READ_LIKE[name])
             return Declarations(source_lists=similar.source_lists, source_urls=similar.source_urls)
+        if name in NAMES_OF_ARCHITECTURES:
+            (template, words), machine = NAMES_OF_ARCHITECTURES[name], os.uname().machine
+            return Declarations(templates={template: words.get(machine, machine)})
         return Declarations()
 
 

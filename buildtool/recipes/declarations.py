@@ -21,6 +21,8 @@ class Declarations(NamedTuple):
     """Its parameters whose entries are sources."""
     source_urls: Sequence[str] = ()
     """Where the sources of a component or an extension are, if that gives no address."""
+    templates: Mapping[str, str] = {}
+    """Templates that only its recipes have."""
     interpreter: str = ""
     is_alias: bool = False
     needs_sanity_check: bool = False

@@ -18,6 +18,7 @@ _NOT_INHERITED = (
     *BT_PARAMETERS,
     *("checksums", "components", "exts_list", "options", "patches", "postinstallcmds", "postinstallpatches"),
     *("sanity_check_commands", "sanity_check_paths", "skipsteps", "source_urls", "sources", "start_dir", "tests"),
+    *("data_sources", "source_deps"),
 )
 _NOT_PARAMETERS = ("modulename", "nosource", "source_tmpl")
 
@@ -171,7 +172,7 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
     given = {**recipe.values.get(_DEFAULTS[parameter], {}), **options}
     values = {ALTERNATIVE_NAMES.get(key, key): value for key, value in given.items()}
     name, version = fill((name, value_types.TEXT.check(f"the version of {name}", version or "")), recipe.templates)
-    templates = {**recipe.templates, **package_templates(name, version)}
+    templates = {**recipe.templates, **package_templates(name, version), "name_lower": name.lower()}
     account = values.get("github_account") or recipe.values.get("github_account")
     if account or parameter == "components":
         templates["github_account"] = fill(
@@ -181,20 +182,26 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
         "'easyblock'", values.get("easyblock") or _default_easyblock(recipe, parameter, name)
     )
     declared = recipe.easyblocks.declarations(easyblock)
-    implied: dict[str, Any] = {"source_urls": declared.source_urls}
+    implied: dict[str, Any] = {"source_urls": declared.source_urls, "source_deps": recipe["source_deps"]}
     if parameter == "exts_list" and not values.get("nosource"):
         implied["sources"] = values.get("source_tmpl") or f"{name}-{version}.tar.gz"
     if parameter == "exts_list" and not declared.source_urls:  # Its language's index has it, whatever builds it.
         implied["source_urls"] = recipe.easyblocks.declarations(recipe["exts_defaultclass"] or "").source_urls
 
     def value_of(key: str) -> Any:
-        if not (value := values.get(key) or implied.get(key)):
+        value = values.get(key) or implied.get(key)
+        if key == "source_urls":  # The recipe's follow the part's own, and their templates stand for the recipe.
+            return [*value_types.LIST.check("'source_urls'", fill(value or (), templates)), *recipe[key]]
+        if not value:
             return None
         value = fill(value, templates)
         return [value] if key == "sources" and isinstance(value, str | dict) else value
 
-    inputs = read_inputs(value_of, recipe.name, declared.source_lists, contextlib.nullcontext)
-    return Part(parameter, position, name, version, easyblock, values, templates, *inputs)
+    sources, patches = read_inputs(value_of, recipe.name, declared.source_lists, contextlib.nullcontext)
+    if parameter == "exts_list":
+        sources = tuple(source._replace(of_extension=True) for source in sources)
+        patches = tuple(patch._replace(source=patch.source._replace(of_extension=True)) for patch in patches)
+    return Part(parameter, position, name, version, easyblock, values, templates, sources, patches)
 
 
 def _default_easyblock(recipe: Recipe, parameter: str, name: str) -> Any:

@@ -10,6 +10,9 @@ from buildtool.base.diagnostics import Invalid
 from buildtool.recipes import value_types
 from buildtool.recipes.parameters import Parameter
 
+GIT_LFS = "git-lfs"
+"""The one package of `source_deps` that a fetch can use. It runs no other program that a recipe chooses."""
+
 _SOURCE_KEYS = ("filename", "download_filename", "source_urls", "extract_cmd", "git_config", "alt_location")
 _PATCH_KEYS = ("name", "level", "sourcepath", "copy", "alt_location", "opts")
 _GIT_KEYS = {
@@ -50,6 +53,12 @@ class Source(NamedTuple):
     crate: tuple[str, ...] = ()
     """The name and version, if it is a Rust crate."""
     is_address: bool = False
+    download_filename: str = ""
+    """Its name on a server, if that is another."""
+    of_extension: bool = False
+    """Whether it belongs to an extension. EasyBuild files those in a folder of their own."""
+    with_lfs: bool = False
+    """Whether a git source has its large files, rather than the pointers to them."""
 
     @property
     def as_written(self) -> str:
@@ -91,6 +100,9 @@ def read_inputs(
 
     urls = each("source_urls", _read_url)
     sources = each("sources", lambda entry: _read_source(entry, package, urls))
+    sources += each("data_sources", lambda entry: _read_source(entry, package, urls))
+    if GIT_LFS in each("source_deps", _read_source_dependency):
+        sources = [source._replace(with_lfs=bool(source.git)) for source in sources]
     with_own_checksum = []  # These take no position in `checksums`.
     for name, parameter in source_lists.items():
         for spec in filter(None, each(name, partial(_ask_easyblock, name, parameter))):
@@ -111,11 +123,20 @@ def read_inputs(
 def _read_url(entry: Any) -> str:
     """An address with `{}` where the file's name goes."""
     match entry:
+        case str(base) if base.endswith("="):  # As in download.php?file=
+            return f"{base}{{}}"
         case str(base):
             return f"{base.rstrip('/')}/{{}}"
         case (str(base), str(tail)):
             return f"{base.rstrip('/')}/{{}}/{tail}"
     raise Invalid(f"{value_types.brief(entry)} is not an address")
+
+
+def _read_source_dependency(entry: Any) -> str:
+    match entry:
+        case (str(name), *_):
+            return name
+    raise Invalid(f"{value_types.brief(entry)} is not an entry of 'source_deps'", "write ('name', 'version')")
 
 
 def _ask_easyblock(name: str, parameter: Parameter, entry: Any) -> dict[str, Any] | None:
@@ -149,7 +170,8 @@ def _source(spec: dict[str, Any], filename: Any, package: str, urls: list[str]) 
         )
     own = spec.get("source_urls") or ()
     own = list(map(_read_url, [own] if isinstance(own, str) else value_types.LIST.check("'source_urls'", own)))
-    return Source(filename, package, urls=tuple(url.replace("{}", remote, 1) for url in own + urls))
+    addresses = tuple(dict.fromkeys(url.replace("{}", remote, 1) for url in own + urls))
+    return Source(filename, package, urls=addresses, download_filename="" if remote == filename else remote)
 
 
 def _read_source(entry: Any, package: str, urls: list[str]) -> Source:

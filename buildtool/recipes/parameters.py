@@ -115,6 +115,8 @@ PARAMETERS: dict[str, Parameter] = {
     "software_license": _note(TEXT, "Its licence."),
     "software_license_urls": _note(TEXT_OR_TEXTS, "Where to read the licence."),
     "sources": Parameter(LIST, (), "File names, or dictionaries that say how to get each."),
+    "data_sources": Parameter(LIST, (), "The `sources` of a data set."),
+    "source_deps": Parameter(LIST, (), "`git-lfs`, if its git sources have large files. It is taken from PATH."),
     "source_urls": Parameter(LIST, (), "Where upstream keeps the files.", affects_install=False),
     "checksums": Parameter(LIST, (), "SHA-256 of each source, then of each patch. A tuple lists alternatives."),
     "patches": Parameter(LIST, (), "Patches, or `(file, level)`, `(file, directory)`."),
@@ -224,11 +226,11 @@ PARAMETERS: dict[str, Parameter] = {
     **dict.fromkeys(
         """
         amdgcn_capabilities banned_linked_shared_libs block cleanupoldbuild cleanupoldinstall
-        data_sources deprecated extension_name exts_formatter group hidden hiddendependencies
+        deprecated extension_name exts_formatter group hidden hiddendependencies
         include_modpath_extensions keeppreviousinstall key license_file license_server license_server_port
         modaltsoftname moddependpaths module_depends_on module_only module_search_path_headers moduleforceunload
         moduleloadnoconflict multi_deps multi_deps_load_default onlytcmod recursive_module_unload
-        required_linked_shared_libs skip source_deps stop
+        required_linked_shared_libs skip stop
         """.split(),  # noqa: SIM905
         UNIMPLEMENTED,
     ),

@@ -43,6 +43,7 @@ class _Reader:
         declared = easyblocks.declarations(easyblock)
         parameters = declared.parameters
         self._take_parameters(declared)
+        self._templates |= declared.templates
         name = self._checked("name", value_types.PATH_PART)
         self._templates |= package_templates(name, "")
         version = self._checked("version", value_types.PATH_PART)

@@ -179,6 +179,17 @@ class Settings(Frozen):
         tuple[str, ...],
         Setting("LIST", parsers.addresses, "", "Directories or URLs that hold sources.", ",", for_jobs=False),
     ]
+    extra_source_urls: Annotated[
+        tuple[str, ...],
+        Setting(
+            "URLS",
+            parsers.addresses,
+            "https://sources.easybuild.io",
+            "The public mirrors that the origin `easybuild` asks.",
+            "|",
+            for_jobs=False,
+        ),
+    ]
     keep_env: Annotated[
         tuple[str, ...],
         Setting("NAMES", parsers.words, "", "Variables to let into builds; * matches any text.", ",", in_reports=True),
@@ -214,6 +225,8 @@ class Settings(Frozen):
     """Where each setting got its value, or 'default'."""
     refused: tuple[str, ...]
     """A message for each given EasyBuild setting that `bt` lacks. Only commands that plan or build fail on them."""
+    pull_request: str = ""
+    """The pull request that recipes come from, as OWNER/REPOSITORY#NUMBER. Nothing that they name is trusted."""
 
     def value(self, name: str) -> Any:
         """A setting by the name that users write."""

@@ -21,28 +21,48 @@ def by_name(source: Source) -> str:
 def by_commit(source: Source) -> str:
     import hashlib
 
-    return f"by-commit/{hashlib.sha256(ascii((tuple(source.git or ()), source.filename)).encode()).hexdigest()}"
+    key = ascii((tuple(source.git or ()), source.filename)) + (" with LFS" if source.with_lfs else "")
+    return f"by-commit/{hashlib.sha256(key.encode()).hexdigest()}"
 
 
 def names_of(source: Source) -> list[str]:
     """The relative paths under which a source path or a mirror may have the file."""
     if source.git and not source.checksums:  # A name alone says nothing about the commit that a file was made from.
         return [by_commit(source)]
-    named = [os.path.normpath(f"{folder}/{source.filename}") for folder in folders(source.package)]
+    named = [os.path.normpath(f"{folder}/{source.filename}") for folder in _folders_of(source)]
     return [*named, *map(by_checksum, source.checksums)]
+
+
+def names_in(top: Path, source: Source) -> list[str]:
+    """As `names_of`, for a folder of this machine. EasyBuild keeps all crates together, under their registry's name."""
+    if not source.crate or source.git:
+        return names_of(source)
+    shared = [folder.relative_to(top) for pattern in ("c/crates.*", "crates.*") for folder in top.glob(pattern)]
+    return [*names_of(source), *(f"{folder}/{source.filename}" for folder in shared)]
+
+
+def _folders_of(source: Source) -> Sequence[str]:
+    below = ("", "/extensions", "/packages") if source.of_extension else ("",)
+    return [folder + each for folder in folders(source.package) for each in below]
 
 
 def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> Path | None:
     """A file that is kept with the recipes, as patches are."""
-    if os.path.isfile(nearest := os.path.join(os.path.dirname(recipe), source.filename)):
+    folder, name = os.path.split(recipe)
+    # With `alt_location`, the other package's file counts, even if the recipe's folder has one of that name.
+    if not name.startswith(f"{source.package}-") and os.path.isfile(
+        filed := f"{collection_of(recipe)}/{by_name(source)}"
+    ):
+        return Path(filed)
+    if os.path.isfile(nearest := os.path.join(folder, source.filename)):
         return Path(nearest)
     tops = (collection_of(recipe), *collections)
-    paths = (f"{top}/{folder}/{source.filename}" for top in tops for folder in folders(source.package))
+    paths = (f"{top}/{folder}/{source.filename}" for top in tops for folder in _folders_of(source))
     return next((Path(path) for path in paths if os.path.isfile(path)), None)
 
 
 def in_source_path(source: Source, sourcepath: Sequence[Path]) -> Iterator[Path]:
-    return (top / name for top in sourcepath for name in names_of(source) if (top / name).is_file())
+    return (top / name for top in sourcepath for name in names_in(top, source) if (top / name).is_file())
 
 
 def known_as(path: Path) -> str:

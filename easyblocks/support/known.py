@@ -13,5 +13,18 @@ EXTENSIONS_WITH_OWN_EASYBLOCK = {
 The generic easyblock would give another result than EasyBuild does, so one whose easyblock is missing is refused.
 """
 
-SOURCES_READ_LIKE = {"CargoMesonNinja": "Cargo", "ConfigureMakePythonPackage": "PythonPackage"}
+SOURCES_READ_LIKE = {
+    "CargoMesonNinja": "Cargo",
+    **dict.fromkeys(
+        ("ConfigureMakePythonPackage", "EB_numpy", "EB_sympy", "EB_TensorRT", "EB_wxPython"), "PythonPackage"
+    ),
+}
 """Easyblocks that bt lacks, each with one that names its sources in the same way, so that they can be fetched."""
+
+NAMES_OF_ARCHITECTURES = {
+    "EB_code_minus_server": ("mapped_arch", {"x86_64": "amd64", "aarch64": "arm64"}),
+    "EB_cuDNN": ("cudnnarch", {"aarch64": "sbsa"}),
+    "EB_ORCA": ("orcaarch", {"x86_64": "x86-64"}),
+    "EB_VSCode": ("mapped_arch", {"x86_64": "x64", "aarch64": "arm64"}),
+}
+"""Easyblocks that bt lacks, each with the template that its sources' names have, and the vendor's own words for it."""

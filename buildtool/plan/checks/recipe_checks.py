@@ -12,7 +12,7 @@ from buildtool.node.system import has_any_package
 from buildtool.plan.problem import Problem
 from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.extensions import files_of, parts_of, patches_of
-from buildtool.recipes.inputs import Source
+from buildtool.recipes.inputs import GIT_LFS, Source
 from buildtool.recipes.parameters import STEPS
 from buildtool.recipes.recipe import Recipe, derived
 from buildtool.recipes.templates import BUILD_TEMPLATES, dependency_templates, used_templates
@@ -131,6 +131,10 @@ def parameter_problems(recipe: Recipe) -> Iterator[Problem]:
     for kind in ("dependencies", "builddependencies"):
         if any(dependency.external for dependency in getattr(recipe, kind)):
             yield lacking(kind, "EXTERNAL_MODULE")
+    if others := [entry[0] for entry in recipe["source_deps"] if entry[0] != GIT_LFS]:
+        message = f"bt does not run {others[0]} to fetch a source"
+        hint = "if the build needs it, list it in 'builddependencies'"
+        yield Problem("parameter", recipe.diagnostic("source_deps", message, hint, near=others[0]))
 
 
 def _rounds(recipe: Recipe) -> Iterator[Problem]:

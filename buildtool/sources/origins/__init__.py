@@ -3,5 +3,5 @@
 The settings import this file on every command, so it imports nothing.
 """
 
-ORIGINS = ("mirrors", "apt", "pip", "conda", "cargo", "upstream")
+ORIGINS = ("mirrors", "apt", "pip", "conda", "cargo", "upstream", "easybuild")
 """The modules' names, in the order in which they are tried by default."""

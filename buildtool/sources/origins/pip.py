@@ -2,28 +2,56 @@
 
 import configparser
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 from buildtool.recipes.inputs import Source
 from buildtool.recipes.language.constants import PYPI_SCHEME
 from buildtool.settings.values import Settings
-from buildtool.sources.download import Hiccup, Progress, Unavailable, download, network_reason, session, with_retries
+from buildtool.sources.download import (
+    Progress,
+    Throttled,
+    Unavailable,
+    connection_failure,
+    download,
+    refusal,
+    with_retries,
+)
 from buildtool.sources.origins.protocol import Candidate
+
+_WRITTEN_OUT = re.compile(
+    r"https?://[^/]+/packages/+(?:[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}|[\w.]+/\w/(?P<project>[^/]+))/+(?P<file>[^/]+)"
+)
+"""A file's address on the public index, by its digest or by its project."""
 
 
 def candidates(source: Source, settings: Settings, progress: Progress) -> Iterator[Candidate]:
-    for url in dict.fromkeys(source.urls):
+    for project, filename in files_on_the_index(source):
+        get = partial(
+            _fetch, project, filename, source.checksums, settings.environ, settings.download_timeout, progress
+        )
+        yield Candidate("pip", "pip", get)
+
+
+def files_on_the_index(source: Source) -> list[tuple[str, str]]:
+    """Each project and file name that the source's addresses stand for."""
+    files: list[tuple[str, str]] = []
+    if source.git:
+        return files
+    for url in source.urls:
         if url.startswith(PYPI_SCHEME):
             project, _, filename = url.removeprefix(PYPI_SCHEME).partition("/")
-            get = partial(
-                _fetch, project, filename, source.checksums, settings.environ, settings.download_timeout, progress
-            )
-            yield Candidate("pip", "pip", get)
+            files.append((project, filename))
+        # Any server may have such paths, so only a checksum shows that the index's file is the same.
+        elif source.checksums and (written_out := _WRITTEN_OUT.fullmatch(url)):
+            filename = unquote(written_out["file"])
+            files.append((written_out["project"] or re.split(r"-v?\d", filename)[0], filename))
+    return list({(re.sub(r"[-_.]+", "-", project).lower(), name): (project, name) for project, name in files}.values())
 
 
 def _pip_settings(environ: Mapping[str, str]) -> dict[str, str]:
@@ -55,7 +83,8 @@ def _fetch(
 ) -> None:
     import pypi_simple
 
-    settings, reasons = _pip_settings(environ), []
+    settings = _pip_settings(environ)
+    failures: list[Unavailable] = []
     for folder in settings.get("find-links", "").split():
         if (path := Path(_local(folder), filename)).is_file():
             download(str(path), target, timeout, progress)
@@ -73,9 +102,11 @@ def _fetch(
                 download(address, target, timeout, progress, verify)
                 return
         except Unavailable as unavailable:
-            reasons.append(str(unavailable))
+            failures.append(unavailable)
+    if throttled := [each for each in failures if isinstance(each, Throttled)]:
+        raise throttled[0]
     # The indexes' addresses are the site's own business, and reasons end up in public reports.
-    raise Unavailable("; ".join(reasons) or f"no index has {filename} among the files of {project}")
+    raise Unavailable("; ".join(map(str, failures)) or f"no index has {filename} among the files of {project}")
 
 
 def _local(address: str) -> str:
@@ -89,7 +120,9 @@ def _address(
     import pypi_simple
     import requests
 
-    client = pypi_simple.PyPISimple(index, session=session())
+    from buildtool.sources.web import session
+
+    client = pypi_simple.PyPISimple(index, session=session(os.getpid()))
     try:
         if index.startswith(("http://", "https://")):
             client.s.verify = verify or True
@@ -100,10 +133,9 @@ def _address(
     except (pypi_simple.NoSuchProjectError, FileNotFoundError):
         return ""
     except requests.HTTPError as error:
-        status = error.response.status_code
-        raise (Hiccup if status == 429 or status >= 500 else Unavailable)(f"the index answered {status}") from None
+        raise refusal(error.response, f"the index answered {error.response.status_code}") from None
     except requests.RequestException as error:
-        raise Hiccup(network_reason(error)) from None
+        raise connection_failure(error) from None
     except (ValueError, pypi_simple.UnsupportedRepoVersionError):
         raise Unavailable("the index's answer is not a list of files") from None
     by_checksum = [each for each in page.packages if each.digests.get("sha256") in checksums]
