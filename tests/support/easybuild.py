@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 from support.sandbox import PROGRAMS
 
@@ -19,7 +20,21 @@ def public(name):
 
 
 def eb(bt, *arguments):
-    """Run `eb` on the sandbox's prefix. It tries outside hosts, so it gets no network."""
+    """Run `eb` on the sandbox's prefix."""
+    done = _run(bt, [EASYBUILD / "bin/eb", *arguments])
+    assert done.returncode == 0 or "-x" in arguments, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def in_easybuild(bt, program, *arguments, text=""):
+    """Run a program of in_easybuild/ with EasyBuild's Python, and give it `text` as its input."""
+    done = _run(bt, [EASYBUILD / "bin/python", Path(__file__).with_name("in_easybuild") / program, *arguments], text)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def _run(bt, command, text=None):
+    """EasyBuild tries outside hosts, so it gets no network."""
     (bt.top / "eb-hooks.py").write_text(_NO_DOWNLOAD)
     env = {
         **bt.env,
@@ -30,7 +45,5 @@ def eb(bt, *arguments):
         "EASYBUILD_HOOKS": str(bt.top / "eb-hooks.py"),
         "EASYBUILD_ALLOW_USE_AS_ROOT_AND_ACCEPT_CONSEQUENCES": "1",
     }
-    command = ["unshare", "-cn" if os.getuid() else "-n", EASYBUILD / "bin/eb", *map(str, arguments)]
-    done = subprocess.run(command, env=env, cwd=bt.cwd, capture_output=True, text=True)
-    assert done.returncode == 0 or "-x" in arguments, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
+    command = ["unshare", "-cn" if os.getuid() else "-n", *map(str, command)]
+    return subprocess.run(command, env=env, cwd=bt.cwd, input=text, capture_output=True, text=True)
