@@ -16,7 +16,10 @@ def normalised(patch: Path) -> bytes:
 
 
 def guess_level(content: bytes, name: str, directory: Path) -> int:
-    """The fewest leading directories to drop for the most of the patch's files to be there."""
+    """The fewest leading directories to drop for the most of the patch's files to be there.
+
+    If none is there, as for a patch that only adds files, every level would apply, and each in another folder.
+    """
     # Some diff programs put spaces, not a tab, before the date.
     written = [name.decode(errors="surrogateescape") for name in _NAMES.findall(content)]
     paths = [
@@ -27,9 +30,15 @@ def guess_level(content: bytes, name: str, directory: Path) -> int:
             f"{name} is not a patch in unified or context form. To copy it, write ('{name}', 'DIRECTORY')."
         )
 
-    def score(level: int) -> tuple[int, int, int]:
+    def files_there(level: int) -> int:
         below = [directory.joinpath(*parts[level:]) for parts in paths if len(parts) > level and parts[level]]
-        files = sum(path.is_file() for path in below)
-        return files, 0 if files else sum(path.parent.is_dir() for path in below), -level
+        return sum(path.is_file() for path in below)
 
-    return max(range(max(map(len, paths))), key=score)
+    level = max(range(max(map(len, paths))), key=files_there)
+    if not files_there(level):
+        longest = max(paths, key=len)
+        raise BuildError(
+            f"none of the files that {name} names is in {directory}, so its level cannot be told. If it only adds "
+            f"files, write ('{name}', 1), with the number of leading folders to drop from {'/'.join(longest)}."
+        )
+    return level
