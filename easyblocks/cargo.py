@@ -5,21 +5,19 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from buildtool.build.api import DICTIONARY, FLAG, LIST, Build, BuildError, EasyBlock, Parameter, Recipe, Source, one_of
+from easyblocks.support.git_crates import VENDOR, add_git_crate, git_replacements, has_git_crates
 from easyblocks.support.jobs import run_cargo
-
-_VENDOR = "easybuild_vendor"
-"""The directory of the unpacked crates. Recipes' patches have this name in their paths."""
 
 
 def _crate_as_source(entry: Any) -> dict[str, Any]:
     match entry:
         case (name, version):
             return {"filename": f"{name}-{version}.tar.gz", "crate": (name, version)}
-        case (name, version, str(repository), commit):
-            url, _, repo_name = repository.removesuffix(".git").rpartition("/")
+        case (name, version, str(repository), str(commit)):
+            url, _, repo_name = repository.rstrip("/").removesuffix(".git").rpartition("/")
             git = {"url": url, "repo_name": repo_name, "commit": commit}
-            return {"filename": f"{name}-{version}-{commit}.tar.xz", "crate": (name, version), "git_config": git}
-    raise ValueError("write a crate as ('name', 'version')")
+            return {"filename": f"{name}-{version}-{commit[:8]}.tar.xz", "crate": (name, version), "git_config": git}
+    raise ValueError("write a crate as ('name', 'version'), or ('name', 'version', 'repository', 'commit')")
 
 
 class Cargo(EasyBlock):
@@ -29,7 +27,7 @@ class Cargo(EasyBlock):
         "crates": Parameter(
             LIST,
             (),
-            "The crates it needs, as `(name, version)`. Their checksums follow the sources'.",
+            "The crates it needs, as `(name, version[, repository, commit])`. Their checksums follow the sources'.",
             inherited=False,
             as_source=_crate_as_source,
         ),
@@ -44,15 +42,14 @@ class Cargo(EasyBlock):
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return ["cargo"]
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
-        if from_git := [source.crate[0] for source in recipe.sources if source.crate and source.git]:
-            yield "crates", f"bt does not implement crates from git repositories, such as {from_git[0]}"
-
     def extract(self, build: Build, source: Source) -> None:
         if not source.crate or (source == build.recipe.sources[0] and not build["exts_list"]):
             super().extract(build, source)
             return
-        vendor = build.build_dir / _VENDOR
+        if source.git:
+            add_git_crate(build, source)
+            return
+        vendor = build.build_dir / VENDOR
         build.unpack(source, vendor)
         checksum = {"files": {}, "package": hashlib.sha256(build.file(source).read_bytes()).hexdigest()}
         if (folder := vendor / "-".join(source.crate)).is_symlink():
@@ -61,12 +58,16 @@ class Cargo(EasyBlock):
         (folder / ".cargo-checksum.json").write_text(json.dumps(checksum))
 
     def configure(self, build: Build) -> None:
-        home, vendor = Path(build.env["HOME"], ".cargo"), Path(build.fill("%(builddir)s"), _VENDOR)
+        home, vendor = Path(build.env["HOME"], ".cargo"), Path(build.fill("%(builddir)s"), VENDOR)
+        settings = ""
+        if vendor.is_dir():
+            settings = f'[source.crates-io]\nreplace-with = "vendored"\n[source.vendored]\ndirectory = "{vendor}"\n'
+        if has_git_crates(build):
+            home = home.with_name(f".cargo-{build.build_dir.name}")  # Each extension has a lock file of its own.
+            settings += git_replacements(build)
         home.mkdir(exist_ok=True)
-        if build["offline"] and vendor.is_dir():
-            (home / "config.toml").write_text(
-                f'[source.crates-io]\nreplace-with = "vendored"\n[source.vendored]\ndirectory = "{vendor}"\n'
-            )
+        if build["offline"] and settings:
+            (home / "config.toml").write_text(settings)
         build.env |= {
             "CARGO_HOME": str(home),
             "CARGO_NET_OFFLINE": str(build["offline"]).lower(),
@@ -87,7 +88,9 @@ class Cargo(EasyBlock):
 
     def install(self, build: Build) -> None:
         path = "" if "--path" in build["installopts"] else " --path=."
-        run_cargo(build, f"cargo install --root={build.prefix}{path}", step="install")
+        # Without its lock file, cargo takes no copy in place of a repository.
+        locked = " --locked" if has_git_crates(build) and "--locked" not in build["installopts"] else ""
+        run_cargo(build, f"cargo install --root={build.prefix}{path}{locked}", step="install")
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         return {"dirs": ["bin"]}

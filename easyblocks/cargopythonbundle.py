@@ -19,8 +19,5 @@ class CargoPythonBundle(PythonBundle):
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return Cargo().tools(recipe)
 
-    def problems(self, recipe: Recipe) -> Iterable[tuple[str, ...]]:
-        return Cargo().problems(recipe)
-
     def extract(self, build: Build, source: Source) -> None:
         Cargo().extract(build, source)
