@@ -6,8 +6,8 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,10 +53,21 @@ class CurrentBuild:
     capabilities: tuple[str, ...]
     is_extension: bool = False
     thorough: bool = False
+    destdir: str = ""
+    borrowed: tuple[Path, ...] = ()
+    sought: set[str] = field(default_factory=set)
+    """The names that `looked_for` was given."""
 
     def beside(self, recipe: Recipe, *, is_extension: bool = False) -> "CurrentBuild":
         """A build of a part's recipe that starts with these directories and variables, and changes only its own."""
         return replace(self, recipe=recipe, is_extension=is_extension, env=dict(self.env))
+
+    @property
+    def destination(self) -> Path:
+        return Path(f"{self.destdir}{self.prefix}")
+
+    def looked_for(self, names: Iterable[str]) -> None:
+        self.sought.update(names)
 
     @property
     def scratch(self) -> Path:
@@ -108,7 +119,8 @@ class CurrentBuild:
         link = self.scratch / "sources" / source.filename
         if not link.is_symlink():
             link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(self.files[source.filename])
+            with contextlib.suppress(FileExistsError):  # Another extension may have the same source.
+                link.symlink_to(self.files[source.filename])
         return link
 
     def refuse_link_out(self, directory: Path) -> None:
@@ -153,9 +165,9 @@ class CurrentBuild:
             target.chmod(mode)
 
     def link(self, name: str, target: str | Path) -> None:
-        (self.prefix / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.destination / name).parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileExistsError):
-            (self.prefix / name).symlink_to(target)
+            (self.destination / name).symlink_to(target)
 
     def enter(self, directory: Path) -> None:
         directory.mkdir(parents=True, exist_ok=True)
@@ -164,11 +176,12 @@ class CurrentBuild:
     @contextlib.contextmanager
     def installing_into(self, directory: Path) -> Iterator[None]:
         directory.mkdir(parents=True, exist_ok=True)
-        prefix, self.prefix = self.prefix, directory
+        before = self.prefix, self.destdir
+        self.prefix, self.destdir = directory, ""
         try:
             yield
         finally:
-            self.prefix = prefix
+            self.prefix, self.destdir = before
 
     def run(
         self,

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from buildtool.base.frozen import Frozen
 
 Result = Literal["built", "restored", "tested", "fetched", "republished", "present", "failed", "skipped"]
+ExtensionResult = Literal["built", "reused", "failed", "skipped"]
 
 
 class StepTiming(Frozen):
@@ -45,6 +46,19 @@ class Trial(Frozen):
     """What a check that failed wrote to $EVIDENCE."""
 
 
+class ExtensionOutcome(Frozen):
+    """How the build of one extension ended, or that its check failed."""
+
+    name: str
+    version: str
+    result: ExtensionResult
+    seconds: float
+    log_offset: int
+    log_end: int
+    """Where its stretch of the log ends."""
+    failure: Failure | None = None
+
+
 class Outcome(Frozen):
     module: str
     result: Result
@@ -57,6 +71,9 @@ class Outcome(Frozen):
     """Why it was skipped, or what became of the previous install."""
     throwaway: bool = False
     trials: tuple[Trial, ...] = ()
+    sandbox: str = ""
+    """What confined its commands, as in a receipt."""
+    extensions: tuple[ExtensionOutcome, ...] = ()
 
     @property
     def seconds(self) -> float:
@@ -71,6 +88,12 @@ class StepStarted(NamedTuple):
 class Downloading(NamedTuple):
     done: int
     total: int
+
+
+class ExtensionsProgress(NamedTuple):
+    done: int
+    total: int
+    running: tuple[str, ...]
 
 
 class Waiting(NamedTuple):
@@ -90,8 +113,16 @@ class Notice(NamedTuple):
     warning: bool = True
 
 
+class Confined(NamedTuple):
+    """What confines the commands that follow. Only the scheduler hears of it."""
+
+    sandbox: str
+
+
 class Paused(NamedTuple):
     """The package's sources are there, and it waits for its dependencies or a job slot."""
 
 
-Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | Outcome
+Event = StepStarted | Downloading | Waiting | Notice | Paused | Trial | ExtensionsProgress | ExtensionOutcome | Outcome
+OF_A_BUILD = (StepStarted, Notice, Trial, Wanting, ExtensionsProgress, ExtensionOutcome)
+"""The events that a confined build may send."""

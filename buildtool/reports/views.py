@@ -13,11 +13,11 @@ from buildtool.base.redaction import Secrets
 from buildtool.base.wording import counted, duration, size
 from buildtool.node.description import Cpu, Node
 from buildtool.node.gpus import Gpu
-from buildtool.process.events import Failure, Outcome, StepTiming, Trial, UsedSource
+from buildtool.process.events import ExtensionOutcome, Failure, Outcome, StepTiming, Trial, UsedSource
 from buildtool.reports import markdown
 from buildtool.reports.diagnosis import Diagnosis
 from buildtool.reports.logscan import Line, printable
-from buildtool.reports.record import Entry, Record, StandIn, Tested
+from buildtool.reports.record import Entry, FurtherFailure, Record, StandIn, Tested
 from buildtool.reports.testcounts import Case, Counts
 
 FORMATS = (".md", ".json", ".xml")
@@ -35,10 +35,12 @@ _LONGEST_TEXT = 4000
 _EXACT: dict[type, tuple[str, ...]] = {
     Record: ("id", "goal", "started_at", "bt_version", "python", "compiler", "settings"),
     Entry: ("file", "hostname"),
-    Outcome: ("module", "result"),
+    Outcome: ("module", "result", "sandbox"),
     StepTiming: ("name",),
     Failure: ("step",),
     Trial: ("result",),
+    ExtensionOutcome: ("name", "version", "result"),
+    FurtherFailure: ("name",),
     Diagnosis: ("blame", "kind"),
     Counts: ("tool",),
     Case: ("result",),
@@ -117,6 +119,14 @@ class Report:
             for each in entry.stand_ins:
                 modules.setdefault(stood_in(each), {})[each.module] = None
         return {text: list(modules[text]) for text in sorted(modules, key=str.lower)}
+
+    @property
+    def sandboxes(self) -> dict[str, list[str]]:
+        """What confined the run's commands, each with the packages that it held for."""
+        modules: dict[str, list[str]] = {}
+        for outcome in (entry.outcome for entry in self.record.entries if entry.outcome.sandbox):
+            modules.setdefault(outcome.sandbox, []).append(outcome.module)
+        return modules
 
     @property
     def node_line(self) -> str:

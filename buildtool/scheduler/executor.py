@@ -26,7 +26,9 @@ from buildtool.pipeline.build_directory import occupied
 from buildtool.plan.plan import Package
 from buildtool.process.command import LoggedError
 from buildtool.process.events import (
+    Confined,
     Event,
+    ExtensionOutcome,
     Failure,
     Outcome,
     Paused,
@@ -71,9 +73,11 @@ class _Task:
     steps: list[StepTiming] = field(default_factory=list)
     cached: Cached | None = None
     trials: list[Trial] = field(default_factory=list)
+    extensions: list[ExtensionOutcome] = field(default_factory=list)
     step: tuple[StepStarted, float] | None = None
     worker: Worker | None = None
     building: bool = False
+    sandbox: str = ""
 
 
 class Executor:
@@ -191,11 +195,16 @@ class Executor:
         if isinstance(message, Wanting):
             self._pool.note(module, message, time.monotonic())
             return
+        if isinstance(message, Confined):
+            task.sandbox = message.sandbox
+            return
         if isinstance(message, StepStarted):
             self._end_step(task)
             task.step = message, time.monotonic()
         elif isinstance(message, Trial):
             task.trials.append(message)
+        elif isinstance(message, ExtensionOutcome):
+            task.extensions.append(message)
         elif isinstance(message, Waiting):
             self._pool.disconnect(module)
         self._watcher.notify(module, message)
@@ -255,6 +264,8 @@ class Executor:
             note=note,
             throwaway=task.package.throwaway,
             trials=tuple(task.trials),
+            sandbox=task.sandbox,
+            extensions=tuple(task.extensions),
         )
         self._watcher.notify(module, self.outcomes[module])
 

@@ -152,8 +152,21 @@ class Settings(Frozen):
     mount_namespace: Annotated[
         bool,
         Setting(
-            "", parsers.switch, "true", "Rebuild in a private mount, unseen by the package's users.", in_reports=True
+            "",
+            parsers.switch,
+            "true",
+            "Build in a private mount, unseen by the package's users.",
+            in_reports=True,
         ),
+    ]
+    sandbox: Annotated[
+        bool, Setting("", parsers.switch, "true", "Confine builds, and isolate a pull request's.", in_reports=True)
+    ]
+    sandbox_allow: Annotated[
+        tuple[Path, ...], Setting("PATHS", parsers.paths, "", "More places that builds may write to.", ":")
+    ]
+    allow_network: Annotated[
+        bool, Setting("", parsers.switch, "false", "Let a pull request's build use the network.", in_reports=True)
     ]
     ignore_osdeps: Annotated[
         bool,
@@ -258,6 +271,10 @@ class Settings(Frozen):
     @property
     def config_directory(self) -> Path:
         return xdg_home(self.environ, "config") / "buildtool"
+
+    @property
+    def token_file(self) -> Path:
+        return self.config_directory / "github-token"
 
     @property
     def hierarchical(self) -> bool:
