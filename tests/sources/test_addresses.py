@@ -14,9 +14,10 @@ from support.sandbox import PROGRAMS, ROOT, sha256, tarball, write_files
 DATA = tarball({"a": "b"})
 PINNED = {"sources": ["toy-1.0.tar.gz"], "checksums": [sha256(DATA)]}
 OF_EACH_KIND = """
-    X11-20230603-GCCcore-12.3.0 SHAPEIT5-5.1.1-GCC-14.2.0 PyQt5-5.15.10-GCCcore-12.3.0 Autoconf-2.72 4ti2-1.6.9-GCC-11.3.0
-    JUBE-2.7.1-GCCcore-14.2.0 ruff-0.7.0-GCCcore-13.3.0 Geant4-data-11.4 cuDNN-9.5.1.17-CUDA-12.6.0 sympy-1.10.1-foss-2022a
-    Amber-24.3-foss-2025a-CUDA-12.8.0-pmemd VeloxChem-1.0-rc4-foss-2025a dorado-2.1.1-foss-2025a-CUDA-12.8.0
+    X11-20230603-GCCcore-12.3.0 SHAPEIT5-5.1.1-GCC-14.2.0 PyQt5-5.15.10-GCCcore-12.3.0 Autoconf-2.72
+    4ti2-1.6.9-GCC-11.3.0 JUBE-2.7.1-GCCcore-14.2.0 ruff-0.7.0-GCCcore-13.3.0 Geant4-data-11.4
+    cuDNN-9.5.1.17-CUDA-12.6.0 sympy-1.10.1-foss-2022a Amber-24.3-foss-2025a-CUDA-12.8.0-pmemd
+    VeloxChem-1.0-rc4-foss-2025a dorado-2.1.1-foss-2025a-CUDA-12.8.0
 """
 
 
@@ -124,8 +125,9 @@ def test_source_deps_give_a_git_source_its_large_files(bt):
     with_lfs = {"PATH": f"{PROGRAMS.parent}/usr/bin:{bt.env['PATH']}"}
     write_files(repository := bt.top / "demo.git", {"weights.bin": "the weights"})
     git(repository, "init")
-    script = "git lfs install --local && git lfs track '*.bin' && git add . && git -c user.name=A -c user.email=a@b commit -m A"
+    script = "git lfs install --local && git lfs track '*.bin' && git add ."
     subprocess.run(script, shell=True, cwd=repository, env=bt.env | with_lfs, check=True, capture_output=True)
+    git(repository, "commit", "-m", "All")
     config = {"url": f"file://{bt.top}", "repo_name": "demo", "commit": git(repository, "rev-parse", "HEAD")}
     given = {"sources": [{"filename": "demo.tar.xz", "git_config": config}]}
     bt("install", bt.recipe(postinstallcmds=["grep sha256 weights.bin"], **given), "--origins=upstream", env=with_lfs)
