@@ -195,6 +195,17 @@ class Settings(Frozen):
         tuple[str, ...],
         Setting("LIST", parsers.addresses, "", "Directories or URLs that hold sources.", ",", for_jobs=False),
     ]
+    extra_source_urls: Annotated[
+        tuple[str, ...],
+        Setting(
+            "URLS",
+            parsers.addresses,
+            "https://sources.easybuild.io",
+            "The public mirrors that the origin `easybuild` asks.",
+            "|",
+            for_jobs=False,
+        ),
+    ]
     keep_env: Annotated[
         tuple[str, ...],
         Setting("NAMES", parsers.words, "", "Variables to let into builds; * matches any text.", ",", in_reports=True),
