@@ -40,14 +40,24 @@ def measure(command, cwd, env):
 
 
 def _command_line(pid):
-    return Path(f"/proc/{pid}/cmdline").read_bytes()
+    return Path(f"/proc/{pid}/cmdline").read_bytes().strip(b"\0")
 
 
 def _kilobytes(pid, command_line):
-    """The proportional set size, which counts once what forks share."""
-    with contextlib.suppress(OSError):  # It has just ended.
-        if _command_line(pid) == command_line:
-            own = sum(map(int, re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)))
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has just ended.
+        if _command_line(pid) in (command_line, b""):  # The sandbox blanks it.
             children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
-            return own + sum(_kilobytes(child, command_line) for child in children)
+            return _own_kilobytes(pid) + sum(_kilobytes(child, command_line) for child in children)
     return 0
+
+
+def _own_kilobytes(pid):
+    """The proportional set size, which counts once what forks share.
+
+    Only root can read that of a confined process. Other users get its resident size, which is larger.
+    """
+    try:
+        text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    except PermissionError:
+        text = Path(f"/proc/{pid}/status").read_text()
+    return sum(map(int, re.findall(r"^(?:Pss|VmRSS):\s+(\d+)", text, re.M)))

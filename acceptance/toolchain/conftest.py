@@ -36,6 +36,7 @@ def site():
         "BT_USE_HOST": HOST,
         "BT_FILTER_DEPS": FILTERED,
         "BT_PARALLEL": None,
+        "BT_SANDBOX_ALLOW": None,
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     }

@@ -14,9 +14,23 @@ from buildtool.build.site_code import files_behind
 from buildtool.install.job import Job
 from buildtool.pipeline.build_spec import BuildSpec
 from buildtool.process.confinement.policy import real
+from buildtool.process.kept_variables import rustup_home
 from buildtool.settings.values import Settings
 
-_OF_EVERY_BUILD = ("gcc", "g++", "gfortran", "ld", "make", "patch", "tar", "readelf", "pkg-config", "ccache")
+_OF_EVERY_BUILD = (
+    "gcc",
+    "g++",
+    "gfortran",
+    "rustc",
+    "rustdoc",
+    "ld",
+    "make",
+    "patch",
+    "tar",
+    "readelf",
+    "pkg-config",
+    "ccache",
+)
 _LIBRARIES = ("lib", "lib64", "libexec", "include")
 _OF_A_TOOL = (*_LIBRARIES, "bin", "share", "pyvenv.cfg", "*-linux-*", "shims", "versions", "version", "plugins")
 """What a program may need of the directory that it is installed in. The last four are pyenv's."""
@@ -35,6 +49,8 @@ def all_it_needs(job: Job, spec: BuildSpec) -> list[Path]:
         paths += _of_a_program(host.program) if host.program else []
     if job.pull_request:
         paths += _of_the_tools(job.settings, spec)
+        if (rustup := rustup_home(job.settings)) and not _is_personal(rustup):
+            paths.append(rustup)
         paths += [prefix for each in job.plan.packages if (prefix := job.layout.prefix(each)).is_symlink()]
     return paths
 

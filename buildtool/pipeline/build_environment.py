@@ -92,7 +92,7 @@ def _stand_in(host: HostPackage, env: dict[str, str], shim: Path) -> None:
     env |= dict.fromkeys(_HOMES.get(name, ()), host.root)
     links = {
         "python": dict.fromkeys(("python", "python3"), host.program),  # Distributions have no `python`.
-        # rustup's programs look for the compiler in a HOME, and a build has its own.
+        # rustup's programs would run whichever compiler a project names.
         "rust": {each: f"{host.root}/bin/{each}" for each in ("cargo", "rustc", "rustdoc")},
     }.get(name, {})
     if links and not shim.exists():

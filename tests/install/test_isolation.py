@@ -31,13 +31,6 @@ def tester(github, bt):
     return github
 
 
-def propose(project, path, *others):
-    name = path.name.partition("-")[0]
-    files = {f"{TOP}/{name[0]}/{name}/{each.name}": each.read_text() for each in (path, *others)}
-    path.unlink()
-    return f"--from-pr={project.propose(files)}"
-
-
 def all_that_it_left(bt):
     files = (path for top in ("software", "build", "logs", "runs") for path in (bt.prefix / top).rglob("*"))
     return b"".join(path.read_bytes() for path in files if path.is_file() and not path.is_symlink())
@@ -59,7 +52,7 @@ def test_no_step_reads_a_file_a_variable_or_a_process_of_the_user(tester, bt, us
         text=f"sources += [{{'filename': 'plain.txt', 'extract_cmd': {spy!r}}}]\nchecksums += [{sha256(b'plain')!r}]",
     )
     env = {"BT_KEEP_ENV": "GITHUB_*,MY_*", "MY_PASSWORD": SECRET, "MY_COLOUR": "aquamarine", "OTHER": SECRET}
-    tester.bob(propose(tester, path), f"--mirrors=http://bob:{SECRET}@127.0.0.1:9", env=env)
+    tester.bob(tester.offer(path), f"--mirrors=http://bob:{SECRET}@127.0.0.1:9", env=env)
     bt("test", "hello", env=env | {"GITHUB_TOKEN": tester.forge.tokens["bob"]})
     seen = all_that_it_left(bt).translate(bytes.maketrans(bytes([*range(98, 123), 97]), bytes(range(97, 123))))
     assert seen.count(b"looked\n") >= 8
@@ -75,7 +68,7 @@ def test_bt_itself_reads_no_secret_through_a_link_of_the_builds(tester, bt, user
     """A trial's evidence is read by the process that `bt` forked, and goes into the report."""
     command = 'ln -sf /proc/self/cmdline "$EVIDENCE"; false'
     path = bt.recipe(trials=[{"name": "spy", "command": command}])
-    said = tester.bob(propose(tester, path), "--job-account=aquamarine", through=USERS[user], status=1).stderr
+    said = tester.bob(tester.offer(path), "--job-account=aquamarine", through=USERS[user], status=1).stderr
     assert "exited with status 1" in said
     assert "aquamarine" not in said
 
@@ -94,7 +87,7 @@ print("reached", reaches(socket.AF_INET, own.getsockname()), reaches(socket.AF_I
 print("abstract", reaches(socket.AF_UNIX, "\\0{abstract}"))
 """
     command = f"echo {base64.b64encode(script.encode()).decode()} | base64 -d | python3"
-    asked = propose(tester, bt.recipe(postinstallcmds=[command, f"! kill -0 {os.getpid()}"]))
+    asked = tester.offer(bt.recipe(postinstallcmds=[command, f"! kill -0 {os.getpid()}"]))
     with socket.socket(socket.AF_UNIX) as agent, socket.socket(socket.AF_UNIX) as bus:
         agent.bind(path), agent.listen(), bus.bind(f"\0{abstract}"), bus.listen()
         try:
@@ -111,7 +104,7 @@ print("abstract", reaches(socket.AF_UNIX, "\\0{abstract}"))
 def test_it_changes_no_other_install_and_the_comment_says_why_it_failed(tester, bt):
     bt("install", bt.package("lib"))
     command = f"echo broken > {bt.software('lib/1.0/bin/hello')}"
-    tester.bob(propose(tester, bt.recipe(postinstallcmds=[command])), "-u", status=1)
+    tester.bob(tester.offer(bt.recipe(postinstallcmds=[command])), "-u", status=1)
     bt("verify", "lib")
     assert "refused a write to $PREFIX/software/lib/1.0/bin/hello" in tester.comments()[0]
     assert "| Sandbox | isolated |" in tester.report(tester.comments()[0])
@@ -133,7 +126,7 @@ def own_ccache(root):
 def test_no_extension_that_it_built_is_reused_by_a_build_of_the_site(tester, bt, ending, options):
     bt.env["BT_SANDBOX_ALLOW"] = str(bt.top)
     a = extension(bt, "a")
-    tester.bob(propose(tester, bundle(bt, a, extension(bt, "b", ending))), status=int(ending == "false")), builds(bt)
+    tester.bob(tester.offer(bundle(bt, a, extension(bt, "b", ending))), status=int(ending == "false")), builds(bt)
     bt("install", bundle(bt, a, extension(bt, "c")), *options)
     assert builds(bt) == ["a", "c"]
 
@@ -141,7 +134,7 @@ def test_no_extension_that_it_built_is_reused_by_a_build_of_the_site(tester, bt,
 def test_it_installs_no_setuid_program_and_poisons_no_cache_of_the_site(tester, bt):
     commands = ["chmod 6755 %(installdir)s/bin/hello", f"touch {bt.prefix}/ccache/a || true"]
     path = bt.package(postinstallcmds=commands, prebuildopts="gcc -c hello.c &&")
-    tester.bob(propose(tester, path), "--use-ccache", env={"PATH": f"{own_ccache(bt.top / 'tool')}:{bt.env['PATH']}"})
+    tester.bob(tester.offer(path), "--use-ccache", env={"PATH": f"{own_ccache(bt.top / 'tool')}:{bt.env['PATH']}"})
     assert bt.software("hello/1.0/bin/hello").stat().st_mode & 0o7777 == 0o755
     assert os.listdir(bt.prefix / "ccache") == ["pull-requests"]
     assert list(bt.prefix.glob("ccache/pull-requests/*/?/?/*R"))
@@ -154,14 +147,29 @@ def test_a_host_tool_in_the_home_works_and_what_lies_beside_it_is_not_seen(teste
         path.parent.mkdir(parents=True), path.write_text(f"#!/bin/sh\n{text}\n"), path.chmod(0o755)
     (bt.home / ".pyenv/credentials").write_text(SECRET)
     path = bt.package(postinstallcmds=[f"! cat {bt.home}/.pyenv/credentials"])
-    tester.bob(propose(tester, path), env={"PATH": f"{shim.parent}:{bt.env['PATH']}"})
+    tester.bob(tester.offer(path), env={"PATH": f"{shim.parent}:{bt.env['PATH']}"})
     assert "from the home" in bt("log", "hello").stdout
+
+
+def test_a_proxy_like_rustups_finds_its_compiler_and_not_the_credentials_beside_it(tester, bt):
+    files = {
+        ".cargo/bin/rustup": '#!/bin/sh\nexec "$RUSTUP_HOME/toolchains/$(cat "$RUSTUP_HOME/settings.toml")/${0##*/}"',
+        ".cargo/credentials.toml": SECRET,
+        ".rustup/settings.toml": "stable",
+        ".rustup/toolchains/stable/rustc": "#!/bin/sh\necho the real compiler",
+    }
+    write_files(bt.home, files)
+    for name in files:
+        (bt.home / name).chmod(0o700)
+    (bt.home / ".cargo/bin/rustc").symlink_to("rustup")
+    path = bt.recipe(postinstallcmds=["rustc | grep real", f"! cat {bt.home}/.cargo/credentials.toml"])
+    tester.bob(tester.offer(path), env={"PATH": f"{bt.home}/.cargo/bin:{bt.env['PATH']}"})
 
 
 @pytest.mark.parametrize("kernel", ["landlock", "neither"])
 def test_where_it_cannot_be_isolated_it_is_refused_unless_the_sandbox_is_off(tester, bt, kernel, tmp_path_factory):
     bt.through = kernel_with(kernel, tmp_path_factory.getbasetemp())
-    asked = propose(tester, bt.recipe(postinstallcmds=[f"touch {bt.home}/ran"]))
+    asked = tester.offer(bt.recipe(postinstallcmds=[f"touch {bt.home}/ran"]))
     said = tester.bob(asked, "-u", status=2).stderr
     assert "unshare: Operation not permitted" in said
     assert "--disable-sandbox" in said
@@ -174,7 +182,7 @@ def test_where_it_cannot_be_isolated_it_is_refused_unless_the_sandbox_is_off(tes
 def test_its_shell_is_isolated_and_no_other_run_resumes_its_build(tester, bt):
     command = "echo {} > ../../.bt-work; rm ../../.bt-work; test -e " + str(bt.home / "diary")
     copy = shutil.copy(path := bt.package(prebuildopts=f"{command} &&"), bt.top)
-    tester.bob(propose(tester, path), status=1)
+    tester.bob(tester.offer(path), status=1)
     ours, theirs = pty.openpty()
     process, shown = bt.start("shell", "hello", stdin=theirs, stdout=theirs), b""
     while b"(hello/1.0) " not in shown:
@@ -247,5 +255,5 @@ def test_the_hosts_python_builds_a_package_in_it(tester, bt):
         "tiny.py": "WORD = 'tiny'\n",
     }
     path = bt.recipe("tiny", easyblock="PythonPackage", **bt.source("tiny-1.0.tar.gz", files))
-    tester.bob(propose(tester, path))
+    tester.bob(tester.offer(path))
     assert bt.shell("module load tiny; python3 -c 'import tiny; print(tiny.WORD)'") == "tiny\n"

@@ -59,6 +59,13 @@ class Project:
         self.push(files, "by-hand")
         return self.api("pulls", "POST", title="By hand", body="", head="by-hand", base="develop")["number"]
 
+    def offer(self, recipe, *others):
+        """Move a recipe into a new pull request, with copies of other files. Returns the option that tests it."""
+        name = recipe.name.partition("-")[0]
+        files = {f"{TOP}/{name[0].lower()}/{name}/{each.name}": each.read_text() for each in (recipe, *others)}
+        recipe.unlink()
+        return f"--from-pr={self.propose(files)}"
+
     def api(self, path, method="GET", **body):
         headers = {"Authorization": f"Bearer {self.forge.tokens['bob']}", "X-GitHub-Api-Version": "2022-11-28"}
         address = f"{self.forge.api_url}/repos/{self.name}/{path}"

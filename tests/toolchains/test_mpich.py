@@ -4,31 +4,17 @@ import os
 import subprocess
 
 import pytest
-from support.sandbox import OFFLINE, ROOT
+from support.mpich import RANKS, unpack_mpich
+from support.sandbox import OFFLINE
 
 from buildtool.toolchains.build_toolchain import build_toolchain
-
-RANKS = """#include <mpi.h>
-#include <stdio.h>
-int main(int argc, char **argv) {
-    int one = 1, ranks = 0;
-    MPI_Init(&argc, &argv);
-    MPI_Allreduce(&one, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    printf("%d", ranks);
-    return MPI_Finalize();
-}
-"""
 
 
 @pytest.fixture(scope="module")
 def mpich(tmp_path_factory):
     """The environment in which its programs have their usual names."""
     top = tmp_path_factory.mktemp("mpich")
-    subprocess.run([ROOT / "tools/unpack-debs", "--all", top, "mpich", "libmpich-dev"], check=True)
-    for name in ("mpicc", "mpicxx", "mpif77", "mpifort"):  # The wrappers hold the paths of a real install.
-        (top / "usr/bin" / name).write_text((top / f"usr/bin/{name}.mpich").read_text().replace("=/usr", f"={top}/usr"))
-        (top / "usr/bin" / name).chmod(0o755)
-    (top / "usr/bin/mpirun").symlink_to("mpirun.mpich")
+    unpack_mpich(top)
     libraries = next(top.glob("usr/lib/*/libmpich.so")).parent
     return {"PATH": f"{top}/usr/bin:/usr/bin:/bin", "LD_LIBRARY_PATH": str(libraries)}
 
