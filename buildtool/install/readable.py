@@ -18,18 +18,8 @@ from buildtool.process.kept_variables import rustup_home
 from buildtool.settings.values import Settings
 
 _OF_EVERY_BUILD = (
-    "gcc",
-    "g++",
-    "gfortran",
-    "rustc",
-    "rustdoc",
-    "ld",
-    "make",
-    "patch",
-    "tar",
-    "readelf",
-    "pkg-config",
-    "ccache",
+    *("gcc", "g++", "gfortran", "rustc", "rustdoc", "ld"),
+    *("make", "patch", "tar", "readelf", "pkg-config", "ccache"),
 )
 _LIBRARIES = ("lib", "lib64", "libexec", "include")
 _OF_A_TOOL = (*_LIBRARIES, "bin", "share", "pyvenv.cfg", "*-linux-*", "shims", "versions", "version", "plugins")

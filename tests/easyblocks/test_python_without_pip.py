@@ -70,9 +70,8 @@ def described(path):
     data = path.read_bytes()
     if path.suffix == ".pyc":
         is_current = int.from_bytes(data[8:12], "little") == int(source_of(path).stat().st_mtime)
-        is_current |= (
-            source_of(path).parent.name == "bin"
-        )  # A script's is never used, and its first line is changed later.
+        # That of a script is never used, and the script's first line is changed after the install.
+        is_current |= source_of(path).parent.name == "bin"
         return data[:8], is_current, os.path.normpath(re.search(r"/[\w/.-]+\.py", data.decode("latin1"))[0])
     if path.name == "RECORD":
         return sorted(row[0] for row in csv.reader(data.decode().splitlines()))
