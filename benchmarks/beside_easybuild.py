@@ -50,7 +50,7 @@ def questions(bench):
     for recipe, (count, goal) in PLANS.items():
         commands = [*bench.eb, "-Dr", recipe], [*bt, "plan", recipe]
         cold = bench.in_turns(commands, 3, lambda: bench.remove("cache/buildtool/answers"), statuses=(0, 2))
-        yield Row(f"Plan {count} packages, no cache", "5x", *cold)
+        yield Row(f"Plan {count} packages, no cache", "8x", *cold)
         yield Row(f"Plan {count} packages", f"{goal}x", *bench.in_turns(commands, 5, statuses=(0, 2)))
 
 
@@ -95,6 +95,14 @@ def ucx(bench):
     commands = [*install, "--use-ccache"], bench.without_a_tool([UCX], "CC='ccache gcc' CXX='ccache g++'")
     ours, floor = bench.in_turns(commands, 1 + LONG_ROUNDS, edit)  # The first fills the cache.
     yield Row("UCX after an edit, with ccache", "no tool + 15%", theirs, ours[1:], floor[1:])
+
+
+def confined(bench):
+    """The sandbox's goal, without the wait for EasyBuild."""
+    bench.fetch(UCX)
+    commands = [*bench.bt, "install", UCX], bench.without_a_tool([UCX])
+    times = bench.in_turns(commands, LONG_ROUNDS, lambda: bench.remove("bt"))
+    yield Row("Cold build, UCX, beside bare make only", "no tool + 3%", (), *times)
 
 
 def memory(bench):
@@ -146,7 +154,10 @@ def perl_bundle(bench):
 
 GROUPS = {
     group.__name__: group
-    for group in (questions, corpus, libraries, chain, ucx, memory, wheels, python_bundle, r_bundle, perl_bundle)
+    for group in (
+        *(questions, corpus, libraries, chain, ucx, confined, memory, wheels),
+        *(python_bundle, r_bundle, perl_bundle),
+    )
 }
 
 
