@@ -9,7 +9,7 @@ class Binary(EasyBlock):
     """Copy the sources to the prefix, or run their installer."""
 
     parameters: ClassVar = {
-        "extract_sources": Parameter(FLAG, False, "Unpack the sources first."),
+        "extract_sources": Parameter(FLAG, False, "Unpack the sources first, as is always done for a component."),
         "install_cmd": Parameter(TEXT, None, "The command that installs, in place of copying."),
         "install_cmds": Parameter(TEXTS, (), "Several such commands."),
         "prepend_to_path": Parameter(TEXTS, [""], "Directories of the prefix to put on PATH."),
@@ -22,12 +22,17 @@ class Binary(EasyBlock):
             yield "install_cmds", "set either 'install_cmd' or 'install_cmds'"
 
     def extract(self, build: Build, source: Source) -> None:
-        if build["extract_sources"]:
+        is_component = build.recipe.listed_at and not build.is_extension
+        if build["extract_sources"] or is_component:
             build.unpack(source)
             return
         copy = build.build_dir / Path(source.filename).name
         build.copy(build.file(source), copy)
         copy.chmod(0o755)
+
+    def test(self, build: Build) -> None:
+        if isinstance(build["runtest"], str):
+            build.run(build["runtest"])
 
     def install(self, build: Build) -> None:
         if not build["staged_install"]:

@@ -42,6 +42,8 @@ class EB_binutils(ConfigureMake):
         if build["install_libiberty"]:
             for header in _LIBIBERTY_HEADERS:
                 build.link(f"include/{header}", f"libiberty/{header}")
+            if (manual := build.source_dir / "libiberty/libiberty.texi").exists():
+                build.copy(manual, build.prefix / "info" / manual.name)
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         libraries = ["libbfd.a", "libbfd.so", "libopcodes.a", "libopcodes.so"]

@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from buildtool.build.api import TEXT, Build, Parameter, Recipe
+from buildtool.build.api import TEXT, TEXT_OR_TEXTS, Build, Parameter, Recipe
 from easyblocks.cmakemake import CMakeMake
 from easyblocks.support.jobs import run_ninja
 
@@ -16,11 +16,15 @@ class CMakeNinja(CMakeMake):
         "build_dir": Parameter(
             TEXT, None, "No effect, as in EasyBuild: see `separate_build_dir`.", affects_install=False
         ),
+        "build_cmd_targets": Parameter(TEXT_OR_TEXTS, "", "No effect, as in EasyBuild: name targets in `buildopts`."),
     }
     driver = "ninja"
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return [*super().tools(recipe), "ninja"]
+
+    def compile(self, build: Build) -> None:
+        self.make(build, "")
 
     def make(self, build: Build, target: str) -> None:
         run_ninja(build, build["build_cmd"], f"-v {target}", step="build")

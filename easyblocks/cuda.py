@@ -1,10 +1,12 @@
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from buildtool.build.api import UNIMPLEMENTED, Build, BuildError, Recipe, Source, compiler_problem
 from easyblocks.condapackages import CondaPackages
 
+_DRIVER_STUBS = "stubs/lib64"
 _KERNEL = """#include <stdio.h>
 __global__ void square(int *x) { x[threadIdx.x] = threadIdx.x * threadIdx.x; }
 int main(void) {
@@ -34,6 +36,8 @@ class EB_CUDA(CondaPackages):
     def install(self, build: Build) -> None:
         if _is_runfile(build.recipe):
             self._run_installer(build)
+            _set_stubs_apart(build)
+            _add_usual_names(build)
             return
         super().install(build)
         target = next((build.prefix / "targets").iterdir())
@@ -52,14 +56,15 @@ class EB_CUDA(CondaPackages):
         build.run(f"trap 'cat {log}; rm -f {log}' EXIT; ./cuda-installer {options}", step="install")
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
-        # The stubs are for linking only: a program that loaded them would never see a GPU. The runfile has stubs of
-        # cuBLAS and its like too, so they go after the real libraries.
+        # The stubs are for linking only: a program that loaded them would never see a GPU.
+        stubs = _DRIVER_STUBS if (build.prefix / _DRIVER_STUBS).exists() else "lib64/stubs"
         libraries, headers = ["extras/CUPTI/lib64", "nvvm/lib64"], ["extras/CUPTI/include", "nvvm/include"]
         return {
             "LD_LIBRARY_PATH": libraries,
-            "LIBRARY_PATH": {"paths": [*libraries, "lib64/stubs"], "prepend": False},
+            "LIBRARY_PATH": {"paths": [*libraries, stubs], "prepend": stubs == _DRIVER_STUBS},
             "CPATH": headers,
             "PATH": "nvvm/bin",
+            "PKG_CONFIG_PATH": "pkgconfig",
         }
 
     def module_variables(self, build: Build) -> Mapping[str, str]:
@@ -85,6 +90,25 @@ class EB_CUDA(CondaPackages):
 
 def _is_runfile(recipe: Recipe) -> bool:
     return [source.filename[-4:] for source in recipe.sources] == [".run"]
+
+
+def _set_stubs_apart(build: Build) -> None:
+    """The runfile has stubs of cuBLAS and its like too, which a linker must not find before the real libraries."""
+    for stub in sorted(build.prefix.glob("lib64/stubs/*.*")):
+        if (build.prefix / "lib64" / stub.name).exists():
+            stub.unlink()
+        else:
+            build.copy(stub, build.prefix / _DRIVER_STUBS / stub.name)
+            build.link("stubs/lib", "lib64")
+
+
+def _add_usual_names(build: Build) -> None:
+    """Builds look for CUPTI beside the other libraries, and ask pkg-config for names without a version."""
+    libraries, cupti = ((build.prefix / each).resolve() for each in ("lib64", "extras/CUPTI/lib64"))
+    for library in cupti.glob("*.so*"):
+        build.link(f"lib64/{library.name}", os.path.relpath(library, libraries))
+    for file in list(build.prefix.glob("pkgconfig/*.pc")):
+        build.link(f"pkgconfig/{re.sub(r'-[0-9.]+$', '', file.stem)}.pc", file.name)
 
 
 def _has_native(build: Build) -> bool:

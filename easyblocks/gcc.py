@@ -1,9 +1,10 @@
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from buildtool.build import api
-from buildtool.build.api import FLAG, TEXTS, UNIMPLEMENTED, Build, Parameter, Recipe
+from buildtool.build.api import FLAG, TEXTS, UNIMPLEMENTED, Build, Parameter, Recipe, version_key
 from easyblocks.configuremake import ConfigureMake
 
 _IN_TREE = ("gmp", "mpfr", "mpc", "isl")
@@ -32,6 +33,7 @@ class EB_GCC(ConfigureMake):
         **dict.fromkeys(("prefer_lib_subdir", "rename_include_fixed", "use_gold_linker"), _NEVER),
         "generic": UNIMPLEMENTED._replace(default=True),
     }
+    for_gpus_with = "withnvptx"
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return ["make", "gcc", "g++"]
@@ -79,6 +81,7 @@ class EB_GCC(ConfigureMake):
             *_languages(build, "lto"),
             f"--target=nvptx-none --enable-as-accelerator-for={host}",
             f"--with-build-time-tools={build.prefix}/nvptx-none/bin",
+            *_default_gpu(build),
             "--enable-newlib-io-long-long --disable-sjlj-exceptions --disable-werror --without-zstd",
         ]
         _graft(build, "newlib", "newlib")
@@ -114,6 +117,16 @@ class EB_GCC(ConfigureMake):
 
 def _languages(build: Build, *more: str) -> list[str]:
     return [f"--enable-languages={','.join([*build['languages'], *more])}"] if build["languages"] else []
+
+
+def _default_gpu(build: Build) -> list[str]:
+    """The newest GPU that GCC knows whose code runs on all the site's. CUDA 12 cannot assemble for GCC's own choice."""
+    if not build.capabilities or version_key(build.recipe.version) < version_key("13"):
+        return []
+    oldest = min(int(re.sub(r"\D", "", each)) for each in build.capabilities)
+    options = (build.source_dir / "gcc/config/nvptx/nvptx.opt").read_text()
+    known = [each for each in map(int, re.findall(r"Alias\(misa=,\s*sm_(\d+)\)", options)) if each <= oldest]
+    return [f"--with-arch=sm_{max(known)}"] if known else []
 
 
 def _unpacked(build: Build, name: str) -> Path | None:

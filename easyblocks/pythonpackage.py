@@ -23,6 +23,7 @@ from buildtool.build.api import (
     Parameter,
     Recipe,
     Source,
+    either,
 )
 from easyblocks.support.python.names import normal, provided_by
 
@@ -58,6 +59,7 @@ class PythonPackage(EasyBlock):
         "pip_no_build_isolation": Parameter(FLAG, True, "Build with the dependencies that are loaded."),
         "pip_verbose": Parameter(FLAG, False, "Have pip say more.", affects_install=False),
         "unpack_sources": Parameter(FLAG, True, "False gives pip the source as it is."),
+        "runtest": Parameter(either(TEXT_OR_TEXTS, FLAG), None, "The command that runs its tests."),
         "testinstall": Parameter(FLAG, False, "Install it into the build directory for its tests."),
         "sanity_pip_check": Parameter(FLAG, True, "Check that its requirements are met, and that it has a version."),
         "dummy_package": Parameter(FLAG, False, "Install only its name and version, for what a module brings."),
@@ -120,6 +122,8 @@ class PythonPackage(EasyBlock):
 
     def test(self, build: Build) -> None:
         if not isinstance(build["runtest"], str):
+            if TEXTS.accepts(build["runtest"]):
+                build.warn(f"{build.recipe.name}: 'runtest' is a list and not a command, so its tests are not run")
             return
         env = {}
         if build["testinstall"]:

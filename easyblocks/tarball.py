@@ -13,11 +13,16 @@ class Tarball(EasyBlock):
     }
     prebuilt = True
 
+    def test(self, build: Build) -> None:
+        if isinstance(build["runtest"], str):
+            build.run(build["runtest"])
+
     def install(self, build: Build) -> None:
         commands = (build["preinstallopts"].rstrip("&; \n"), build["preinstall_cmd"])
         if any(commands):
             build.run(" && ".join(filter(None, commands)))
         target = build.prefix / build.recipe.name.lower() if build["install_type"] == "subdir" else build.prefix
-        with_its_top = build.is_extension and not build["start_dir"]
+        # EasyBuild copies an extension's top directory too, once anything else has been unpacked beside it.
+        with_its_top = build.is_extension and not (build["start_dir"] or build.has_first_sources)
         if build.source_dir != target:
             build.copy(build.build_dir if with_its_top else build.source_dir, target)

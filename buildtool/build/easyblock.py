@@ -37,6 +37,9 @@ class EasyBlock:
     sourceless_with: ClassVar[str] = ""
     """A flag among its parameters with which an extension has no source, as with `nosource`."""
 
+    for_gpus_with: ClassVar[str] = ""
+    """A flag among its parameters with which it gets the declared `build.capabilities`, though it has no CUDA."""
+
     is_alias: ClassVar[bool] = False
     """Whether it installs nothing, and its module is another name for that of the recipe's one dependency."""
 

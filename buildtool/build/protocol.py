@@ -76,6 +76,10 @@ class Build(Protocol):
     def destination(self) -> Path:
         """Where to write the files that belong in `prefix`: that path below `destdir`."""
 
+    @property
+    def has_first_sources(self) -> bool:
+        """Whether it has sources, and neither the package nor an earlier component or extension has any."""
+
     def looked_for(self, names: Iterable[str]) -> None:
         """Note names that the build of an extension has looked for, whether it found them or not."""
 

@@ -142,6 +142,7 @@ class Registry:
                 source_urls=parameters["source_urls"].default,
                 interpreter=block.interpreter,
                 sourceless_with=block.sourceless_with,
+                for_gpus_with=block.for_gpus_with,
                 is_alias=block.is_alias,
                 needs_sanity_check=all(getattr(block, each) is getattr(EasyBlock, each) for each in _SANITY_METHODS),
             )

@@ -116,6 +116,12 @@ class CurrentBuild:
         names = dict.fromkeys(each.name for each in (*whole.dependencies, *whole.builddependencies))
         return tuple(filter(None, map(self.dependency, names)))
 
+    @property
+    def has_first_sources(self) -> bool:
+        recipes = (unit.recipe for unit in (self.spec.package, *self.spec.parts))
+        first = next((recipe for recipe in recipes if recipe.sources), None)
+        return bool(first and (first.name, first.sources) == (self.recipe.name, self.recipe.sources))
+
     def file(self, source: Source) -> Path:
         link = self.scratch / "sources" / source.filename
         if not link.is_symlink():

@@ -25,6 +25,7 @@ class Declarations(NamedTuple):
     """Templates that only its recipes have."""
     interpreter: str = ""
     sourceless_with: str = ""
+    for_gpus_with: str = ""
     is_alias: bool = False
     needs_sanity_check: bool = False
     """Whether it has no sanity check of its own, so that a recipe should bring one."""

@@ -229,8 +229,8 @@ PARAMETERS: dict[str, Parameter] = {
     ),
     "modloadmsg": _note(TEXT, "Shown when the module is loaded."),
     "modunloadmsg": _note(TEXT, "Shown when it is unloaded."),
-    "modluafooter": _note(TEXT, "Lua code for the end of the module file."),
-    "modtclfooter": _note(TEXT, "Tcl code for the end of the module file."),
+    "modluafooter": _note(TEXT, "Lua code for the end of the module file, where `root` is the prefix."),
+    "modtclfooter": _note(TEXT, "Tcl code, likewise, with `$root`."),
     "easybuild_version": _note(TEXT, "Written by EasyBuild into the recipes it archives; no effect."),
     "buildstats": _note(LIST, "Written by EasyBuild into the recipes it archives; no effect."),
     **dict.fromkeys(

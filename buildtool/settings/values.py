@@ -147,6 +147,12 @@ class Settings(Frozen):
     read_only_installdir: Annotated[
         bool, Setting("", parsers.switch, "false", "Take the right to write from new installs.")
     ]
+    group_writable_installdir: Annotated[
+        bool, Setting("", parsers.switch, "false", "Let the group write to all of a new install.")
+    ]
+    set_gid_bit: Annotated[
+        bool, Setting("", parsers.switch, "false", "Set the set-group-ID bit on the directories of a new install.")
+    ]
     hooks: Annotated[Path | None, Setting("FILE", parsers.path, "", "A Python file with a site's hooks.")]
     cuda_sanity_check_error_on_failed_checks: Annotated[
         bool, Setting("", parsers.switch, "false", "Fail an install whose device code lacks a compute capability.")

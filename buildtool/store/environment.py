@@ -14,7 +14,7 @@ from buildtool.recipes.extensions import extensions_of
 from buildtool.recipes.names import variable_name
 from buildtool.recipes.recipe import Recipe
 
-_LIBRARIES = ("lib", "lib32", "lib64")
+_LIBRARIES = ("lib", "lib64")
 _STANDARD_PATHS = {
     "ACLOCAL_PATH": ("share/aclocal",),
     "CLASSPATH": ("*.jar",),
@@ -116,10 +116,9 @@ def _extension_list(recipe: Recipe) -> str:
 
 
 def _standard_paths(name: str, prefix: Path) -> list[SearchPath]:
-    found = {
-        variable: [path for path in reversed(_existing(prefix, patterns)) if _has_content(path)]
-        for variable, patterns in _STANDARD_PATHS.items()
-    }
+    found = {variable: _existing(prefix, patterns)[::-1] for variable, patterns in _STANDARD_PATHS.items()}
+    for variable in ("LD_LIBRARY_PATH", "LIBRARY_PATH"):
+        found[variable] = [path for path in found[variable] if not _has_only_python(path)]
     if name == "Python":  # Its own packages would come before every virtual environment.
         found["PYTHONPATH"] = []
     # Python reads no .pth file in a directory of PYTHONPATH. That of a module does under EBPYTHONPREFIXES, and any
@@ -130,6 +129,10 @@ def _standard_paths(name: str, prefix: Path) -> list[SearchPath]:
     if str(prefix / "lib64") in found["LIBRARY_PATH"]:  # Debian's CMake does not look there by itself.
         found["CMAKE_LIBRARY_PATH"] = [str(prefix / "lib64")]
     return [SearchPath(variable, tuple(entries)) for variable, entries in found.items()]
+
+
+def _has_only_python(directory: str) -> bool:
+    return os.path.isdir(directory) and all(re.fullmatch(r"python\d[\d.]*", name) for name in os.listdir(directory))
 
 
 def _named_in(pth_file: str) -> list[str]:
@@ -183,12 +186,15 @@ def _extra_path(prefix: Path, variable: str, value: Any) -> SearchPath:
 
 
 def _existing(prefix: Path, patterns: Iterable[str]) -> list[str]:
-    """The paths that match, with one name for a directory that has two, as `lib` and `lib64` do."""
+    """The matching paths that hold a file. A link within the prefix, as `lib64` often is, stands for its target."""
     paths: dict[str, str] = {}
+    top = os.path.realpath(prefix)
     for pattern in patterns:
         for path in sorted(glob.glob(os.path.join(glob.escape(str(prefix)), pattern))):
-            paths.setdefault(os.path.realpath(path), os.path.normpath(path))
-    return list(paths.values())
+            real = os.path.realpath(path)
+            is_inside = f"{real}/".startswith(f"{top}/")
+            paths.setdefault(real, os.path.normpath(f"{prefix}{real.removeprefix(top)}" if is_inside else path))
+    return list(filter(_has_content, paths.values()))
 
 
 def _has_content(path: str) -> bool:

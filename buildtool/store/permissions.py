@@ -31,13 +31,16 @@ def apply_permissions(tree: Path, settings: Settings, others: Collection[str] = 
             os.lchown(path, -1, group)
         if stat.S_ISDIR(status.st_mode):
             mode = allowed | (status.st_mode & stat.S_ISGID)
-            if path == own and settings.group:  # The receipt is written there later, and must get the group too.
+            # The receipt is written to bt's own directory later, and must get the group too.
+            if settings.set_gid_bit or (path == own and settings.group):
                 mode |= stat.S_ISGID
         elif stat.S_ISREG(status.st_mode):
             for_all = 0o555 if status.st_mode & stat.S_IXUSR else 0o444
             mode = (status.st_mode | for_all) & (allowed | 0o7000)
         else:
             continue
+        if settings.group_writable_installdir:
+            mode |= stat.S_IWGRP
         if settings.read_only_installdir and not f"{path}/".startswith(f"{own}/"):
             mode &= ~0o222
         if mode != stat.S_IMODE(status.st_mode):

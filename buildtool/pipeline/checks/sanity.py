@@ -52,7 +52,7 @@ def _presence_test(build: CurrentBuild, block: EasyBlock) -> str:
         return block.presence_test(build, name)
     templates = {"ext_name": name, "ext_version": build.recipe.version, "src": ""}
     command, text = fill([*build["exts_filter"], ""][:2], templates)
-    return f"printf '%s\\n' {shlex.quote(text)} | {command}" if text else str(command)
+    return f"printf '%s\\n' {shlex.quote(text)} | {{ {command}\n}}" if text else str(command)
 
 
 def _require(build: CurrentBuild, wanted: list[Mapping[str, Any]]) -> None:

@@ -46,9 +46,10 @@ class NodeChecks:
         recipe = package.recipe
         assert recipe
         cuda = next((packages[each] for each in package.needs if each.startswith("CUDA/")), None)
+        declared = tuple(declared_capabilities(recipe, self._settings))
         if not (cuda or recipe["needs"] or recipe.name == "CUDA" or _cuda_templates(recipe)):
-            return package
-        capabilities = tuple(declared_capabilities(recipe, self._settings)) or self._detected
+            return package.replace(capabilities=declared) if declared and _takes_capabilities(recipe) else package
+        capabilities = declared or self._detected
         problems = [*self._needs(recipe)]
         if (used := _cuda_templates(recipe)) and not capabilities:
             message = f"%({used[1]})s needs compute capabilities, and this node has no NVIDIA GPU to take them from"
@@ -94,6 +95,11 @@ def asked_capabilities(package: Package, settings: Settings) -> tuple[str, ...]:
     return (
         package.capabilities if recipe and (declared_capabilities(recipe, settings) or _cuda_templates(recipe)) else ()
     )
+
+
+@derived
+def _takes_capabilities(recipe: Recipe) -> bool:
+    return bool((flag := recipe.declarations.for_gpus_with) and recipe[flag])
 
 
 @derived

@@ -90,7 +90,7 @@ class ModuleFile(NamedTuple):
         values: dict[str, Any] = {"name": recipe.name, "receipt": self.receipt, "loads": self._loads, "opens": opens}
         searched = {path.variable for path in self.receipt.environment.paths}
         values["defaults"] = {variable: entries for variable, entries in WHEN_UNSET.items() if variable in searched}
-        values["extensions"] = extensions
+        values |= {"extensions": extensions, "prefix": str(prefix)}
         syntaxes = [
             each
             for each in MODULE_EXTENSIONS
