@@ -95,7 +95,7 @@ class Workspace(Frozen):
         from buildtool.forge.token import stored_tokens
 
         in_use = [forge.api.token.value for forge in self.forges.values() if forge.api.token]
-        addresses = (*self.settings.mirrors, *self.settings.binary_cache)
+        addresses = (*self.settings.mirrors, *self.settings.extra_source_urls, *self.settings.binary_cache)
         return Secrets(self.settings.environ, addresses, [*stored_tokens(self.settings), *in_use])
 
     def scratch(self) -> Path:

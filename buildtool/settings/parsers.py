@@ -45,9 +45,9 @@ def addresses(items: list[str], base: str) -> tuple[str, ...]:
     return paths_or_urls([_checked_address(each) if ":" in each else each for each in items], base)
 
 
-def with_encoded_passwords(addresses: str) -> str:
-    """Percent-encode the user names and passwords in a comma-separated list of addresses, so that it can be split."""
-    return ",".join(map(_with_encoded_password, re.split(r",(?=\s*\w+://)", addresses)))
+def with_encoded_passwords(addresses: str, separator: str) -> str:
+    """Percent-encode the user names and passwords in a list of addresses, so that it can be split."""
+    return separator.join(map(_with_encoded_password, re.split(rf"[{separator}](?=\s*\w+://)", addresses)))
 
 
 def _with_encoded_password(address: str) -> str:

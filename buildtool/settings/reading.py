@@ -111,7 +111,7 @@ def _read(given: Given) -> Any:
 def items_of(setting: Setting, value: str | list[str]) -> list[str]:
     if isinstance(value, str):
         if setting.read is parsers.addresses and "@" in value:  # A password may have a comma in it.
-            value = parsers.with_encoded_passwords(value)
+            value = parsers.with_encoded_passwords(value, setting.separator)
         value = value.split(setting.separator or "\0")
     return [item.strip() for item in value if item.strip()]
 

@@ -30,18 +30,15 @@ def names_of(source: Source) -> list[str]:
     if source.git and not source.checksums:  # A name alone says nothing about the commit that a file was made from.
         return [by_commit(source)]
     named = [os.path.normpath(f"{folder}/{source.filename}") for folder in _folders_of(source)]
-    return [*named, *map(by_checksum, source.checksums)]
-
-
-def names_in(top: Path, source: Source) -> list[str]:
-    """As `names_of`, for a folder of this machine. EasyBuild keeps all crates together, under their registry's name."""
-    if not source.crate or source.git:
-        return names_of(source)
-    shared = [folder.relative_to(top) for pattern in ("c/crates.*", "crates.*") for folder in top.glob(pattern)]
-    return [*names_of(source), *(f"{folder}/{source.filename}" for folder in shared)]
+    return [*dict.fromkeys(named), *map(by_checksum, source.checksums)]
 
 
 def _folders_of(source: Source) -> Sequence[str]:
+    """The package's own folders, and those where EasyBuild keeps crates and the files of extensions."""
+    if source.crate and not source.git:
+        from buildtool.sources.crates import registry_name
+
+        return [*folders(source.package), *folders(registry_name())]
     below = ("", "/extensions", "/packages") if source.of_extension else ("",)
     return [folder + each for folder in folders(source.package) for each in below]
 
@@ -62,7 +59,7 @@ def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> 
 
 
 def in_source_path(source: Source, sourcepath: Sequence[Path]) -> Iterator[Path]:
-    return (top / name for top in sourcepath for name in names_in(top, source) if (top / name).is_file())
+    return (top / name for top in sourcepath for name in names_of(source) if (top / name).is_file())
 
 
 def known_as(path: Path) -> str:

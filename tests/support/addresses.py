@@ -15,14 +15,13 @@ from buildtool.recipes.inputs import Source
 from buildtool.settings.reading import read_settings
 from buildtool.sources.origins.pip import files_on_the_index
 from buildtool.sources.origins.protocol import load_origin
-from buildtool.sources.source_path import beside_recipe, names_in
+from buildtool.sources.source_path import beside_recipe, names_of
 from support.differences import Difference
 from support.easybuild import CORPUS, in_easybuild
 
 _INDEX_PAGE = r"https://[^/]+/simple/[^/]+"
 """EasyBuild reads this page to find the address that follows it."""
 _ON_THE_INDEX = r"https://[^/]+/packages/source/./([^/]+)/+(.+)"
-_IN_THE_REGISTRY = r"https://[^/]+/api/v1/crates/([^/]+)/([^/]+)/download"
 
 
 def easybuilds_answers(bt, recipes):
@@ -59,35 +58,28 @@ def _gaps(file, source, recipe, settings):
         return [] if beside and beside.samefile(file["found"]) else [f"beside the recipe {file['name']}"]
     kind = "crate" if source.crate else "git source" if source.git else "source"
     kind = kind if source.checksums else f"{kind} without checksum"
-    gaps = [f"{kind}: path {path}" for path in file["paths"] if not _looks_at(path, source, settings)]
+    gaps = [f"{kind}: path {path}" for path in file["paths"] if os.path.normpath(path) not in names_of(source)]
     tried = [
         _plain(candidate.label)
         for origin in ("upstream", "easybuild")
         for candidate in load_origin(origin).candidates(source, settings, None)
     ]
     theirs = [each for each in file["addresses"] if not re.fullmatch(_INDEX_PAGE, each)]
-    theirs = [each for each in dict.fromkeys(map(_plain, theirs)) if not _through_a_client(each, source, settings)]
+    theirs = [each for each in dict.fromkeys(map(_plain, theirs)) if not _through_pips_index(each, source)]
+    if source.crate and not source.git:  # The first is the registry's, and the last the mirror's.
+        gaps += [f"{kind}: address of the recipe {address}" for address in theirs[1:-1]]
+        del theirs[1:-1]
     gaps += [f"{kind}: address {address}" for address in theirs if address not in tried]
     if not gaps and not source.checksums and [each for each in dict.fromkeys(tried) if each in theirs] != theirs:
         gaps.append(f"{kind}: order of the addresses of {file['name']}")  # Without a checksum, the first answer counts.
     return gaps
 
 
-def _looks_at(path, source, settings):
-    top = settings.sourcepath[0]
-    if source.crate:  # Their folder is found by a pattern, so it must be there.
-        (top / path).parent.mkdir(parents=True, exist_ok=True)
-    return os.path.normpath(path) in names_in(top, source)
-
-
-def _through_a_client(address, source, settings):
-    """Whether `bt` asks the machine's index or registry for the same file."""
-    if on_the_index := re.fullmatch(_ON_THE_INDEX, address):
-        ours = [(canonicalize_name(project), name) for project, name in files_on_the_index(source)]
-        return (canonicalize_name(on_the_index[1]), on_the_index[2]) in ours
-    if in_the_registry := re.fullmatch(_IN_THE_REGISTRY, address):
-        return source.crate == in_the_registry.groups() and any(load_origin("cargo").candidates(source, settings, None))
-    return False
+def _through_pips_index(address, source):
+    """Whether `bt` asks the machine's index for the same file."""
+    ours = [(canonicalize_name(project), name) for project, name in files_on_the_index(source)]
+    theirs = re.fullmatch(_ON_THE_INDEX, address)
+    return theirs and (canonicalize_name(theirs[1]), theirs[2]) in ours
 
 
 def _plain(address):

@@ -28,7 +28,7 @@ def _home(environ: Mapping[str, str]) -> Path:
 
 
 def _sparse_index(environ: Mapping[str, str]) -> str:
-    """The address of the registry that stands in for the public one. Only cargo itself knows the public one's."""
+    """The address of the registry that stands in for the public one; empty if there is none."""
     try:
         file = next(path for name in ("config", "config.toml") if (path := _home(environ) / name).is_file())
         settings = tomllib.loads(file.read_text("utf-8-sig"))

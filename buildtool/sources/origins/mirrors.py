@@ -10,7 +10,7 @@ from buildtool.recipes.inputs import Source
 from buildtool.settings.values import Settings
 from buildtool.sources.download import Missing, Progress, Unavailable, download
 from buildtool.sources.origins.protocol import Candidate, is_acceptable
-from buildtool.sources.source_path import names_in, names_of
+from buildtool.sources.source_path import names_of
 
 
 def candidates(source: Source, settings: Settings, progress: Progress) -> Iterator[Candidate]:
@@ -22,7 +22,7 @@ def candidates(source: Source, settings: Settings, progress: Progress) -> Iterat
 def _fetch(mirror: str, source: Source, timeout: int, progress: Progress, target: Path) -> None:
     """Leave the right file in `target` if the mirror has it under any name, else a wrong one if it has that."""
     answered = False
-    for name in names_of(source) if "://" in mirror else names_in(Path(mirror), source):
+    for name in names_of(source):
         try:
             download(f"{mirror.rstrip('/')}/{quote(name) if '://' in mirror else name}", target, timeout, progress)
         except Missing:

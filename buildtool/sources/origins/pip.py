@@ -86,7 +86,8 @@ def _fetch(
     settings = _pip_settings(environ)
     failures: list[Unavailable] = []
     for folder in settings.get("find-links", "").split():
-        if (path := Path(_local(folder), filename)).is_file():
+        # With a '/' in the name, a pull request could lead out of the folder.
+        if "/" not in filename and (path := Path(_local(folder), filename)).is_file():
             download(str(path), target, timeout, progress)
             return
     indexes = [

@@ -1,4 +1,4 @@
-"""The addresses, or the git repository, that the recipe itself names."""
+"""The addresses, or the git repository, that the recipe itself names, and the public registry for a crate."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from buildtool.recipes.inputs import Source
 from buildtool.settings.values import Settings
+from buildtool.sources.crates import public_address
 from buildtool.sources.download import Progress, Unavailable, download
 from buildtool.sources.git_archive import archive_git_source
 from buildtool.sources.origins.protocol import Candidate
@@ -30,6 +31,8 @@ def candidates(source: Source, settings: Settings, progress: Progress) -> Iterat
 
 
 def _addresses(source: Source) -> Iterator[str]:
+    if source.crate:
+        yield public_address(source.crate)
     for url in source.urls:
         if "://" in url or url.startswith("/"):
             yield url
