@@ -30,6 +30,13 @@ class BuildEnvironment:
         return self._compose(self._spec.to_build, "build")
 
     @cached_property
+    def of_dependencies(self) -> dict[str, str]:
+        """The variables that say where each dependency is. For one from the host, no module will set them."""
+        homes = {name for names in _HOMES.values() for name in names}
+        env = self._with_dependencies | self._compose(self._spec.to_run, "check")
+        return {name: value for name, value in env.items() if name in homes or name.startswith(("EBROOT", "EBVERSION"))}
+
+    @cached_property
     def toolchain(self) -> BuildToolchain:
         """The toolchain as the build has it loaded."""
         return self.toolchain_in(self._with_dependencies)
@@ -92,7 +99,7 @@ def _stand_in(host: HostPackage, env: dict[str, str], shim: Path) -> None:
     env |= dict.fromkeys(_HOMES.get(name, ()), host.root)
     links = {
         "python": dict.fromkeys(("python", "python3"), host.program),  # Distributions have no `python`.
-        # rustup's programs look for the compiler in a HOME, and a build has its own.
+        # rustup's programs would run whichever compiler a project names.
         "rust": {each: f"{host.root}/bin/{each}" for each in ("cargo", "rustc", "rustdoc")},
     }.get(name, {})
     if links and not shim.exists():
