@@ -47,8 +47,11 @@ class EasyblockChecks:
         """The problems, and each tool with the package that may bring it."""
         if not self._registry.find(recipe.easyblock):
             return [self._lack(recipe)], {}
-        parts = [self._registry.recipe_of(recipe, part) for part in parts_of(recipe)[1:] if part.version]
-        problems = [problem for part in parts for problem in (*parameter_problems(part), *template_problems(part))]
+        parts, problems = [], []
+        for part in parts_of(recipe)[1:]:
+            if part.version:
+                parts.append(as_recipe := self._registry.recipe_of(recipe, part))
+                problems += (*parameter_problems(as_recipe), *template_problems(as_recipe, only=part.values))
         tools = {}
         if any(not patch.copy for each in (recipe, *parts) for patch in each.patches):
             tools["patch"] = "patch"

@@ -99,5 +99,7 @@ def asked_capabilities(package: Package, settings: Settings) -> tuple[str, ...]:
 @derived
 def _cuda_templates(recipe: Recipe) -> tuple[str, str] | None:
     """The first parameter that uses a CUDA template, and that template."""
+    if "%(cuda_" not in repr(recipe.values):  # This is far quicker than a walk through a bundle's extensions.
+        return None
     uses = ((name, each) for name, value in recipe.values.items() for each in used_templates(value))
     return next((use for use in uses if use[1] in CUDA_TEMPLATES), None)

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from pathlib import Path
 
 from buildtool.base.answer_cache import Cache, state_of
@@ -156,11 +156,14 @@ def _steps(recipe: Recipe) -> Iterator[Problem]:
             )
 
 
-def template_problems(recipe: Recipe) -> Iterator[Problem]:
+def template_problems(recipe: Recipe, only: Container[str] | None = None) -> Iterator[Problem]:
+    """`only` names the parameters to look at, where the others are inherited from a recipe that is checked too."""
     declared = recipe.declarations
     if not declared.exists:  # A missing easyblock may have templates of its own.
         return
     for name, value in recipe.values.items():
+        if only is not None and name not in only:
+            continue
         parameter = declared.parameters.get(name)
         if not (parameter and parameter.implemented and parameter.affects_install) or name in _WITH_OWN_TEMPLATES:
             continue
