@@ -46,7 +46,7 @@ class Foundation(NamedTuple):
 def foundation_of(job: Job) -> Foundation:
     package, installs = job.package, installs_below(job)
     to_run = load_order(job.modules(package.dependencies), installs, job.plan.packages)
-    to_build = load_order(job.modules(package.needs), installs, job.plan.packages)
+    to_build = load_order(job.modules(_in_order_of_loading(job)), installs, job.plan.packages)
     host, build_host = _host_to_run(job, to_build), _planned_host(job, package.builddependencies)
     hosts_to_run, hosts_to_build = _hosts(to_run, host), _hosts(to_build, (*host, *build_host))
     names_to_run = {*map(_name, to_run), *(each.name for each in hosts_to_run)}
@@ -99,7 +99,7 @@ def spec_for_testing(job: Job, work: Path) -> BuildSpec:
 
 def spec_for_building(job: Job, work: Path, foundation: Foundation, sources: Sequence[Fetched]) -> BuildSpec:
     toolchain = job.plan.packages.get(str(job.recipe.toolchain))
-    searched = [*reversed(job.package.needs), *(toolchain.dependencies if toolchain else ())]
+    searched = reversed([*_in_order_of_loading(job), *(toolchain.dependencies if toolchain else ())])
     own = {file.filename for file in parts_of(job.recipe)[0].files}
     digests = {source.filename: source.sha256 for source in sources if source.filename in own}
     of_every_step = job.fingerprint.replace(parameters={}, sources=digests).key
@@ -133,6 +133,13 @@ def _easyblock(job: Job, recipe: Recipe) -> type[EasyBlock]:
     if recipe.version:
         raise UsageError(job.run.registry.explain_lack(recipe))
     return EasyBlock
+
+
+def _in_order_of_loading(job: Job) -> tuple[str, ...]:
+    """The toolchain, the build dependencies, then the others. What is loaded later is found first."""
+    package, toolchain = job.package, str(job.recipe.toolchain)
+    first = [each for each in package.dependencies if each == toolchain]
+    return tuple(dict.fromkeys((*first, *package.builddependencies, *package.dependencies)))
 
 
 def _name(module: str) -> str:

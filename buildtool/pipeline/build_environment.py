@@ -52,7 +52,9 @@ class BuildEnvironment:
         """`so_far` is the environment of what earlier parts of the package have installed."""
         spec = self._spec
         kept = {name: value for name, value in self._site.kept_variables.items() if name in self.toolchain.variables}
-        env = {**self._with_dependencies, **self.toolchain.variables, **kept}
+        # Patches for Makefiles that set CFLAGS and their like themselves read the toolchain's under a second name.
+        copies = {f"EBVAR{name}": value for name, value in self.toolchain.variables.items()}
+        env = {**self._with_dependencies, **self.toolchain.variables, **copies, **kept}
         if spec.capabilities:
             env.setdefault("CUDAARCHS", cuda_templates(spec.capabilities)["cuda_cc_cmake"])  # For CMake.
         env |= loaded([so_far], env)

@@ -1,0 +1,138 @@
+"""The differences between what EasyBuild and bt would do with one recipe, a line for each."""
+
+import difflib
+import os
+import re
+from collections import Counter
+
+from support.dry_run import spellings
+
+_OF_THE_RUN = re.compile(
+    r"(EASYBUILD|BT|DRY_RUN|LMOD|XDG_CONFIG|__LMOD)_.*|EB_PYTHON|LOADEDMODULES|MODULEPATH|MAKEFLAGS|CARGO_MAKEFLAGS"
+    r"|HOME|PWD|OLDPWD|SHLVL|_|TMP|TEMP|TMPDIR|EB_SCRIPT_PATH|FANCYLOGGER_.*|___EASYBUILD___"
+)
+"""The variables that differ between any two runs, or that only steer one of the tools."""
+_TEXTS = ("help", "whatis")
+
+
+def differences(theirs, ours):
+    """Both are a `Meaning`."""
+    found = [*_of_commands(theirs, ours), *_of_requirements(theirs, ours), *_of_modules(theirs, ours)]
+    return list(dict.fromkeys(found))
+
+
+def _only(theirs, ours):
+    """Each item that just one has, after the name of that tool."""
+    for tool, one, other in (("EasyBuild", theirs, ours), ("bt", ours, theirs)):
+        yield from ((tool, item) for item in Counter(one) - Counter(other))
+
+
+def _is_cut_short(meaning, part, step):
+    """Whether a step has failed for lack of a file, so that its later commands are not known."""
+    steps = {step, "extensions", "install"} if part else {step}
+    return any((each, one) in meaning.errors for each in {"", part} for one in steps)
+
+
+def _of_commands(theirs, ours):
+    for (part, step), message in ours.errors.items():
+        if not _is_cut_short(theirs, part, step):
+            yield f"{step}: bt fails: {message.partition(chr(10))[0]}"
+    compared = []
+    for part in dict.fromkeys([*theirs.commands, *ours.commands]):
+        for checks in (False, True):
+            one, other = (
+                spellings.plain([each for each in side.commands.get(part, ()) if checks == (each.step == "sanitycheck")])
+                for side in (theirs, ours)
+            )
+            for their, our in _paired(one, other, in_any_order=checks):
+                if their and our:
+                    yield from (f"{our.step}: {our.program}: {text}" for text in _of_one_command(their, our, part))
+                    if our.step not in ("extract", "patch") and (their.env, our.env) not in compared:
+                        compared.append((their.env, our.env))
+                        yield from (f"variables: {text}" for text in _of_variables(their.env, our.env))
+                elif not _is_cut_short(ours if their else theirs, part, (each := their or our).step):
+                    yield f"{each.step}: only {'EasyBuild' if their else 'bt'} runs {' '.join([each.program, *each.words])}"
+
+
+def _paired(theirs, ours, *, in_any_order):
+    """Commands of the same program side by side, and any other beside None."""
+    keys = [[each.program for each in side] for side in (theirs, ours)]
+    if in_any_order:
+        theirs, ours = ({(each.program, each.words): each for each in side} for side in (theirs, ours))
+        yield from ((theirs.get(key), ours.get(key)) for key in theirs | ours if not (key in theirs and key in ours))
+        return
+    for kind, start, end, our_start, our_end in difflib.SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+        if kind == "equal":
+            yield from zip(theirs[start:end], ours[our_start:our_end], strict=True)
+        else:
+            yield from ((each, None) for each in theirs[start:end])
+            yield from ((None, each) for each in ours[our_start:our_end])
+
+
+def _of_one_command(theirs, ours, part):
+    if theirs.step != ours.step and not part:
+        yield f"EasyBuild runs it in the {theirs.step} step"
+    if theirs.directory != ours.directory and theirs.directory and ours.directory:
+        yield f"directory {theirs.directory} in EasyBuild, {ours.directory} in bt"
+    if theirs.jobs != ours.jobs:
+        yield f"jobs {theirs.jobs} in EasyBuild, {ours.jobs} in bt"
+    if theirs.words != ours.words:
+        one, other = spellings.effective(theirs, ours.words), spellings.effective(ours, theirs.words)
+        lone = list(_only(one, other))
+        yield from (f"only {tool} passes {word}" for tool, word in lone)
+        if not lone and (order := [[word for word in side if not re.match(r"-|\w+=", word)] for side in (one, other)]):
+            if order[0] != order[1]:
+                yield f"order {' '.join(order[0])} in EasyBuild, {' '.join(order[1])} in bt"
+
+
+def _of_variables(theirs, ours):
+    for variable in sorted({name for name, _ in theirs.items() ^ ours.items()}):
+        if not _OF_THE_RUN.fullmatch(variable):
+            yield from _of_variable(variable, theirs.get(variable), ours.get(variable))
+
+
+def _of_variable(variable, theirs, ours):
+    if not (theirs and ours):
+        if theirs or ours:
+            yield f"only {'EasyBuild' if theirs else 'bt'} sets {variable}={theirs or ours}"
+        return
+    one, other = (spellings.items_of(variable, value) for value in (theirs, ours))
+    lone = list(_only(one, other))
+    yield from (f"only {tool} has {item} in {variable}" for tool, item in lone)
+    if not lone and one != other:
+        yield f"{variable} is in another order"
+
+
+def _of_requirements(theirs, ours):
+    if ("", "sanitycheck") not in theirs.errors:
+        yield from (f"sanitycheck: only {tool} wants {item}" for tool, item in _only(theirs.required, ours.required))
+
+
+def _of_modules(theirs, ours):
+    if ("", "module") in theirs.errors:
+        return
+    one, other = _effects(theirs.module), _effects(ours.module)
+    for key in one | other:
+        lone = list(_only(one.get(key, ()), other.get(key, ())))
+        yield from (f"module: only {tool} has {key} {item}" for tool, item in lone)
+        if not lone and one[key] != other[key]:
+            yield f"module: {key} is in another order: {' '.join(one[key])} in EasyBuild, {' '.join(other[key])} in bt"
+
+
+def _effects(statements):
+    """What a module does to each variable, and its other calls by their names."""
+    effects = {}
+    for verb, *words in statements:
+        if verb in ("prepend_path", "append_path"):
+            if words[:2] == ["CMAKE_LIBRARY_PATH", "<prefix>/lib64"]:  # A candidate: it is a link to lib here.
+                continue
+            words[0] = words[0].replace("CPP_HEADERS", "CPATH")  # EasyBuild's name for it until the module is real.
+            entries = effects.setdefault(f"{verb} {' '.join([words[0], *words[2:]])}", [])
+            entry = re.sub(r"^<prefix>/lib64\b", "<prefix>/lib", os.path.normpath(words[1].replace("*", "x")))
+            if entry not in entries:
+                entries.append(entry)
+        elif verb == "extensions":
+            effects[verb] = words[0].split(",")
+        elif verb not in _TEXTS:
+            effects.setdefault(verb, []).append(" ".join(each.strip() for each in words))
+    return {key: items if key.endswith("_on") or "_path " in key else sorted(items) for key, items in effects.items()}
