@@ -14,7 +14,6 @@ _AT_ONCE = 150
 def record(bt, tree, answers, paths):
     """Leave a file in `answers` for each recipe that has none there yet."""
     answers.mkdir(parents=True, exist_ok=True)
-    (bt.cwd / "checksums.json").write_text("{}")  # A dry run takes it that there is one.
     bt.env |= {"DRY_RUN_SUPPORT": str(_HERE), "DRY_RUN_ANSWERS": str(answers), "DRY_RUN_TREE": str(tree)}
     options = [
         *("-x", "--keep-going", f"--hooks={_HERE / 'hooks.py'}", f"--robot-paths={CORPUS}", f"--parallel={JOBS}"),

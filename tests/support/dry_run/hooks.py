@@ -11,6 +11,7 @@ import json
 import logging
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -39,6 +40,7 @@ def start_hook():
         filetools.compute_checksum: lambda *arguments, **options: "",
         filetools.verify_checksum: lambda *arguments, **options: True,
         filetools.adjust_permissions: lambda *arguments, **options: None,
+        filetools.remove_dir: _remove_directory,
         filetools.symlink: lambda *arguments, **options: None,
         filetools.download_file: lambda *arguments, **options: None,
     }
@@ -47,6 +49,7 @@ def start_hook():
             if getattr(module, real.__name__, None) is real:
                 setattr(module, real.__name__, replacement)
     EasyBlock.guess_start_dir = _enter_start_dir
+    EasyBlock.get_checksums_from_json = lambda *arguments, **options: {}
     configuremake.obtain_config_guess = lambda *arguments, **options: "/config.guess"
     configuremake.check_config_guess = lambda *arguments: True
     # Lmod takes most of a dry run's time, and the stand-in modules need little of it.
@@ -152,6 +155,12 @@ def _extract(path, into, cmd=None, extra_options=None, change_into_dir=False, **
         stand_ins.make_start_dir(top, now["start_dir"], now["build_dir"])
     os.chdir(top if change_into_dir else before)
     return top
+
+
+def _remove_directory(path):
+    """Only of those that the dry run has made for itself. A recipe's next round starts in an empty one."""
+    if "/__ROOT__/" in str(path):
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def _load_own_module(block):
