@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from buildtool.build import api
 from buildtool.build.api import FLAG, TEXT, Build, Parameter, Recipe, either
 from easyblocks.configuremake import ConfigureMake
+from easyblocks.support.object_directory import unused_object_directory
 
 _OUTSIDE_SYSTEM_PREFIXES = {"SYSCONFDIR": "etc", "LOCALSTATEDIR": "var", "RUNSTATEDIR": "var/run"}
 """The directories that GNUInstallDirs moves to /etc and /var when it takes the prefix for one of the system's."""
@@ -76,11 +77,7 @@ class CMakeMake(ConfigureMake):
             if path := ":".join(dict.fromkeys(filter(None, directories))):
                 build.env[own] = path
         if separate := build["separate_build_dir"]:
-            # Recipes reach it by this name.
-            objects = build.build_dir / (separate if isinstance(separate, str) else "easybuild_obj")
-            if separate is True:  # An earlier component may have left one.
-                shutil.rmtree(objects, ignore_errors=True)
-            build.enter(objects)
+            build.enter(build.build_dir / separate if isinstance(separate, str) else unused_object_directory(build))
         if build["configure_cmd"] != "cmake":
             build.run(build["configure_cmd"], step="config")
             return

@@ -18,12 +18,20 @@ class CMakeNinja(CMakeMake):
         ),
     }
     driver = "ninja"
+    tests_by_default = True
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return [*super().tools(recipe), "ninja"]
 
     def make(self, build: Build, target: str) -> None:
         run_ninja(build, build["build_cmd"], f"-v {target}", step="build")
+
+    def test(self, build: Build) -> None:
+        """As in EasyBuild, `runtest = True` starts no CTest: the tests are a target in `runtest` or `testopts`."""
+        if isinstance(build["runtest"], str) or build["test_cmd"]:
+            super().test(build)
+        elif build["pretestopts"] or build["testopts"]:
+            build.run(self.driver, step="test")
 
     def install(self, build: Build) -> None:
         run_ninja(build, build["install_cmd"], "install", step="install")

@@ -85,7 +85,13 @@ class ConfigureMake(EasyBlock):
             self.make(build, target)
 
     def make(self, build: Build, target: str) -> None:
-        build.run(f"{build['build_cmd']} {target}".strip(), step="build", parallel=True)
+        command = f"{build['build_cmd']} {target}".strip()
+        if re.search(r"(^|[\s;&/])g?make(\s[^;&|]*)?$", build["build_cmd"]):
+            build.run(command, step="build", parallel=True)
+        elif int(build["maxparallel"] or 0) == 1:
+            build.run(command, step="build")
+        else:  # Only make reads MAKEFLAGS, and recipes count on any other program being given this option.
+            build.run(f"{command} -j %(parallel)s", step="build")
 
     def test(self, build: Build) -> None:
         target = build["runtest"] if isinstance(build["runtest"], str) else ""

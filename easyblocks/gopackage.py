@@ -18,6 +18,7 @@ class GoPackage(EasyBlock):
 
     def configure(self, build: Build) -> None:
         build.env |= {"GOBIN": f"{build.prefix}/bin", "GO111MODULE": "on", "GOTOOLCHAIN": "local"}
+        build.env["GOPATH"] = str(build.build_dir)
         if not (build.cwd / "go.mod").exists():
             if not build["modulename"]:
                 raise BuildError(build.recipe.describe("easyblock", f"{build.cwd} has no go.mod", "set 'modulename'"))

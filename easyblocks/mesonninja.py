@@ -1,11 +1,11 @@
 import re
 import shlex
-import shutil
 from collections.abc import Iterable
 from typing import ClassVar
 
 from buildtool.build.api import FLAG, TEXT, Build, EasyBlock, Parameter, Recipe
 from easyblocks.support.jobs import run_ninja
+from easyblocks.support.object_directory import unused_object_directory
 
 
 class MesonNinja(EasyBlock):
@@ -38,9 +38,7 @@ class MesonNinja(EasyBlock):
             own += ["optimization", "debug"]
         words = [word for word in words if re.split("=", word.removeprefix("-D").lstrip("-"))[0] not in own]
         if build["separate_build_dir"]:
-            objects = build.build_dir / "easybuild_obj"  # Recipes reach it by this name.
-            shutil.rmtree(objects, ignore_errors=True)
-            build.enter(objects)
+            build.enter(unused_object_directory(build))
         directory = build["build_dir"] or ("." if build["separate_build_dir"] else "build")
         command = shlex.join(["setup", f"--prefix={build.prefix}", *words, directory, str(build.source_dir)])
         build.run(f"{build['configure_cmd']} {command}", step="config")
@@ -53,4 +51,4 @@ class MesonNinja(EasyBlock):
         build.run("meson test --print-errorlogs" if build["runtest"] is True else build["runtest"], step="test")
 
     def install(self, build: Build) -> None:
-        build.run(f"{build['install_cmd']} install", step="install")
+        run_ninja(build, build["install_cmd"], "install", step="install")

@@ -109,6 +109,7 @@ class PythonPackage(EasyBlock):
         if not least <= version <= (build["max_py_majver"] or 99, build["max_py_minver"] or 99):
             raise BuildError(f"Python {build.version('Python')} is outside the versions that the recipe allows")
         build.env |= {**_PIP_SETTINGS, "LDSHARED": f"{build.env.get('CC', 'gcc')} -shared"}
+        build.env["Python3_ROOT_DIR"] = build.root("Python")  # For a package that builds with CMake.
 
     def compile(self, build: Build) -> None:
         if build["dummy_package"]:
@@ -125,11 +126,7 @@ class PythonPackage(EasyBlock):
         if build["testinstall"]:
             trial = build.build_dir / "test-install"
             self._install_into(build, trial)
-            env = {
-                "EB_PYTHONPACKAGE_TEST_INSTALLDIR": str(trial),
-                "PATH": f"{trial}/bin:{build.env['PATH']}",
-                "PYTHONPATH": f"{trial / build.fill(_SITE)}:{build.env.get('PYTHONPATH', '')}".rstrip(":"),
-            }
+            env = {"EB_PYTHONPACKAGE_TEST_INSTALLDIR": str(trial), **_finding(build, trial)}
         build.run(build["runtest"], step="test", env=env)
 
     def install(self, build: Build) -> None:
@@ -145,8 +142,9 @@ class PythonPackage(EasyBlock):
         Path(f"{build.destdir}{site}").mkdir(parents=True, exist_ok=True)
         if not build["use_pip"]:  # setuptools refuses a directory that Python would not look in.
             command = f"python setup.py {build['install_target']} --prefix={prefix}"
-            # In the command and not in `env`, so that it adds to a PYTHONPATH that `preinstallopts` exports.
-            build.run(f"PYTHONPATH={site}${{PYTHONPATH:+:$PYTHONPATH}} {command}", step="install")
+            # In the command too, so that it adds to a PYTHONPATH that `preinstallopts` exports.
+            command = f"PYTHONPATH={site}${{PYTHONPATH:+:$PYTHONPATH}} {command}"
+            build.run(command, step="install", env=_finding(build, prefix))
             return
         if origin := _origin(build):
             from easyblocks.support.python.direct import install_directly
@@ -155,7 +153,7 @@ class PythonPackage(EasyBlock):
                 return
         if build.destdir:
             raise NeedsPrefix("only pip can install it")
-        build.run(_pip_command(build, prefix), step="install")
+        build.run(_pip_command(build, prefix), step="install", env=_finding(build, prefix))
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         site = build.fill(_SITE)
@@ -182,6 +180,12 @@ class PythonPackage(EasyBlock):
             build.skip("pip check", "this Python has no pip")
         if faults := faults + [line for line in lines if normal(line.partition(" ")[0]) in own]:
             raise BuildError("pip finds the install unsound:\n" + "\n".join(faults))
+
+
+def _finding(build: Build, prefix: Path) -> dict[str, str]:
+    """The variables with which a command finds what is installed in a prefix."""
+    places = {"PATH": prefix / "bin", "PYTHONPATH": prefix / build.fill(_SITE)}
+    return {name: f"{place}:{build.env.get(name, '')}".rstrip(":") for name, place in places.items()}
 
 
 def _install_metadata(build: Build) -> None:

@@ -99,7 +99,8 @@ def spec_for_testing(job: Job, work: Path) -> BuildSpec:
 
 def spec_for_building(job: Job, work: Path, foundation: Foundation, sources: Sequence[Fetched]) -> BuildSpec:
     toolchain = job.plan.packages.get(str(job.recipe.toolchain))
-    searched = reversed([*_in_order_of_loading(job), *(toolchain.dependencies if toolchain else ())])
+    named = [module for module in _in_order_of_loading(job) if module != str(job.recipe.toolchain)]
+    searched = reversed([*named, *(toolchain.dependencies if toolchain else ())])
     own = {file.filename for file in parts_of(job.recipe)[0].files}
     digests = {source.filename: source.sha256 for source in sources if source.filename in own}
     of_every_step = job.fingerprint.replace(parameters={}, sources=digests).key

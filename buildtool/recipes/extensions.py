@@ -124,9 +124,11 @@ def as_recipe(recipe: Recipe, part: Part) -> Recipe:
 def _inherited(recipe: Recipe, easyblock: str) -> Mapping[str, Any]:
     """What the parts with this easyblock inherit from the whole recipe."""
     parameters, of_the_whole = recipe.easyblocks.declarations(easyblock).parameters, recipe.parameters
+    # The whole recipe's easyblock decides whether tests run by default, and not the part's.
+    values = {"runtest": recipe.own_defaults.get("runtest", False), **recipe.values}
     return {
         name: value
-        for name, value in recipe.values.items()
+        for name, value in values.items()
         if name in parameters
         and name not in _NOT_INHERITED
         and of_the_whole.get(name, parameters[name]).inherited

@@ -67,6 +67,7 @@ def describe_environment(
     own_paths: Iterable[tuple[str, Any]] = (),
     own_variables: Iterable[tuple[str, str]] = (),
     settled: Mapping[str, str] = MappingProxyType({}),
+    paths_of_parts: Iterable[tuple[str, Any]] = (),
 ) -> Environment:
     """What loading the package should do, given what is in its prefix now, and what its easyblocks add.
 
@@ -79,8 +80,10 @@ def describe_environment(
     def extra(parameter: str) -> Any:
         return recipe.get(parameter, {**templates, "installdir": str(prefix)}) if recipe else {}
 
-    paths = _standard_paths(name, prefix)
-    paths += [_extra_path(prefix, *item) for item in (*own_paths, *extra("modextrapaths").items())]
+    standard = _standard_paths(name, prefix)
+    paths = [path for path in standard if path.variable != "PYTHONPATH"]
+    paths += [_extra_path(prefix, *item) for item in (*own_paths, *extra("modextrapaths").items(), *paths_of_parts)]
+    paths += [path for path in standard if path.variable == "PYTHONPATH"]  # The last is searched first.
     variables = {
         f"EBROOT{variable_name(name)}": str(prefix),
         f"EBVERSION{variable_name(name)}": recipe.version if recipe else version.partition("-")[0],

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from buildtool.toolchains.parts import LoadedBlas, LoadedFft, LoadedMpi, link_flags
+from buildtool.toolchains.parts import LoadedBlas, LoadedCompiler, LoadedFft, LoadedMpi, link_flags
 from buildtool.toolchains.table import Compiler
 
 _BLAS_NAMES = ("BLAS", "LAPACK", "BLAS_LAPACK")
@@ -13,11 +13,12 @@ def compiler_variables(compiler: Compiler) -> dict[str, str]:
     return {"CC": compiler.cc, "CXX": compiler.cxx, "F77": compiler.fc, "F90": compiler.fc, "FC": compiler.fc}
 
 
-def search_variables(compiler: Compiler, roots: Sequence[str]) -> dict[str, str]:
+def search_variables(compiler: LoadedCompiler, roots: Sequence[str]) -> dict[str, str]:
     """Where the dependencies at these roots have headers and libraries, and the libraries that any program links."""
+    with_compiler = dict.fromkeys(filter(None, (*roots, compiler.root if compiler.root != "/usr" else "")))
     return {
         "CPPFLAGS": " ".join(f"-I{root}/include" for root in roots if os.path.isdir(f"{root}/include")),
-        "LDFLAGS": " ".join(f"-L{root}/lib" for root in roots if os.path.isdir(f"{root}/lib")),
+        "LDFLAGS": " ".join(f"-L{root}/lib" for root in with_compiler if os.path.isdir(f"{root}/lib")),
         "LIBS": "-lm -lpthread",
         "FLIBS": link_flags(compiler.fortran_libraries),
     }

@@ -16,13 +16,13 @@ def rpath(path):
 def test_a_link_through_a_response_file_gets_an_rpath(bt):
     library(bt)
     response = """echo "hello.c -o hello -L '$EBROOTWORD/lib' -lword" > arguments"""
-    bt("install", program(bt, build_cmd=f"{response} && gcc @arguments", buildopts=None))
+    bt("install", program(bt, build_cmd=f"{response} && gcc @arguments", buildopts=None, maxparallel=1))
     assert says(bt) == "one"
 
 
 def test_a_program_that_lacks_an_rpath_and_needs_one_fails_the_install(bt):
     library(bt)
-    unwrapped = {"build_cmd": f"{AROUND_THE_WRAPPER} -o hello", "buildopts": None}
+    unwrapped = {"build_cmd": f"{AROUND_THE_WRAPPER} -o hello", "buildopts": None, "maxparallel": 1}
     assert "bin/hello has no RPATH, and finds libword.so.1" in bt("install", program(bt, **unwrapped), status=1).stderr
     bt("install", program(bt, **unwrapped), "--disable-rpath")
     bt("test", "app")

@@ -61,7 +61,7 @@ def test_an_error_in_the_middle_of_a_long_log_is_quoted_with_its_line(bt):
 )
 def test_failures_of_the_surroundings_are_not_blamed_on_the_recipe(bt, server, command, kind):
     server.answers["/x.git/info/refs?service=git-upload-pack"] = [503]
-    found = diagnosis(bt, bt.package(build_cmd=command.replace("URL", server.url)), status=3)
+    found = diagnosis(bt, bt.package(build_cmd=command.replace("URL", server.url), maxparallel=1), status=3)
     assert (found["blame"], found["kind"]) == ("surroundings", kind)
 
 

@@ -138,7 +138,7 @@ class _Recording:
         return {each: self._loaded(each) for each in closure(modules, lambda each: self._loaded(each).dependencies)}
 
     def _command(self, text, cwd, env, *arguments, **options):
-        if (output := stand_ins.answer(text, env)) is None:
+        if (output := stand_ins.answer(text, env)) is None or self._step_name == "sanitycheck":
             environments = self._record["environments"]
             if env not in environments:
                 environments.append(env)

@@ -38,10 +38,12 @@ def _of_commands(theirs, ours):
         if not _is_cut_short(theirs, part, step):
             yield f"{step}: bt fails: {message.partition(chr(10))[0]}"
     compared = []
+    # A real run loads the package's own module for its extensions, and a dry run does not.
+    own = {words[0] for verb, *words in ours.module if verb == "setenv"}
     for part in dict.fromkeys([*theirs.commands, *ours.commands]):
         for checks in (False, True):
             one, other = (
-                spellings.plain([each for each in side.commands.get(part, ()) if checks == (each.step == "sanitycheck")])
+                [each for each in spellings.plain(side.commands.get(part, ())) if checks == (each.step == "sanitycheck")]
                 for side in (theirs, ours)
             )
             for their, our in _paired(one, other, in_any_order=checks):
@@ -49,14 +51,14 @@ def _of_commands(theirs, ours):
                     yield from (f"{our.step}: {our.program}: {text}" for text in _of_one_command(their, our, part))
                     if our.step not in ("extract", "patch") and (their.env, our.env) not in compared:
                         compared.append((their.env, our.env))
-                        yield from (f"variables: {text}" for text in _of_variables(their.env, our.env))
+                        yield from (f"variables: {text}" for text in _of_variables(their.env, our.env, own))
                 elif not _is_cut_short(ours if their else theirs, part, (each := their or our).step):
                     yield f"{each.step}: only {'EasyBuild' if their else 'bt'} runs {' '.join([each.program, *each.words])}"
 
 
 def _paired(theirs, ours, *, in_any_order):
     """Commands of the same program side by side, and any other beside None."""
-    keys = [[each.program for each in side] for side in (theirs, ours)]
+    keys = [[_kind(each) for each in side] for side in (theirs, ours)]
     if in_any_order:
         theirs, ours = ({(each.program, each.words): each for each in side} for side in (theirs, ours))
         yield from ((theirs.get(key), ours.get(key)) for key in theirs | ours if not (key in theirs and key in ours))
@@ -67,6 +69,10 @@ def _paired(theirs, ours, *, in_any_order):
         else:
             yield from ((each, None) for each in theirs[start:end])
             yield from ((None, each) for each in ours[our_start:our_end])
+
+
+def _kind(command):
+    return command.program, "install" in command.words
 
 
 def _of_one_command(theirs, ours, part):
@@ -85,22 +91,17 @@ def _of_one_command(theirs, ours, part):
                 yield f"order {' '.join(order[0])} in EasyBuild, {' '.join(order[1])} in bt"
 
 
-def _of_variables(theirs, ours):
+def _of_variables(theirs, ours, own):
     for variable in sorted({name for name, _ in theirs.items() ^ ours.items()}):
-        if not _OF_THE_RUN.fullmatch(variable):
-            yield from _of_variable(variable, theirs.get(variable), ours.get(variable))
-
-
-def _of_variable(variable, theirs, ours):
-    if not (theirs and ours):
-        if theirs or ours:
-            yield f"only {'EasyBuild' if theirs else 'bt'} sets {variable}={theirs or ours}"
-        return
-    one, other = (spellings.items_of(variable, value) for value in (theirs, ours))
-    lone = list(_only(one, other))
-    yield from (f"only {tool} has {item} in {variable}" for tool, item in lone)
-    if not lone and one != other:
-        yield f"{variable} is in another order"
+        if _OF_THE_RUN.fullmatch(variable) or variable in own:
+            continue
+        one, other = spellings.items_of(variable, theirs), spellings.items_of(variable, ours)
+        if bool(one) != bool(other):
+            yield f"only {'EasyBuild' if one else 'bt'} sets {variable}={' '.join(one or other)}"
+        elif lone := list(_only(one, other)):
+            yield from (f"only {tool} has {item} in {variable}" for tool, item in lone)
+        elif one != other:
+            yield f"{variable} is in another order"
 
 
 def _of_requirements(theirs, ours):
@@ -134,5 +135,5 @@ def _effects(statements):
         elif verb == "extensions":
             effects[verb] = words[0].split(",")
         elif verb not in _TEXTS:
-            effects.setdefault(verb, []).append(" ".join(each.strip() for each in words))
-    return {key: items if key.endswith("_on") or "_path " in key else sorted(items) for key, items in effects.items()}
+            effects.setdefault(verb, {})[" ".join(each.strip() for each in words)] = None
+    return {key: list(items) if key.endswith("_on") or "_path " in key else sorted(items) for key, items in effects.items()}

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from support.dry_run.stand_ins import JOBS
 from support.easybuild import CORPUS, eb
+from support.sandbox import sha256
 
 _HERE = Path(__file__).parent
 _AT_ONCE = 150
+VERSION = sha256(b"".join((_HERE / name).read_bytes() for name in ("hooks.py", "stand_ins.py")))[:12]
+"""Answers that were recorded in another way do not count."""
 
 
 def record(bt, tree, answers, paths):

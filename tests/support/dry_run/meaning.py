@@ -1,11 +1,14 @@
 """From either tool's record of a recipe to what it means, in words that name no directory of that run."""
 
+import functools
 import os
 import re
+import shlex
 from typing import NamedTuple
 
 from support.dry_run import module_files
-from support.dry_run.shell_words import simple_commands
+from support.dry_run.shell_words import expanded, simple_commands
+from support.dry_run.stand_ins import JOBS
 
 _STEPS = {
     "fetching files and verifying checksums": "fetch",
@@ -55,7 +58,7 @@ def of_easybuild(record, tree):
         step = "sanitycheck" if part else _STEPS.get(title, title)
         for error in re.findall(r"WARNING: ignoring error (.*)", text):
             errors["", step] = error
-        for heading, items in re.findall(r"^Sanity check (.*)\n((?:  .*\n)+(?:.+\n)*?)(?=Sanity|\n|\Z|  >>)", text, re.M):
+        for heading, items in re.findall(r"^Sanity check (.*)\n((?:  .*\n)+(?:.+\n)*?)(?=Sanity|\n|\Z|  >>|== )", text, re.M):
             for item in re.split(r"^  (?:\* |\(none\)\n)", items, flags=re.MULTILINE)[1:]:
                 if item and heading == "commands":
                     commands.append({"part": part or "", "step": step, "directory": "", "text": item.strip()})
@@ -80,22 +83,30 @@ def of_bt(record, tree):
 
 def _requirement(part, kind, alternatives):
     paths = sorted({os.path.normpath(each.strip().strip("'")).removeprefix("<prefix>/") for each in alternatives})
+    paths = sorted({re.sub(r"^lib64/", "lib/", path) for path in paths})  # Both tools link one to the other.
     return f"{part}{': ' if part else ''}{kind} {' or '.join(paths)}"
 
 
 def _namer(record, tree):
-    def plain(path):
-        return re.sub(r"[^\s:='\"]*?/__ROOT__(?=/)", lambda found: found[0].partition("/")[0], path)
-
-    places = {plain(record["build_dir"]): "<build>", plain(record["prefix"]): "<prefix>", f"{tree}/software/": "@"}
+    """EasyBuild's dry run has a root of its own, which it leaves out of some paths."""
+    root = "".join(record["build_dir"].rpartition("/__ROOT__")[:2])
+    places = {record["build_dir"]: "<build>", record["prefix"]: "<prefix>", f"{tree}/software/": "@"}
+    places = {path.replace(root, ""): word for path, word in places.items()}
+    scratch = re.escape(os.path.dirname(root or record["build_dir"]))
 
     def name(text):
-        text = plain(text) if "__ROOT__" in text else text
+        text = text.replace(root, "")
         for path, word in places.items():
             text = text.replace(path, word)
-        if "/sources/" in text or "/inputs/" in text:
-            text = re.sub(r"/(?:[\w.+-]+/)+(?:work/(?:sources|inputs)|prefix/sources/\w/[^/]+(?:/extensions)?)/", "<file>/", text)
-        return re.sub(r"(?<=[\w>])//+", "/", text)
+        for mark, pattern, word in (
+            ("/sources/", r"/[\w./-]*/prefix/sources/\w/[^/]+/(extensions/)?", "<file>/"),
+            ("/work/", rf"{scratch}/(sources|inputs)/", "<file>/"),
+            ("/tmp", rf"{scratch}/tmp\w{{8}}", "<trial>"),
+            ("/test-install", r"<build>(/\w+)?/test-install", "<trial>"),
+            ("//", r"(?<=[\w>])//+", "/"),
+        ):
+            text = re.sub(pattern, word, text) if mark in text else text
+        return text
 
     return name
 
@@ -105,33 +116,45 @@ def _module(record, name):
 
 
 def _commands(recorded, record, name):
-    environments = [{variable: name(value) for variable, value in env.items()} for env in record["environments"]]
-    parts = {}
+    value_named = functools.cache(name)
+    environments = [{key: value_named(value) for key, value in env.items()} for env in record["environments"]]
+    parts, previous = {}, {"part": "", "directory": ""}
     for each in recorded:
         if each["step"] == "fetch":  # The comparison of addresses has that.
             continue
         env = environments[each["environment"]] if "environment" in each else {}
-        text = name(each["text"])
+        text, directory = name(each["text"]), name(each["directory"])
+        if each["step"] == "extensions" and each["directory"] == previous["directory"] and each["part"] != previous["part"]:
+            directory = ""  # It has no sources to unpack, and runs wherever the one before it ended.
+        else:
+            previous = each
         if each.get("stdin"):
-            text = f"printf '%s\\n' '{each['stdin']}' | {text}"
+            text = f"printf '%s\\n' {shlex.quote(each['stdin'])} | {text}"
+        if each["step"] == "sanitycheck":  # Each check stands alone, wherever it runs.
+            program, *words = (word for words in simple_commands(text) for word in words) if text.strip() else [""]
+            parts.setdefault(each["part"], []).append(_command("sanitycheck", "", [program, *words], {}))
+            continue
         for words in simple_commands(text):
-            parts.setdefault(each["part"], []).append(_command(each["step"], name(each["directory"]), words, env))
+            if words[0] == "export" and all(map(_ASSIGNMENT.match, words[1:])):
+                env = env | _assigned(words[1:], env)
+            else:
+                parts.setdefault(each["part"], []).append(_command(each["step"], directory, words, env))
     return parts
+
+
+def _assigned(words, env):
+    pairs = (word.split("=", 1) for word in words if word != "env")
+    return {variable: expanded(value, {variable: ""} | env) for variable, value in pairs}
 
 
 def _command(step, directory, words, env):
     """Jobs may be asked for in several ways, and a variable given in front of the command or before it starts."""
-    assigned = {}
-    while len(words) > 1 and (words[0] == "env" or _ASSIGNMENT.match(words[0])):
-        first, *words = words
-        assigned |= [first.split("=", 1)] if first != "env" else []
-    program, line = re.sub(r"^@[^ ]*/bin/", "", words[0]), "\0".join(words[1:])
-    flags = env.get("BT_MAKEFLAGS", "") if "$BT_MAKEFLAGS" in assigned.get("MAKEFLAGS", "") else env.get("MAKEFLAGS", "")
-    if "$BT_MAKEFLAGS" in assigned.get("MAKEFLAGS", ""):
-        del assigned["MAKEFLAGS"]
-    jobs = ""
+    start = next((at for at, word in enumerate(words) if word != "env" and not _ASSIGNMENT.match(word)), len(words) - 1)
+    env = env | _assigned(words[:start], env) if start else env
+    program, line, jobs = re.sub(r"^@[^ ]*/bin/", "", words[start]), "\0".join(words[start + 1 :]), "1"
     if program in ("make", "gmake", "ninja", "cargo"):
         option = r"(?:^|\0)-j\0?(\d+)(?=\0|$)"
-        jobs = [*re.findall(r"-j(\d+)", flags), *re.findall(option, line)][-1:]
-        jobs, line = "".join(jobs), re.sub(option, "", line)
-    return Command(step, directory, program, tuple(filter(None, line.split("\0"))), jobs or "1", env | assigned)
+        unasked = "1" if program.endswith("make") else str(JOBS)
+        jobs = [unasked, *re.findall(r"-j(\d+)", env.get("MAKEFLAGS", "")), *re.findall(option, line)][-1]
+        line = re.sub(option, "", line)
+    return Command(step, directory, program, tuple(filter(None, line.split("\0"))), jobs, env)

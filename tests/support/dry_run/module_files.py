@@ -45,7 +45,7 @@ def furnish(prefix, paths):
         (prefix / "lib64").symlink_to("lib")
     for path in sorted(paths, key=len, reverse=True):
         place = Path(prefix, path.replace("*", "x"))
-        if not place.exists() or (place.is_dir() and not any(place.iterdir())):
+        if not place.is_file():
             file = place if place.suffix == ".jar" else place / "file"
             file.parent.mkdir(parents=True, exist_ok=True)
             file.touch()

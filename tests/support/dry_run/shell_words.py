@@ -20,7 +20,14 @@ def simple_commands(line):
 
 
 def expanded(word, env):
+    word = re.sub(r"(?<!\\)\$\{(\w+):([-+])([^}]*)\}", lambda found: _alternative(*found.groups(), env), word)
     return re.sub(r"(?<!\\)\$\{?(\w+)\}?", lambda found: env.get(found[1], found[0]), word).replace("\\$", "$")
+
+
+def _alternative(variable, sign, text, env):
+    if sign == "-":
+        return env.get(variable) or text
+    return text if env.get(variable) else ""
 
 
 def _unquoted(word):
