@@ -19,6 +19,7 @@ class CMakeNinja(CMakeMake):
         "build_cmd_targets": Parameter(TEXT_OR_TEXTS, "", "No effect, as in EasyBuild: name targets in `buildopts`."),
     }
     driver = "ninja"
+    tests_by_default = True
 
     def tools(self, recipe: Recipe) -> Iterable[str]:
         return [*super().tools(recipe), "ninja"]
@@ -28,6 +29,13 @@ class CMakeNinja(CMakeMake):
 
     def make(self, build: Build, target: str) -> None:
         run_ninja(build, build["build_cmd"], f"-v {target}", step="build")
+
+    def test(self, build: Build) -> None:
+        """As in EasyBuild, `runtest = True` starts no CTest: the tests are a target in `runtest` or `testopts`."""
+        if isinstance(build["runtest"], str) or build["test_cmd"]:
+            super().test(build)
+        elif build["pretestopts"] or build["testopts"]:
+            build.run(self.driver, step="test")
 
     def install(self, build: Build) -> None:
         run_ninja(build, build["install_cmd"], "install", step="install")
