@@ -164,6 +164,7 @@ def each_step(name):
     return {f"pre{step}opts": f"note {name} before {step} &&" for step in steps} | {"runtest": "check"}
 
 
+NESTED = {f"{top}/sub/a": "" for top in ("bin", "sbin", "lib", "lib64", "include", "lib/pkgconfig", "share/man")}
 LINKS = "ln -s README file && ln -s sub folder"
 BUILT = {
     "configure_cmd": lambda bt: made(bt, configure_cmd="sub/configure --own", configopts="--more"),
@@ -228,6 +229,9 @@ BUILT = {
         preinstall_cmd="ln -s real bin && mkdir empty",
         modextrapaths={"OTHER": ["bin", "empty"]},
     ),
+    "folders that hold only folders": lambda bt: copied(bt, NESTED),
+    "such a folder in modextrapaths": lambda bt: copied(bt, {"x/sub/a": ""}, modextrapaths={"PATH": "x"}),
+    "a Binary without a file at its top": lambda bt: installer(bt, install_cmd="install -D setup.sh %(installdir)s/bin/a"),
     "CUDA's runfile": cuda_runfile,
     "install_type": lambda bt: copied(bt, install_type="subdir", skipsteps=["sanitycheck"]),
     "fix_python_shebang_for": lambda bt: copied(bt, SCRIPTS, fix_python_shebang_for=["bin/*"]),

@@ -81,8 +81,9 @@ def describe_environment(
         return recipe.get(parameter, {**templates, "installdir": str(prefix)}) if recipe else {}
 
     standard = _standard_paths(name, prefix)
-    paths = [path for path in standard if path.variable != "PYTHONPATH"]
-    paths += [_extra_path(prefix, *item) for item in (*own_paths, *extra("modextrapaths").items(), *paths_of_parts)]
+    paths = [_if_of_use(path) for path in standard if path.variable != "PYTHONPATH"]
+    paths += [_if_of_use(_extra_path(prefix, *item)) for item in own_paths]
+    paths += [_extra_path(prefix, *item) for item in (*extra("modextrapaths").items(), *paths_of_parts)]
     paths += [path for path in standard if path.variable == "PYTHONPATH"]  # The last is searched first.
     variables = {
         f"EBROOT{variable_name(name)}": str(prefix),
@@ -120,8 +121,7 @@ def _extension_list(recipe: Recipe) -> str:
 
 def _standard_paths(name: str, prefix: Path) -> list[SearchPath]:
     found = {variable: _existing(prefix, patterns)[::-1] for variable, patterns in _STANDARD_PATHS.items()}
-    for variable in ("LD_LIBRARY_PATH", "LIBRARY_PATH"):
-        found[variable] = [path for path in found[variable] if not _has_only_python(path)]
+    found["LIBRARY_PATH"] = [path for path in found["LIBRARY_PATH"] if not _has_only_python(path)]
     if name == "Python":  # Its own packages would come before every virtual environment.
         found["PYTHONPATH"] = []
     # Python reads no .pth file in a directory of PYTHONPATH. That of a module does under EBPYTHONPREFIXES, and any
@@ -132,6 +132,13 @@ def _standard_paths(name: str, prefix: Path) -> list[SearchPath]:
     if str(prefix / "lib64") in found["LIBRARY_PATH"]:  # Debian's CMake does not look there by itself.
         found["CMAKE_LIBRARY_PATH"] = [str(prefix / "lib64")]
     return [SearchPath(variable, tuple(entries)) for variable, entries in found.items()]
+
+
+def _if_of_use(path: SearchPath) -> SearchPath:
+    """The shell and the loader look into no subdirectory, and each entry slows the start of every program."""
+    if path.variable not in ("PATH", "LD_LIBRARY_PATH"):
+        return path
+    return path.replace(entries=tuple(entry for entry in path.entries if next(os.walk(entry), ("", [], []))[2]))
 
 
 def _has_only_python(directory: str) -> bool:

@@ -54,6 +54,17 @@ def test_gcc_offloads_with_a_second_compiler_on_installed_nvptx_tools(bt):
     } <= set(calls[5].split())
 
 
+@pytest.mark.parametrize(("capabilities", "default"), [("9.0,8.6", "sm_80"), ("6.0", "sm_53")])
+def test_gcc_offloads_by_default_for_the_oldest_gpu_of_the_site(bt, capabilities, default):
+    pairs = (30, 30), (53, 53), (60, 53), (80, 80), (86, 80), (90, 80)
+    table = "".join(f"march-map=sm_{gpu}\nTarget RejectNegative Alias(misa=,sm_{code})\n\n" for gpu, code in pairs)
+    given = GCC | {"files": GCC["files"] | {"gcc/config/nvptx/nvptx.opt": table}, "withnvptx": True}
+    setting = f"--cuda-compute-capabilities={capabilities}"
+    calls = recorded(bt, "GCC", "14", setting, others=["newlib-4", "nvptx-tools-2"], **given)
+    assert f"--with-arch={default}" in calls[5].split()
+    assert bt.json("plan", "GCC", "--cuda-compute-capabilities=7.0")["packages"][0]["state"] == "installed"
+
+
 @pytest.mark.parametrize(
     ("parameter", "message"),
     [("withisl", "needs isl-VERSION"), ("withnvptx", "needs newlib"), ("withamdgcn", "does not implement")],

@@ -121,8 +121,36 @@ def test_a_components_own_easyblock_goes_before_the_default_one(bt):
     assert "there is no easyblock EB_GHC" in bt("plan", path, status=2).stderr
 
 
+def test_a_binary_component_is_unpacked(bt):
+    options = bt.source("a.tar.gz", {"inner": "text"}) | {"install_cmd": "cp src/inner %(installdir)s"}
+    bt("install", bt.recipe("hello", components=[("part", "1", options)], default_easyblock="Binary"))
+    assert installed(bt) == {"inner": "text"}
+
+
+def test_a_tarball_extension_loses_its_top_directory_only_where_it_is_unpacked_first(bt):
+    extensions = [(name, "1", bt.source(f"{name}.tar.gz", {name: ""}, f"{name}-1")) for name in ("one", "two")]
+    reading = ("cd / && grep -x %(ext_name)s", "%(ext_name)s")
+    bt("install", bt.recipe("hello", exts_list=extensions, exts_defaultclass="Tarball", exts_filter=reading))
+    assert installed(bt).keys() == {"one", "two-1/two"}
+
+
 def test_the_list_of_easybuilds_own_easyblocks_is_whole(bt):
     assert set(re.findall(r"\bEB_(\w+)", eb(bt, "--list-easyblocks"))) == set(EASYBUILDS_OWN)
+
+
+def test_a_perl_modules_manuals_go_where_those_of_a_perl_from_source_do(bt):
+    script = "use ExtUtils::MakeMaker; WriteMakefile(NAME => 'Hello', VERSION => 1, C => []);"
+    files = {"Makefile.PL": script, "lib/Hello.pm": "1;\n\n=head1 NAME\n\nHello - a test\n\n=cut\n"}
+    bt("install", bt.package(easyblock="PerlModule", files=files, **UNCHECKED))
+    assert [name.partition(".")[0] for name in installed(bt) if "man" in name] == ["man/man3/Hello"]
+
+
+def test_the_make_of_an_r_package_is_serial(bt):
+    bt.with_tools()
+    fields = "Package: hello\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\nMaintainer: A <a@b.c>\n"
+    files = {"DESCRIPTION": fields, "NAMESPACE": "", "configure": '#!/bin/sh\nmkdir inst; echo "$MAKEFLAGS" > inst/flags'}
+    bt("install", bt.package(easyblock="RPackage", files=files, **UNCHECKED))
+    assert "-j" not in bt.software("hello/1.0/hello/flags").read_text()
 
 
 def python_extension(bt, name, **options):

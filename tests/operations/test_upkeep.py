@@ -129,6 +129,7 @@ def test_the_bill_of_materials_is_valid_cyclonedx(bt, stack):
         ([], (0o755, 0o755, 0o644, 0o644)),
         (["--umask=027"], (0o750, 0o750, 0o640, 0o640)),
         (["--umask=002"], (0o775, 0o755, 0o644, 0o664)),
+        (["--group-writable-installdir", "--set-gid-bit"], (0o2775, 0o775, 0o664, 0o644)),
         (["--read-only-installdir"], (0o555, 0o555, 0o444, 0o644)),
     ],
 )

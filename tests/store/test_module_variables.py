@@ -63,6 +63,8 @@ def test_the_systems_manuals_and_data_stay_in_sight_and_an_unload_restores_all(b
         "CACHE": "/another/.cache",
         "MODE": "fast",
     }
+    if (syntax, tool) == ("Tcl", "lmod"):  # Lmod 8.6 restores no variable that any Tcl module file has pushed.
+        names.remove("MODE")
     for start in ("true", "export MANPATH=/m XDG_DATA_DIRS=/usr/share:/d MODE=slow"):
         assert after(bt, f"{start}; module load demo; module unload demo", names, tool) == after(bt, start, names, tool)
 
@@ -119,3 +121,18 @@ def test_a_receipt_from_before_expansion_keeps_its_text_and_is_not_outdated(bt):
     assert bt.json("env", "demo")["variables"]["CACHE"] == "$HOME/x"
     bt("install", path, "--module-only")
     assert after(bt, "module load demo", ["CACHE"]) == {"CACHE": "/another/x"}
+
+
+@TOOLS
+def test_a_footer_finds_the_prefix_as_root(bt, syntax, tool):
+    footers = {"modluafooter": 'setenv("FOOT", pathJoin(root, "x"))', "modtclfooter": "setenv FOOT $root/x"}
+    bt("install", bt.recipe(**footers), f"--module-syntax={syntax}")
+    assert after(bt, "module load demo", ["FOOT"], tool) == {"FOOT": "/software/demo/1.0/x"}
+
+
+def test_a_search_path_has_real_directories_with_something_to_find(bt):
+    commands = ["cd %(installdir)s && mkdir -p lib64 bin/sub empty && touch lib64/a bin/sub/a"]
+    bt("install", bt.recipe(postinstallcmds=commands, modextrapaths={"OTHER": ["empty", "lib"]}))
+    found = after(bt, "module load demo", ["LD_LIBRARY_PATH", "OTHER", "PATH"])
+    assert "demo" not in found.pop("PATH")
+    assert set(found.values()) == {"/software/demo/1.0/lib64"}
