@@ -87,8 +87,13 @@ def _partial_build(package: Package, extent: Extent) -> Package | None:
 def _needed(packages: Mapping[str, Package], request: Request, renewable: set[str], installs: InstallGraph) -> set[str]:
     def needs(module: str) -> Sequence[str]:
         package = packages.get(module)
-        if package and (package.action == "build" or not (package.install and package.install.receipt)):
-            return package.needs if package.action == "build" else package.dependencies
+        if package and package.action == "build":
+            return package.needs
+        if package and not (package.install and package.install.receipt):
+            if not package.install or installs.layout.hierarchical:  # A hierarchy's modules have short names.
+                return package.dependencies
+            loaded = installs.named_by(module)  # EasyBuild may have built it with `--filter-deps`.
+            return [each for each in package.dependencies if each in loaded]
         return installs.runs_with(module)  # What was only needed to build it, or came from the host, need not be there.
 
     named = [package for package in packages.values() if package.named]

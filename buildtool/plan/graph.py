@@ -33,10 +33,13 @@ class InstallGraph:
             return ()
         if receipt := install.receipt:
             return (*receipt.dependencies, *(each for each in receipt.links or () if each not in receipt.dependencies))
-        # What its module file or its alias names, in whatever statement.
+        return sorted(filter(self.find, self.named_by(module)))
+
+    def named_by(self, module: str) -> set[str]:
+        """The other modules that a module file or an alias names, in whatever statement."""
         text = " ".join(read_module_file(self.layout, module, syntax) for syntax in MODULE_EXTENSIONS)
         words = {alias_target(self.layout, module), *re.split(r'[\s"]', text)} - {module}
-        return sorted(each for each in words if re.fullmatch(r"\w[^/]*/\w[^/]*", each) and self.find(each))
+        return {each for each in words if re.fullmatch(r"\w[^/]*/\w[^/]*", each)}
 
     def stood_on(self, module: str) -> Iterable[str]:
         """The modules that were loaded when an install was built.

@@ -45,3 +45,10 @@ def test_a_git_source_has_the_bytes_that_easybuild_gives_it(bt):
     eb(bt, "--fetch", path, f"--sourcepath={bt.top}/theirs")
     ours = bt.json("fetch", path, "--origins=upstream")["entries"][0]["outcome"]["sources"][0]
     assert ours["sha256"] == sha256((bt.top / "theirs/d/demo/a.tar.xz").read_bytes())
+
+
+def test_what_easybuild_built_without_a_dependency_does_not_need_it(bt):
+    bt.recipe("unwanted")
+    middle = bt.recipe("middle", dependencies=[("unwanted", "1.0")])
+    eb(bt, middle, "--filter-deps=unwanted")
+    assert bt.results("install", bt.recipe("top", dependencies=[("middle", "1.0")])) == {"top/1.0": "built"}

@@ -56,7 +56,7 @@ LOADED_BY_OTHERS = {"GCCcore", "binutils", "Python", "Ninja"}
 """A stand-in loads only these of its recipe's dependencies."""
 _COMPILER = f"""#!/bin/sh
 export CCACHE_DIR={CCACHE} CCACHE_TEMPDIR={CCACHE}/tmp CCACHE_BASEDIR={TREE}/build CCACHE_NOHASHDIR=1
-export CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime
+export CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime,locale
 exec ccache /usr/bin/%s "$@" -O0 -g0
 """
 _COMPILERS = {"gcc": "gcc", "cc": "gcc", "g++": "g++", "c++": "g++", "gfortran": "gfortran"}

@@ -3,6 +3,8 @@
 All is kept in one folder, so that a run can stop and go on, and EasyBuild builds each recipe once.
 """
 
+import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -61,14 +63,36 @@ class Twins:
         for tool, text in _HOOKS.items():
             (top / f"{tool}-hooks.py").write_text(text)
 
-    def fetch(self):
-        """From apt's and pip's registries only. Returns the modules whose sources are not to be had."""
+    def prepare(self):
+        """Do all that needs a network: the package registries, and never a recipe's own addresses."""
         wanted = [self._packages[module]["path"] for module in self._closure if not _is_stand_in(module)]
-        options = "--origins=apt,pip", f"--filter-deps={','.join(STAND_INS)}", "--keep-going"
-        results = self._bt.results("fetch", *options, *wanted, status=None)
-        return [module for module, result in results.items() if result == "failed"]
+        with _locked(self.top / "base"):
+            self._bt("fetch", "--origins=apt,pip", f"--filter-deps={','.join(STAND_INS)}", "--keep-going", *wanted)
+            self._make_base_tree()
 
-    def make_base_tree(self):
+    def install(self, tool, recipe, again=False):
+        """What the tool made of the recipe, or None if it failed. Its dependencies are built first."""
+        module, record = self._modules[recipe], self.top / "results" / tool / f"{recipe}.json"
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with _locked(record):
+            if again or not record.exists():
+                record.unlink(missing_ok=True)
+                needs = [self._packages[each]["file"] for each in self._needs(module) if not _is_stand_in(each)]
+                built = all(self.install(tool, each) for each in needs) and self._build(tool, module)
+                record.write_text(self._observe(tool, module) if built else "null")
+            return json.loads(record.read_text())
+
+    def differences(self, recipe):
+        """Where EasyBuild fails, there is nothing to compare with."""
+        theirs, ours = (self.install(tool, recipe) for tool in TOOLS)
+        if theirs and not ours:
+            return [Difference(recipe, f"only EasyBuild builds it; see {self.log('bt', recipe)}")]
+        return [Difference(recipe, text) for text in differences(theirs, ours)] if theirs else []
+
+    def log(self, tool, recipe):
+        return self.top / "results" / tool / f"{recipe}.log"
+
+    def _make_base_tree(self):
         missing = [
             module
             for module in self._closure
@@ -91,32 +115,10 @@ class Twins:
         for tool in TOOLS:
             subprocess.run(["cp", "-alfT", self.top / "base", self.top / tool], check=True)
 
-    def install(self, tool, recipe, again=False):
-        """What the tool made of the recipe, or None if it failed. Its dependencies are built first."""
-        module, record = self._modules[recipe], self.top / "results" / tool / f"{recipe}.json"
-        if again or not record.exists():
-            record.parent.mkdir(parents=True, exist_ok=True)
-            record.unlink(missing_ok=True)
-            needs = [self._packages[each]["file"] for each in self._needs(module) if not _is_stand_in(each)]
-            built = all(self.install(tool, each) for each in needs) and self._build(tool, module)
-            record.write_text(self._observe(tool, module) if built else "null")
-        return json.loads(record.read_text())
-
-    def differences(self, recipe):
-        """Where EasyBuild fails, there is nothing to compare with."""
-        theirs, ours = (self.install(tool, recipe) for tool in TOOLS)
-        if theirs and not ours:
-            return [Difference(recipe, f"only EasyBuild builds it; see {self.log('bt', recipe)}")]
-        return [Difference(recipe, text) for text in differences(theirs, ours)] if theirs else []
-
-    def log(self, tool, recipe):
-        return self.top / "results" / tool / f"{recipe}.log"
-
     def _build(self, tool, module):
         package = self._packages[module]
         for folder in ("software", "build"):
             shutil.rmtree(self.top / tool / folder / module, ignore_errors=True)
-        shutil.rmtree(self.top / tool / "software/.locks", ignore_errors=True)  # Of a run that was stopped.
         self._module_file(tool, module).unlink(missing_ok=True)
         options = [f"--prefix={TREE}", f"--sourcepath={_SOURCES}", "--parallel=2", "--ignore-osdeps"]
         hooks, has_long_tests = f"--hooks={self.top / tool}-hooks.py", module.partition("/")[0] in LONG_TESTS
@@ -124,7 +126,7 @@ class Twins:
             command = [BT, "install", "--origins=none", f"--sandbox-allow={CCACHE}"]
             command += [hooks] if has_long_tests else []
         else:
-            command = [EASYBUILD / "bin/eb", "--allow-use-as-root-and-accept-consequences", hooks]
+            command = [EASYBUILD / "bin/eb", "--allow-use-as-root-and-accept-consequences", "--ignore-locks", hooks]
             command += [f"--tmp-logdir={TREE}/logs", *(["--skip-test-step"] if has_long_tests else [])]
         (home := self.top / tool / "home").mkdir(exist_ok=True)
         env = {"PATH": f"/usr/bin:/bin:{PROGRAMS}", "HOME": f"{TREE}/home", "LC_ALL": "C.UTF-8"}
@@ -161,3 +163,11 @@ class Twins:
 
 def _is_stand_in(module):
     return module.partition("/")[0] in STAND_INS
+
+
+@contextlib.contextmanager
+def _locked(path):
+    """Several processes may share the folder, as pytest's do with `-n`."""
+    with open(f"{path}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
