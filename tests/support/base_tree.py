@@ -121,7 +121,8 @@ def _python(prefix, version, recipe):
         wanted = python.replace("python", "python=")
         subprocess.run([sys.executable, ROOT / "tools/conda_programs.py", conda, wanted], check=True)
         subprocess.run([conda / "bin/python", "-m", "compileall", "-qq", conda / "lib" / python])
-    for path in (*conda.glob(f"lib/{python}/*"), *conda.glob("lib/libpython*"), conda / "include" / python):
+    own = f"lib/{python}/*", "lib/libpython*", f"include/{python}", "bin/2to3"
+    for path in (path for pattern in own for path in conda.glob(pattern)):
         if path.name != "site-packages":
             _link(prefix / path.relative_to(conda), path)
     # These name the prefix, or find it from where they are.
