@@ -24,6 +24,7 @@ from easyblocks.support.known import (
     EASYBUILDS_OWN,
     EXTENSIONS_WITH_OWN_EASYBLOCK,
     NAMES_OF_ARCHITECTURES,
+    SOURCES_OF_EXTENSIONS,
     SOURCES_READ_LIKE,
     USUAL_EASYBLOCK,
 )
@@ -147,11 +148,15 @@ class Registry:
             )
         if name in SOURCES_READ_LIKE:
             similar = self.declarations(SOURCES_READ_LIKE[name])
-            return Declarations(source_lists=similar.source_lists, source_urls=similar.source_urls)
-        if name in NAMES_OF_ARCHITECTURES:
-            (template, words), machine = NAMES_OF_ARCHITECTURES[name], os.uname().machine
-            return Declarations(templates={template: words.get(machine, machine)})
-        return Declarations()
+            parameters = PARAMETERS | {"source_urls": similar.parameters["source_urls"]}
+            return Declarations(
+                parameters=parameters, source_lists=similar.source_lists, source_urls=similar.source_urls
+            )
+        machine, rows = os.uname().machine, NAMES_OF_ARCHITECTURES.get(name, ())
+        return Declarations(
+            templates=[(versions, template, words.get(machine, machine)) for versions, template, words in rows],
+            extension_options=SOURCES_OF_EXTENSIONS.get(name, {}),
+        )
 
 
 def merged(block: type[EasyBlock], attribute: str) -> dict[str, Any]:

@@ -21,8 +21,10 @@ class Declarations(NamedTuple):
     """Its parameters whose entries are sources."""
     source_urls: Sequence[str] = ()
     """Where the sources of a component or an extension are, if that gives no address."""
-    templates: Mapping[str, str] = {}
-    """Templates that only its recipes have."""
+    templates: Sequence[tuple[str, str, str]] = ()
+    """Templates that only its recipes have: a pattern for the start of their version, a name and a value."""
+    extension_options: Mapping[str, Any] = {}
+    """The options that its extensions have, unless the recipe says otherwise."""
     interpreter: str = ""
     sourceless_with: str = ""
     is_alias: bool = False

@@ -168,7 +168,7 @@ def _parts(recipe: Recipe, parameter: str) -> Iterator[Part]:
 
 
 def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any, options: dict[str, Any]) -> Part:
-    given = {**recipe.values.get(_DEFAULTS[parameter], {}), **options}
+    given = {**recipe.declarations.extension_options, **recipe.values.get(_DEFAULTS[parameter], {}), **options}
     values = {ALTERNATIVE_NAMES.get(key, key): value for key, value in given.items()}
     name, version = fill((name, value_types.TEXT.check(f"the version of {name}", version or "")), recipe.templates)
     templates = {**recipe.templates, **package_templates(name, version), "name_lower": name.lower()}

@@ -124,11 +124,11 @@ def _read_url(entry: Any) -> str:
     """An address with `{}` where the file's name goes."""
     match entry:
         case str(base) if base.endswith("="):  # As in download.php?file=
-            return f"{base}{{}}"
+            return f"{base.lstrip()}{{}}"
         case str(base):
-            return f"{base.rstrip('/')}/{{}}"
+            return f"{base.strip().rstrip('/')}/{{}}"
         case (str(base), str(tail)):
-            return f"{base.rstrip('/')}/{{}}/{tail}"
+            return f"{base.strip().rstrip('/')}/{{}}/{tail}"
     raise Invalid(f"{value_types.brief(entry)} is not an address")
 
 

@@ -43,11 +43,11 @@ class _Reader:
         declared = easyblocks.declarations(easyblock)
         parameters = declared.parameters
         self._take_parameters(declared)
-        self._templates |= declared.templates
         name = self._checked("name", value_types.PATH_PART)
         self._templates |= package_templates(name, "")
         version = self._checked("version", value_types.PATH_PART)
         self._templates |= package_templates(name, version)
+        self._templates |= {key: value for versions, key, value in declared.templates if re.match(versions, version)}
         # Suffixes may name a dependency's version, and a dependency may name the recipe's suffix: hence two passes.
         written = [*self._values.get("builddependencies", ()), *self._values.get("dependencies", ())]
         self._templates |= dependency_templates(self._named_versions(written))

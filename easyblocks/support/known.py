@@ -15,19 +15,30 @@ The generic easyblock would give another result than EasyBuild does, so one whos
 
 SOURCES_READ_LIKE = {
     "CargoMesonNinja": "Cargo",
-    **dict.fromkeys(
-        ("ConfigureMakePythonPackage", "EB_numpy", "EB_sympy", "EB_TensorRT", "EB_wxPython"), "PythonPackage"
-    ),
+    **dict.fromkeys(("ConfigureMakePythonPackage", "EB_numpy", "EB_sympy", "EB_TensorRT"), "PythonPackage"),
+    **dict.fromkeys(("EB_tensorflow_minus_compression", "EB_wxPython"), "PythonPackage"),
 }
 """Easyblocks that bt lacks, each with one that names its sources in the same way, so that they can be fetched."""
 
-NAMES_OF_ARCHITECTURES = {
-    "EB_code_minus_server": ("mapped_arch", {"x86_64": "amd64", "aarch64": "arm64"}),
-    "EB_cuDNN": ("cudnnarch", {"aarch64": "sbsa"}),
-    "EB_ORCA": ("orcaarch", {"x86_64": "x86-64"}),
-    "EB_VSCode": ("mapped_arch", {"x86_64": "x64", "aarch64": "arm64"}),
+SOURCES_OF_EXTENSIONS: dict[str, dict[str, object]] = {
+    "EB_OCaml": {"nosource": True},
+    "JuliaBundle": {"sources": {"filename": "%(name)s-%(version)s.tar.gz", "download_filename": "v%(version)s.tar.gz"}},
 }
-"""Easyblocks that bt lacks, each with the template that its sources' names have, and the vendor's own words for it."""
+"""Easyblocks that bt lacks, each with the options that name the sources of its extensions."""
+
+NAMES_OF_ARCHITECTURES = {
+    "EB_code_minus_server": [("", "mapped_arch", {"x86_64": "amd64", "aarch64": "arm64"})],
+    "EB_cuDNN": [
+        ("", "cudnnarch", {"aarch64": "sbsa"}),
+        (r"[0-7]\.|8\.[0-2]\.", "cudnnarch", {"x86_64": "x64", "aarch64": "aarch64sbsa"}),
+    ],
+    "EB_ORCA": [("", "orcaarch", {"x86_64": "x86-64"})],
+    "EB_VSCode": [("", "mapped_arch", {"x86_64": "x64", "aarch64": "arm64"})],
+}
+"""Easyblocks that bt lacks, whose sources are named with the vendor's own word for the architecture.
+
+A row has a pattern for the start of the version, the template, and the words. The last row that matches counts.
+"""
 
 EASYBUILDS_OWN = """
     ABAQUS ADF AEDT ANSYS AOCC AOCL_minus_LAPACK AOMP Advisor Amber Anaconda Armadillo BLAT BLIS BWA Bandicoot Bazel

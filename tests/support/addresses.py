@@ -11,7 +11,6 @@ from packaging.utils import canonicalize_name
 from buildtool.operations.observer import Observer
 from buildtool.operations.workspace import open_workspace
 from buildtool.recipes.extensions import files_of
-from buildtool.recipes.inputs import Source
 from buildtool.settings.reading import read_settings
 from buildtool.sources.origins.pip import files_on_the_index
 from buildtool.sources.origins.protocol import load_origin
@@ -40,10 +39,11 @@ def compare(bt, answers):
                 yield Difference(path.name, f"EasyBuild fails: {answer['error'].splitlines()[0]}")
                 continue
             ours, recipe = {}, workspace.catalog.read(path, keep=False)
-            # EasyBuild fetches the programs of `tests` too, which both tools find beside the recipe.
-            for source in [*files_of(recipe), *(Source(name, recipe.name) for name in recipe["tests"])]:
+            for source in files_of(recipe):
                 ours.setdefault(source.as_written, []).append(source)
             for file in answer["files"]:
+                if file["name"] in recipe["tests"] and file["found"] == str(path.with_name(file["name"])):
+                    continue  # EasyBuild fetches the programs of `tests` too. `bt` runs them from beside the recipe.
                 # Several parts of a recipe may have a file of one name.
                 gaps = [_gaps(file, source, path, workspace.settings) for source in ours.get(file["name"], ())]
                 for text in min(gaps, key=len, default=[f"file {file['name']}"]):

@@ -46,7 +46,7 @@ def files_on_the_index(source: Source) -> list[tuple[str, str]]:
     for url in source.urls:
         if url.startswith(PYPI_SCHEME):
             project, _, filename = url.removeprefix(PYPI_SCHEME).partition("/")
-            files.append((project, filename))
+            files.append((project, unquote(filename)))
         # Any server may have such paths, so only a checksum shows that the index's file is the same.
         elif source.checksums and (written_out := _WRITTEN_OUT.fullmatch(url)):
             filename = unquote(written_out["file"])
