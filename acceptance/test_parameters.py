@@ -231,7 +231,9 @@ BUILT = {
     ),
     "folders that hold only folders": lambda bt: copied(bt, NESTED),
     "such a folder in modextrapaths": lambda bt: copied(bt, {"x/sub/a": ""}, modextrapaths={"PATH": "x"}),
-    "a Binary without a file at its top": lambda bt: installer(bt, install_cmd="install -D setup.sh %(installdir)s/bin/a"),
+    "a Binary without a file at its top": lambda bt: installer(
+        bt, install_cmd="install -D setup.sh %(installdir)s/bin/a"
+    ),
     "CUDA's runfile": cuda_runfile,
     "install_type": lambda bt: copied(bt, install_type="subdir", skipsteps=["sanitycheck"]),
     "fix_python_shebang_for": lambda bt: copied(bt, SCRIPTS, fix_python_shebang_for=["bin/*"]),
@@ -357,7 +359,7 @@ def notes(bt):
 def test_both_tools_install_the_same_with_the_same_commands(bt, notes, write_recipe):
     found = twin_differences(bt, write_recipe(bt))
     lines = notes.read_text().splitlines()  # EasyBuild's, and then bt's.
-    assert not found and lines[len(lines) // 2 :] == lines[: len(lines) // 2], "\n".join([*found, *lines])
+    assert (found, lines[len(lines) // 2 :]) == ([], lines[: len(lines) // 2]), "\n".join([*found, *lines])
 
 
 @pytest.mark.parametrize("write_recipe", REFUSED.values(), ids=REFUSED)

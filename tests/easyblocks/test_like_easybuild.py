@@ -148,7 +148,11 @@ def test_a_perl_modules_manuals_go_where_those_of_a_perl_from_source_do(bt):
 def test_the_make_of_an_r_package_is_serial(bt):
     bt.with_tools()
     fields = "Package: hello\nVersion: 1.0\nTitle: T\nDescription: D.\nLicense: MIT\nAuthor: A\nMaintainer: A <a@b.c>\n"
-    files = {"DESCRIPTION": fields, "NAMESPACE": "", "configure": '#!/bin/sh\nmkdir inst; echo "$MAKEFLAGS" > inst/flags'}
+    files = {
+        "DESCRIPTION": fields,
+        "NAMESPACE": "",
+        "configure": '#!/bin/sh\nmkdir inst; echo "$MAKEFLAGS" > inst/flags',
+    }
     bt("install", bt.package(easyblock="RPackage", files=files, **UNCHECKED))
     assert "-j" not in bt.software("hello/1.0/hello/flags").read_text()
 
