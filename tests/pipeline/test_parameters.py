@@ -84,7 +84,7 @@ def test_each_step_runs_in_the_directory_that_recipes_count_on(bt):
     copying = {**bt.source("b.tar.gz", {"sub/y": ""}, "b-1"), "easyblock": "MakeCp", "start_dir": "b-1/sub"}
     copying |= {"build_cmd": "true", "files_to_copy": ["sub/y"]}
     extension = ("My-Ext", "1", {**bt.source("c.tar.gz", {"z": ""}, "c-1"), "easyblock": "Tarball"})
-    after = ["test -e y", "test -e %(builddir)s/MyExt/c-1/z"]
+    after = ["test -e z", "test -e %(builddir)s/MyExt/c-1/z"]
     bt(
         "install",
         bt.recipe(components=[("a", "1", tarball), ("b", "1", copying)], exts_list=[extension], postinstallcmds=after),

@@ -47,7 +47,7 @@ def test_dependencies_load_and_unload_with_a_module(bt, syntax, tool):
 def test_bt_env_sets_what_the_module_sets(bt, syntax, tool):
     bt.package("my-lib++")
     paths = {"EXTRA": ["a", "b"], "LIST": {"paths": "a", "delimiter": ";", "prepend": False}}
-    commands = ["cd %(installdir)s && mkdir a b bin && touch bin/x"]
+    commands = ["cd %(installdir)s && mkdir a b bin && touch a/x b/x bin/x"]
     path = bt.recipe(
         dependencies=[("my-lib++", "1.0")],
         modextrapaths=paths,
