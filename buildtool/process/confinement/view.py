@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,8 @@ _KEPT_FLAGS = {
 _OUT_OF_REACH = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EINVAL, errno.ESTALE, errno.ENOTCONN)
 """The errors for a mount that is covered by another, closed to the user, or dead."""
 _MOST_LINKS = 40
+_real = functools.cache(real)
+"""A process arranges its mounts once, and resolves the same few paths many times for that."""
 
 
 def arrange(policy: Policy) -> None:
@@ -41,7 +44,7 @@ def arrange(policy: Policy) -> None:
 
 def _arrange_isolated(policy: Policy) -> None:
     """Make a new root that holds only what the policy names. The caller is in the new namespace of processes."""
-    (root := real(policy.temporary) / ".root").mkdir()
+    (root := _real(policy.temporary) / ".root").mkdir()
     linux.mount("tmpfs", root, linux.MS_NOSUID, "tmpfs", "mode=755")
     for name in ("proc", "dev/pts", "dev/shm"):
         (root / name).mkdir(parents=True)
@@ -73,11 +76,11 @@ def _named(policy: Policy) -> list[Mount]:
 
 
 def _resolved(mounts: Iterable[Mount]) -> list[Mount]:
-    return [Mount(real(source), real(target), writable) for source, target, writable in mounts]
+    return [Mount(_real(source), _real(target), writable) for source, target, writable in mounts]
 
 
 def _top_in_scratch(path: Path) -> Path | None:
-    for scratch in map(real, _SCRATCH):
+    for scratch in map(_real, _SCRATCH):
         if scratch in path.parents:
             return scratch / path.relative_to(scratch).parts[0]
     return None
@@ -93,12 +96,17 @@ def _lay_out(policy: Policy, named: list[Mount], root: Path) -> None:
             return mount._replace(source=Path(f"/proc/self/fd/{descriptor}"))
 
         # A scratch directory stays the machine's own only where the policy lets the child write to it.
-        kept = [each for each in named if each.writable or each.target not in map(real, _SCRATCH)]
+        kept = [each for each in named if each.writable or each.target not in map(_real, _SCRATCH)]
         mounts = _needed([*_scratch(policy), *kept], _hiding(policy, root), sees_all=root == _ROOT)
         links = dict(_links_to(policy))
-        for mount, source in [(each, pinned(each)) for each in mounts if each.target != _ROOT]:
+        sources = {}
+        for mount in (each for each in mounts if each.target != _ROOT):
+            with _unless_gone(mount):
+                sources[mount] = pinned(mount)
+        for mount, source in sources.items():
             # A directory that is only shown where it is brings the mounts below it along.
-            _bind(source, root, recursive=mount.source == mount.target != real(policy.temporary))
+            with _unless_gone(mount):
+                _bind(source, root, recursive=mount.source == mount.target != _real(policy.temporary))
     for link, text in links.items():
         if not os.path.lexists(place := _below(root, link)):
             with contextlib.suppress(OSError):  # The link is in a directory that has been hidden or replaced.
@@ -107,8 +115,14 @@ def _lay_out(policy: Policy, named: list[Mount], root: Path) -> None:
     _protect({_below(root, mount.target): mount.writable for mount in mounts}, root)
 
 
+def _unless_gone(mount: Mount) -> contextlib.AbstractContextManager[None]:
+    """Pass over what is only shown and has just been removed, as another version of the package may be."""
+    is_only_shown = mount.source == mount.target and not mount.writable
+    return contextlib.suppress(FileNotFoundError) if is_only_shown else contextlib.nullcontext()
+
+
 def _scratch(policy: Policy) -> Iterator[Mount]:
-    for target in dict.fromkeys(map(real, filter(Path.is_dir, _SCRATCH))):
+    for target in dict.fromkeys(map(_real, filter(Path.is_dir, _SCRATCH))):
         (source := policy.temporary / str(target).replace("/", ".")).mkdir()
         if target.is_relative_to("/dev"):
             linux.mount("tmpfs", source, linux.MS_NOSUID | linux.MS_NODEV, "tmpfs")
@@ -117,7 +131,7 @@ def _scratch(policy: Policy) -> Iterator[Mount]:
 
 def _hiding(policy: Policy, root: Path) -> Iterator[Mount]:
     """An empty directory for each hidden one, and for each hidden file one that nobody may read."""
-    paths = [real(path) for path in policy.hidden if os.path.exists(path)]
+    paths = [_real(path) for path in policy.hidden if os.path.exists(path)]
     if paths:
         (top := policy.temporary / ".hidden").mkdir()
     for number, path in enumerate(paths):
@@ -172,7 +186,7 @@ def _links_to(policy: Policy) -> Iterator[tuple[Path, str]]:
                 break
             seen.add(part)
             if os.path.islink(part) and followed < _MOST_LINKS:
-                folder, text = real(part.parent), os.readlink(part)
+                folder, text = _real(part.parent), os.readlink(part)
                 yield folder / part.name, text
                 pending.append((folder / text, followed + 1))
 
