@@ -4,6 +4,7 @@ import json
 import signal
 
 import pytest
+from support.kernels import kernel_with
 from support.sandbox import gate, is_alive, let_through, reached, sha256, wait_for
 from support.script_bundles import builds, bundle, extension, installed, until
 
@@ -67,8 +68,14 @@ def test_no_file_names_the_tree_that_it_was_built_in_or_with(bt):
 
 @pytest.mark.parametrize(
     "options",
-    [{"preinstallopts": "true &&"}, {"easyblock": "ChangedScript"}, {"files": {"needs-prefix": ""}}],
-    ids=["own commands", "a subclass", "its easyblock"],
+    [
+        {"preinstallopts": "true &&"},
+        {"configopts": "&& touch %(installdir)s/mark"},
+        {"buildopts": "-I%(builddir)s/a/src"},
+        {"easyblock": "ChangedScript"},
+        {"files": {"needs-prefix": ""}},
+    ],
+    ids=["own commands", "a command after its options", "another's directory", "a subclass", "its easyblock"],
 )
 def test_where_the_order_cannot_be_known_an_extension_is_built_in_the_prefix_in_its_turn(bt, options):
     middle = extension(bt, "b", "echo $TO >> made; ls $TO/scripts >> made", **options)
@@ -129,7 +136,7 @@ def test_extensions_that_were_built_in_the_prefix_are_reused_up_to_the_first_cha
     assert installed(bt) == {"a": ["a-1"], "b": ["b-2"], "c": ["c-1"]}
 
 
-@pytest.mark.parametrize("start", ["cp %(builddir)s/", "cp "])
+@pytest.mark.parametrize("start", ["cp %(builddir)s/", "cp ", 'cp "%(builddir)s"/', "cp %(start_dir)s"])
 def test_an_extension_is_not_reused_if_its_files_or_its_build_directory_are_needed_anew(bt, start):
     edited = extension(bt, "edited")
     kept = [edited, extension(bt, "reached"), extension(bt, "user", needs="edited")]
@@ -139,6 +146,49 @@ def test_an_extension_is_not_reused_if_its_files_or_its_build_directory_are_need
     bt("install", bundle(bt, *kept, extension(bt, "new"), postinstallcmds=commands))
     assert builds(bt) == ["edited", "new", "reached"]
     assert installed(bt)["edited"] == ["edited-1"]
+
+
+def test_an_extension_finds_an_earlier_ones_build_directory_by_a_relative_path(bt):
+    for version in "12":
+        user = extension(bt, "b", version=version, postinstallcmds=["cp ../../a/src/made %(installdir)s/copy"])
+        bt("install", bundle(bt, extension(bt, "a"), user))
+    assert bt.software("demo/1.0/copy").read_text() == "a-1\n"
+
+
+def test_a_new_check_or_anothers_easyblock_builds_no_extension_again(bt):
+    a = extension(bt, "a")
+    bt("install", bundle(bt, a)), builds(bt)
+    more = {"enhance_sanity_check": True, "sanity_check_commands": ["true"], "exts_classmap": {"b": "Script"}}
+    bt("install", bundle(bt, a, extension(bt, "b"), **more))
+    assert builds(bt) == ["b"]
+
+
+def test_a_default_option_builds_those_again_that_it_applies_to(bt):
+    extensions = extension(bt, "a", configopts="--own"), extension(bt, "b")
+    bt("install", bundle(bt, *extensions)), builds(bt)
+    bt("install", bundle(bt, *extensions, exts_default_options={"configopts": "--new"}))
+    assert builds(bt) == ["b"]
+
+
+@pytest.mark.parametrize(("first", "second", "kind"), [("mkdir", "touch", "file"), ("touch", "mkdir", "directory")])
+def test_a_file_and_a_directory_of_one_name_are_the_later_extensions_fault(bt, first, second, kind):
+    done = bt(
+        "install", bundle(bt, extension(bt, "a", f"{first} $TO/x"), extension(bt, "b", f"{second} $TO/x")), status=1
+    )
+    assert f"in the extension b, the {kind} {bt.software('demo/1.0/x')} cannot be installed" in done.stderr
+
+
+@pytest.mark.parametrize("kernel", ["namespaces", "landlock", "neither"])
+def test_extensions_are_reused_and_resumed_in_each_kind_of_sandbox(bt, kernel, tmp_path_factory):
+    bt.through = kernel_with(kernel, tmp_path_factory.getbasetemp())
+    (counted := bt.top / "builds").touch()
+    bt.env["BT_SANDBOX_ALLOW"] = str(counted)  # The prefix is not among the allowed places, as at a site.
+    kept = extension(bt, "a"), extension(bt, "b", preinstallopts="true &&")
+    bt("install", bundle(bt, *kept, extension(bt, "gone")))
+    bt("install", bundle(bt, *kept, extension(bt, "c"), extension(bt, "d", "false")), status=1)
+    counted.write_text("")
+    bt("install", bundle(bt, *kept, extension(bt, "c"), extension(bt, "d")), "--resume")
+    assert (builds(bt), sorted(installed(bt))) == (["d"], ["a", "b", "c", "d"])
 
 
 def test_an_extensions_check_finds_its_build_directory(bt):

@@ -30,6 +30,9 @@ from buildtool.store.ownership import contents_of, is_built_by_bt
 from buildtool.store.permissions import make_writable
 from buildtool.store.transaction import Transaction
 
+_NOT_OF_A_PART = ("enhance_sanity_check", "exts_classmap", "exts_default_options")
+"""A part inherits these. They do not shape its files, or only through its easyblock and its other parameters."""
+
 
 def build(job: Job, sources: Sequence[Fetched]) -> None:
     work = build_directory(job.settings, job.layout, job.module)
@@ -76,7 +79,8 @@ def _with_inputs(parts: Sequence[UnitSpec], sources: Sequence[Fetched]) -> tuple
     def inputs(recipe: Recipe) -> str:
         files = (*recipe.sources, *(patch.source for patch in recipe.patches))
         described = [(file.filename, file.extract_cmd, checksums.get(file.filename)) for file in files]
-        return digest([recipe.name, recipe.version, recipe.easyblock, parameter_digests(recipe), described])
+        parameters = {name: each for name, each in parameter_digests(recipe).items() if name not in _NOT_OF_A_PART}
+        return digest([recipe.name, recipe.version, recipe.easyblock, parameters, described])
 
     return tuple(part.replace(inputs=inputs(part.recipe)) for part in parts)
 

@@ -22,6 +22,9 @@ _OWN_COMMANDS = (
     *("preconfigopts", "prebuildopts", "pretestopts", "preinstallopts", "postinstallcmds"),
     *("skipsteps", "buildininstalldir", "googletest"),
 )
+_WORDS_AND_PATHS = ("configopts", "buildopts", "testopts", "installopts", "start_dir", "install_src")
+_LEAVES_ITS_BUILD = re.compile(r"[;&|`\n]|\$\(|%\(builddir\)s|\.\./")
+"""What, in one of `_WORDS_AND_PATHS`, starts a command of the recipe's own or may name the directory of another."""
 _OUTSIDE_THE_BUILD = {
     *("tools", "problems", "module_paths", "module_variables", "provides", "preload"),
     *("sanity_paths", "sanity_commands", "default_module", "presence_test", "check"),
@@ -29,7 +32,7 @@ _OUTSIDE_THE_BUILD = {
 """The methods that a subclass may override and still be built as its base class outlines it."""
 _AFTER_EXTENSIONS = ("sanity_check_", "enhance_sanity_check", "postinstallcmds", "postinstallmsgs", "trials", "tests")
 _IN_EACH_KEY = ("exts_list", "exts_default_options", "exts_classmap")
-_BUILD_DIRECTORY = re.compile(r"(?:%\(builddir\)s|\.\.)/+([^/\s'\";&|]+)")
+_BUILD_DIRECTORY = re.compile(r"(?:%\(builddir\)s[\\'\"]*|\.\.)/+(?:\.\.?/+)*([^/\s'\";&|]+)")
 _RELATIVE_NAME = re.compile(r"(?:^|[\s'\"=])(?:\./)?([\w*]+)")
 
 
@@ -132,7 +135,10 @@ def _reached_directories(spec: BuildSpec) -> set[str]:
         for parameter, value in unit.recipe.values.items():
             if parameter in _IN_EACH_KEY:
                 continue
-            names = _names_in_build_directory(repr(fill(value, unit.recipe.templates)))
+            text = repr(fill(value, unit.recipe.templates))
+            if unit is spec.package and not unit.recipe.sources:
+                text = text.replace("%(start_dir)s", "%(builddir)s/")
+            names = _names_in_build_directory(text)
             if unit.kind == "extension" and parameter != "sanity_check_commands":
                 names.discard(_directory_name(unit.recipe))
             reached |= names
@@ -141,7 +147,7 @@ def _reached_directories(spec: BuildSpec) -> set[str]:
 
 def _names_in_build_directory(text: str) -> set[str]:
     names = _BUILD_DIRECTORY.findall(text)
-    if re.search(r"%\(builddir\)s/?(\s|;|&)", text):  # A command goes there, and may then use any relative path.
+    if re.search(r"%\(builddir\)s[/\\'\"]*(\s|;|&)", text):  # A command goes there, and may then use any relative path.
         names += _RELATIVE_NAME.findall(text)
     return {re.sub(r"[$%{].*", "*", name) for name in names}
 
@@ -152,6 +158,8 @@ def _is_plain(spec: BuildSpec, part: UnitSpec) -> bool:
     if spec.site.hooks.keys() & {"before_step", "after_step"} or not recipe.sources:
         return False
     if any(recipe[name] for name in _OWN_COMMANDS) or any(source.extract_cmd for source in recipe.sources):
+        return False
+    if any(_LEAVES_ITS_BUILD.search(str(recipe.values.get(name, ""))) for name in _WORDS_AND_PATHS):
         return False
     return not any(patch.after_install for patch in recipe.patches) and _outlines_itself(part.easyblock)
 

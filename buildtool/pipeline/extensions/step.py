@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from buildtool.base.errors import BuildError
 from buildtool.base.files import remove_tree
 from buildtool.base.wording import counted
 from buildtool.build.steps import Step
@@ -188,7 +189,12 @@ class _Run:
         if way != "reused":
             record.replace(identity=identity).save(extension.record)
         if way != "in place":
-            copy_files(kept.files, self._prefix, record.files or {})
+            try:
+                copy_files(kept.files, self._prefix, record.files or {})
+            except (FileExistsError, IsADirectoryError) as error:
+                own, other = ("directory", "file") if isinstance(error, FileExistsError) else ("file", "directory")
+                clash = f"the {own} {error.filename} cannot be installed, since an earlier part has made it a {other}"
+                raise BuildError(f"in the extension {extension.recipe.name}, {clash}") from None
             finishing.link_library_directories(self._prefix)
             self._watch.forget()
         return True
