@@ -191,6 +191,22 @@ def test_extensions_are_reused_and_resumed_in_each_kind_of_sandbox(bt, kernel, t
     assert (builds(bt), sorted(installed(bt))) == (["d"], ["a", "b", "c", "d"])
 
 
+@pytest.mark.parametrize(("ending", "options"), [("true", []), ("false", ["--resume"])], ids=["edit", "resume"])
+def test_a_file_that_a_build_aside_wrote_into_the_prefix_is_not_lost(bt, ending, options):
+    straying = extension(bt, "a", "touch $EBROOTDEMO/stray")
+    done = bt("install", bundle(bt, straying, extension(bt, "b", ending)), status=None)
+    assert "one wrote 'stray' straight into the prefix" in done.stderr
+    bt("install", bundle(bt, straying, extension(bt, "c")), *options)
+    assert bt.software("demo/1.0/stray").exists()
+
+
+def test_extensions_that_share_a_folder_through_the_link_lib64_are_reused(bt):
+    both = [extension(bt, name, f"mkdir $TO/{name}; touch $TO/{name}/of-{name}") for name in ("lib", "lib64")]
+    bt("install", bundle(bt, *both)), builds(bt)
+    bt("install", bundle(bt, both[1]))
+    assert (builds(bt), [path.name for path in bt.software("demo/1.0/lib").iterdir()]) == ([], ["of-lib64"])
+
+
 def test_an_extensions_check_finds_its_build_directory(bt):
     checked = extension(bt, "a", sanity_check_commands=["cd %(builddir)s && test -e a/src/made"])
     bt("install", bundle(bt, checked))

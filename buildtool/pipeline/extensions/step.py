@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from buildtool.base.errors import BuildError
+from buildtool.base.errors import BuildError, Error
 from buildtool.base.files import remove_tree
 from buildtool.base.wording import counted
 from buildtool.build.steps import Step
@@ -18,6 +18,7 @@ from buildtool.pipeline.extensions.extension import Extension, extensions_to_bui
 from buildtool.pipeline.extensions.prefix_watch import PrefixWatch
 from buildtool.pipeline.extensions.record import RECORDS, ExtensionRecord, Identities, read_record
 from buildtool.pipeline.extensions.schedule import Schedule, Start, Verdict, Way
+from buildtool.pipeline.extensions.strays import Strays
 from buildtool.pipeline.extensions.survey import Kept, survey
 from buildtool.pipeline.extensions.trees import copy_files, is_intact
 from buildtool.pipeline.pipeline import Unit
@@ -47,6 +48,7 @@ class _Run:
         tasks, self._reusable = survey(spec, extensions, attempts, processes)
         self._schedule = Schedule(tasks, processes.most)
         self._watch = PrefixWatch(spec.prefix, is_wanted=not spec.extends)
+        self._strays = Strays(spec.prefix, is_wanted=not all(task.in_place for task in tasks))
         self._identities = Identities()
         self._ways: dict[int, Way] = {}
         self._ended: dict[int, Done] = {}
@@ -57,6 +59,21 @@ class _Run:
         self._reused = 0
 
     def run(self) -> None:
+        try:
+            self._follow_schedule()
+        except Error:
+            self._forget_all_if_one_strayed()
+            raise
+        self._forget_all_if_one_strayed()
+        if self._reused:
+            self._whole.build.tell(f"reused {self._reused} of {counted(len(self._extensions), 'extension')}")
+        self._results.raise_failures()
+        if not self._whole.pipeline.spec.extends:  # There each has seen all that the install had, later ones too.
+            (self._prefix / RECORDS).mkdir(parents=True, exist_ok=True)
+            for key, record in self._records.items():
+                shutil.copyfile(record, self._prefix / RECORDS / f"{key}.json")
+
+    def _follow_schedule(self) -> None:
         schedule = self._schedule
         while not schedule.is_done:
             deadline = time.monotonic() + _COPYING_SECONDS
@@ -66,13 +83,14 @@ class _Run:
             self._show(self._processes.running)
             for position, done in self._processes.collect(wait=not schedule.turn(), wants_slot=wants_slot):
                 self._finish(position, done)
-        if self._reused:
-            self._whole.build.tell(f"reused {self._reused} of {counted(len(self._extensions), 'extension')}")
-        self._results.raise_failures()
-        if not self._whole.pipeline.spec.extends:  # There each has seen all that the install had, later ones too.
-            (self._prefix / RECORDS).mkdir(parents=True, exist_ok=True)
-            for key, record in self._records.items():
-                shutil.copyfile(record, self._prefix / RECORDS / f"{key}.json")
+
+    def _forget_all_if_one_strayed(self) -> None:
+        """Nobody knows whose file it is, so neither an edit nor `--resume` may reuse what this run has built."""
+        if name := self._strays.find():
+            self._whole.build.tell(f"its extensions will not be reused: one wrote '{name}' straight into the prefix")
+            self._records.clear()
+            for extension in self._extensions:
+                extension.record.unlink(missing_ok=True)
 
     def _show(self, running: Sequence[int]) -> None:
         names = [self._extensions[position].recipe.name for position in sorted(running)]
@@ -144,6 +162,7 @@ class _Run:
         done = timed(partial(self._attempts.build_in_place, extension, self._watch))
         if done.error:
             self._watch.forget()
+            self._strays.expect(None)
         self._finish(start.position, done)
 
     def _finish(self, position: int, done: Done) -> None:
@@ -186,6 +205,7 @@ class _Run:
             return False
         self._identities.add(identity, record.provides)
         self._records[extension.key] = kept.record
+        self._strays.expect(record.files)
         if way != "reused":
             record.replace(identity=identity).save(extension.record)
         if way != "in place":
