@@ -37,7 +37,7 @@ def take_snapshot(
         ]:
             raise UsageError(f"{links[0]} in pull request {number} is a link, not a file")
         own = {path: head[path] for path in written if path in head}
-        tree = head | base
+        tree = base or dict(head)
         for path in removed:
             tree.pop(path, None)
         tree |= own

@@ -234,6 +234,15 @@ def test_a_missing_dependency_is_compared_with_the_targets_recipes(github, bt):
     assert re.search(r"\bbase(\?|\.?$)", done.stdout + done.stderr, re.MULTILINE)
 
 
+def test_a_recipe_that_the_target_has_removed_since_is_missing(github, bt):
+    recipe = bt.recipe(dependencies=[("base", "1.0")], folder=bt.top).read_text()
+    number = github.propose({f"{TOP}/d/demo/demo-1.0.eb": recipe})
+    github.bob("plan", "--from-pr", number)
+    github.push({f"{TOP}/b/base/base-1.0.eb": None})
+    done = github.bob("plan", "--from-pr", number, status=2)
+    assert "no recipe" in done.stdout + done.stderr
+
+
 def test_a_link_in_the_target_is_not_written(github, bt):
     (github.work / TOP / "b/base/base-2.0.eb").symlink_to(bt.recipe("base", "2.0", folder=bt.top))
     github.push({})
