@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from buildtool.base.diagnostics import Invalid, RecipeError
 from buildtool.recipes import value_types
-from buildtool.recipes.declarations import own_easyblock
 from buildtool.recipes.inputs import Patch, Source, read_inputs
 from buildtool.recipes.parameters import ALTERNATIVE_NAMES, BT_PARAMETERS, STEP_OPTIONS
 from buildtool.recipes.recipe import Recipe, derived
@@ -18,6 +17,7 @@ _NOT_INHERITED = (
     *BT_PARAMETERS,
     *("checksums", "components", "exts_list", "options", "patches", "postinstallcmds", "postinstallpatches"),
     *("sanity_check_commands", "sanity_check_paths", "skipsteps", "source_urls", "sources", "start_dir", "tests"),
+    *("data_sources", "source_deps"),
 )
 _NOT_PARAMETERS = ("modulename", "nosource", "source_tmpl")
 
@@ -171,7 +171,7 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
     given = {**recipe.values.get(_DEFAULTS[parameter], {}), **options}
     values = {ALTERNATIVE_NAMES.get(key, key): value for key, value in given.items()}
     name, version = fill((name, value_types.TEXT.check(f"the version of {name}", version or "")), recipe.templates)
-    templates = {**recipe.templates, **package_templates(name, version)}
+    templates = {**recipe.templates, **package_templates(name, version), "name_lower": name.lower()}
     account = values.get("github_account") or recipe.values.get("github_account")
     if account or parameter == "components":
         templates["github_account"] = fill(
@@ -181,25 +181,32 @@ def _part(recipe: Recipe, parameter: str, position: int, name: str, version: Any
         "'easyblock'", values.get("easyblock") or _default_easyblock(recipe, parameter, name)
     )
     declared = recipe.easyblocks.declarations(easyblock)
-    implied: dict[str, Any] = {"source_urls": declared.source_urls}
-    if parameter == "exts_list" and not values.get("nosource"):
+    implied: dict[str, Any] = {"source_urls": declared.source_urls, "source_deps": recipe["source_deps"]}
+    is_sourceless = values.get(declared.sourceless_with, recipe.values.get(declared.sourceless_with))
+    if parameter == "exts_list" and not (values.get("nosource") or is_sourceless):
         implied["sources"] = values.get("source_tmpl") or f"{name}-{version}.tar.gz"
     if parameter == "exts_list" and not declared.source_urls:  # Its language's index has it, whatever builds it.
         implied["source_urls"] = recipe.easyblocks.declarations(recipe["exts_defaultclass"] or "").source_urls
 
     def value_of(key: str) -> Any:
-        if not (value := values.get(key) or implied.get(key)):
+        value = values.get(key) or implied.get(key)
+        if key == "source_urls":  # The recipe's follow the part's own, and their templates stand for the recipe.
+            return [*value_types.LIST.check("'source_urls'", fill(value or (), templates)), *recipe[key]]
+        if not value:
             return None
         value = fill(value, templates)
         return [value] if key == "sources" and isinstance(value, str | dict) else value
 
-    inputs = read_inputs(value_of, recipe.name, declared.source_lists, contextlib.nullcontext)
-    return Part(parameter, position, name, version, easyblock, values, templates, *inputs)
+    sources, patches = read_inputs(value_of, recipe.name, declared.source_lists, contextlib.nullcontext)
+    if parameter == "exts_list":
+        sources = tuple(source._replace(of_extension=True) for source in sources)
+        patches = tuple(patch._replace(source=patch.source._replace(of_extension=True)) for patch in patches)
+    return Part(parameter, position, name, version, easyblock, values, templates, sources, patches)
 
 
 def _default_easyblock(recipe: Recipe, parameter: str, name: str) -> Any:
     if parameter == "components":
         declared = recipe.parameters.get("default_easyblock")
         default = declared.default if declared else None
-        return recipe.values.get("default_easyblock") or default or own_easyblock(name)
+        return recipe.easyblocks.for_component(name, recipe.values.get("default_easyblock") or default or "")
     return recipe["exts_classmap"].get(name) or recipe.easyblocks.for_extension(name, recipe["exts_defaultclass"] or "")

@@ -148,6 +148,9 @@ class Settings(Frozen):
         bool, Setting("", parsers.switch, "false", "Take the right to write from new installs.")
     ]
     hooks: Annotated[Path | None, Setting("FILE", parsers.path, "", "A Python file with a site's hooks.")]
+    cuda_sanity_check_error_on_failed_checks: Annotated[
+        bool, Setting("", parsers.switch, "false", "Fail an install whose device code lacks a compute capability.")
+    ]
     rpath: Annotated[bool, Setting("", parsers.switch, "true", "Link with an RPATH.", in_reports=True)]
     mount_namespace: Annotated[
         bool,
@@ -191,6 +194,17 @@ class Settings(Frozen):
     mirrors: Annotated[
         tuple[str, ...],
         Setting("LIST", parsers.addresses, "", "Directories or URLs that hold sources.", ",", for_jobs=False),
+    ]
+    extra_source_urls: Annotated[
+        tuple[str, ...],
+        Setting(
+            "URLS",
+            parsers.addresses,
+            "https://sources.easybuild.io",
+            "The public mirrors that the origin `easybuild` asks.",
+            "|",
+            for_jobs=False,
+        ),
     ]
     keep_env: Annotated[
         tuple[str, ...],

@@ -21,23 +21,40 @@ def by_name(source: Source) -> str:
 def by_commit(source: Source) -> str:
     import hashlib
 
-    return f"by-commit/{hashlib.sha256(ascii((tuple(source.git or ()), source.filename)).encode()).hexdigest()}"
+    key = ascii((tuple(source.git or ()), source.filename)) + (" with LFS" if source.with_lfs else "")
+    return f"by-commit/{hashlib.sha256(key.encode()).hexdigest()}"
 
 
 def names_of(source: Source) -> list[str]:
     """The relative paths under which a source path or a mirror may have the file."""
     if source.git and not source.checksums:  # A name alone says nothing about the commit that a file was made from.
         return [by_commit(source)]
-    named = [os.path.normpath(f"{folder}/{source.filename}") for folder in folders(source.package)]
-    return [*named, *map(by_checksum, source.checksums)]
+    named = [os.path.normpath(f"{folder}/{source.filename}") for folder in _folders_of(source)]
+    return [*dict.fromkeys(named), *map(by_checksum, source.checksums)]
+
+
+def _folders_of(source: Source) -> Sequence[str]:
+    """The package's own folders, and those where EasyBuild keeps crates and the files of extensions."""
+    if source.crate and not source.git:
+        from buildtool.sources.crates import registry_name
+
+        return [*folders(source.package), *folders(registry_name())]
+    below = ("", "/extensions", "/packages") if source.of_extension else ("",)
+    return [folder + each for folder in folders(source.package) for each in below]
 
 
 def beside_recipe(source: Source, recipe: Path, collections: Sequence[Path]) -> Path | None:
     """A file that is kept with the recipes, as patches are."""
-    if os.path.isfile(nearest := os.path.join(os.path.dirname(recipe), source.filename)):
+    folder, name = os.path.split(recipe)
+    # With `alt_location`, the other package's file counts, even if the recipe's folder has one of that name.
+    if not name.startswith(f"{source.package}-") and os.path.isfile(
+        filed := f"{collection_of(recipe)}/{by_name(source)}"
+    ):
+        return Path(filed)
+    if os.path.isfile(nearest := os.path.join(folder, source.filename)):
         return Path(nearest)
     tops = (collection_of(recipe), *collections)
-    paths = (f"{top}/{folder}/{source.filename}" for top in tops for folder in folders(source.package))
+    paths = (f"{top}/{folder}/{source.filename}" for top in tops for folder in _folders_of(source))
     return next((Path(path) for path in paths if os.path.isfile(path)), None)
 
 
