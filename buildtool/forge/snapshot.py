@@ -29,7 +29,7 @@ def take_snapshot(
     """Write the pull request's own files into a directory, and with `whole` all of its collection."""
     pull, written, removed = _changes(forge, target, number)
     with open_mirror(target.clone_url, forge.api.token) as mirror:
-        base, head = _trees(mirror, pull)
+        tree, head = _trees(mirror, pull)
         if links := [
             path
             for path in written
@@ -37,7 +37,6 @@ def take_snapshot(
         ]:
             raise UsageError(f"{links[0]} in pull request {number} is a link, not a file")
         own = {path: head[path] for path in written if path in head}
-        tree = base or dict(head)
         for path in removed:
             tree.pop(path, None)
         tree |= own
@@ -70,7 +69,8 @@ def _changes(forge: Forge, target: Repository, number: int) -> tuple[PullRequest
 def _trees(mirror: Mirror, pull: PullRequest) -> tuple[Tree, Tree]:
     """The files of the target branch and of the pull request's head.
 
-    For a merged pull request the former are those of its time: they may have moved since.
+    For a merged pull request the former are those of its time: they may have moved since. For one that was closed
+    without a merge, they are its head's.
     """
     names = [f"refs/pull/{pull.number}/head"]
     if pull.is_open or pull.merge_commit:
@@ -79,7 +79,8 @@ def _trees(mirror: Mirror, pull: PullRequest) -> tuple[Tree, Tree]:
     if head != pull.head_commit:
         head = mirror.fetch(pull.head_commit)
     if not bases:
-        return {}, mirror.tree(head)
+        files = mirror.tree(head)
+        return dict(files), files
     base = mirror.tree(bases[0])
     return base, mirror.tree_beside(head, bases[0], base)
 

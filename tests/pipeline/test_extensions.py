@@ -136,7 +136,7 @@ def test_extensions_that_were_built_in_the_prefix_are_reused_up_to_the_first_cha
     assert installed(bt) == {"a": ["a-1"], "b": ["b-2"], "c": ["c-1"]}
 
 
-@pytest.mark.parametrize("start", ["cp %(builddir)s/", "cp ", 'cp "%(builddir)s"/', "cp %(start_dir)s"])
+@pytest.mark.parametrize("start", ["cp %(builddir)s/", "cp ../../", 'cp "%(builddir)s"/', "cp %(start_dir)s"])
 def test_an_extension_is_not_reused_if_its_files_or_its_build_directory_are_needed_anew(bt, start):
     edited = extension(bt, "edited")
     kept = [edited, extension(bt, "reached"), extension(bt, "user", needs="edited")]

@@ -187,8 +187,8 @@ class Calls(Handler):
     @route("GET", "/repos/{owner}/{repo}/pulls/{pull_number}/files")
     def list_files(self, owner, repo, number):
         pull = self.server.pull(name := f"{owner}/{repo}", int(number))
-        own = f"{pull['base']['sha']}...{pull['head']['sha']}"  # Since the two parted, as on GitHub.
-        lines = git(self.server.folder(name), "diff", "--name-status", "--no-renames", own).splitlines()
+        ends = pull["base"]["sha"], pull["head"]["sha"]
+        lines = git(self.server.folder(name), "diff", "--name-status", "--no-renames", *ends).splitlines()
         words = {"A": "added", "M": "modified", "D": "removed"}
         return 200, [{"status": words[line[0]], "filename": line[2:]} for line in lines]
 
