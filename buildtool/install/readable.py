@@ -54,10 +54,15 @@ def users_places(settings: Settings) -> list[Path]:
 
 
 def _of_the_recipe(spec: BuildSpec) -> list[Path]:
-    """The file, which messages quote, and the test scripts in its folder."""
-    path = spec.recipe.path
-    scripts = (path.parent / str(script) for script in spec.recipe["tests"])
-    return [path, *(script for script in scripts if is_inside(script, path.parent) and script.is_file())]
+    """The file, which messages quote, and its test scripts with what lies beside them.
+
+    A folder that is not the package's own, as in a collection, may hold anything. Of that, only the scripts are shown.
+    """
+    path, folder = spec.recipe.path, spec.recipe.path.parent
+    scripts = [script for name in spec.recipe["tests"] if is_inside(script := folder / str(name), folder)]
+    if scripts and folder.name == spec.recipe.name and not _is_personal(folder):
+        return [path, folder]
+    return [path, *filter(Path.is_file, scripts)]
 
 
 def _code(settings: Settings) -> Iterator[Path]:

@@ -222,7 +222,8 @@ def test_only_what_a_pull_request_needs_of_its_target_is_written(github, bt):
     files = {"n/needed/needed-1.0.eb": needed, "n/needed/checks/more": "true\n", "n/notes/note.txt": note}
     github.push({f"{TOP}/{path}": content for path, content in files.items()})
     number = github.propose({f"{TOP}/d/demo/demo-1.0.eb": text("demo", dependencies=[("needed", "1.0")])})
-    github.bob("--from-pr", number)
+    github.bob("--from-pr", number)  # The script finds the file beside it.
+    github.bob("--from-pr", number, "--disable-sandbox", f"--prefix={bt.top}/open")
     written = {*files, "n/needed/checks/run", "d/demo/demo-1.0.eb"}
     assert set((bt.top / "seen").read_text().splitlines()) == {f"f {path}" for path in written}
 

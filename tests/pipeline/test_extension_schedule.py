@@ -10,6 +10,8 @@ from buildtool.pipeline.extensions.record import Identities
 from buildtool.pipeline.extensions.schedule import Schedule, Task
 
 NAMES = "abcdefghijkl"
+CLASHING = 1
+"""The product of a build aside that turns out at its turn to be of no use."""
 
 
 class Model(NamedTuple):
@@ -32,6 +34,7 @@ class Made(NamedTuple):
 def model(chance, position):
     needs = tuple(chance.sample(range(position), min(position, chance.choice([0, 0, 1, 2]))))
     quirks = ["in place", "finds it needs the prefix", "cannot borrow", "fails", "fails silently without", "sees all"]
+    quirks.append("clashes")
     quirk = chance.choice(quirks) if chance.random() < 0.25 else ""
     provides = frozenset({ANYTHING, f"#{position}", *chance.sample(NAMES, chance.choice([0, 1, 1, 2]))})
     return Model(chance.getrandbits(40), provides, needs, "".join(chance.sample(NAMES, chance.randrange(4))), quirk)
@@ -48,7 +51,7 @@ def build(bundle, position, visible):
                 return Made(None, frozenset())
             break
         found.append(visible[max(providers)])
-    if extension.quirk in ("sees all", "in place", "finds it needs the prefix"):
+    if extension.quirk in ("sees all", "in place", "finds it needs the prefix", "clashes"):
         looked_for.add(ANYTHING)
         found += sorted(visible.items())
     product = None if extension.quirk == "fails" else hash((extension.key, *found))
@@ -107,6 +110,8 @@ class Replay:
         else:  # It may or may not notice what has entered the prefix while it ran.
             made = build(self.bundle, position, self.chance.choice([visible, visible | self.prefix]))
             self.builds.append(position)
+            if start.way == "aside" and extension.quirk == "clashes":
+                made = Made(CLASHING, frozenset())
         if start.way == "in place" and not all(each in self.prefix for each in extension.needs):
             made = made._replace(product=None)
         self.trees[position] = made
@@ -116,6 +121,8 @@ class Replay:
         position = self.schedule.entered
         if self.schedule.turn() == "made":
             made, extension = self.trees[position], self.bundle[position]
+            if made.product == CLASHING:
+                return self.schedule.refuse(in_place=True)
             identity = self.identities.of_next(str(extension.key), made.looked_for)
             if made.identity not in ("", identity):
                 return self.schedule.refuse()

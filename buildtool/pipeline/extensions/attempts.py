@@ -104,7 +104,7 @@ class Attempts:
             listing, only_adds = changes
             if only_adds:
                 provides = _provides(extension, unit, listing)
-        _save(extension, {ANYTHING}, provides, listing, seconds)
+        _save(extension, {ANYTHING}, provides, listing, seconds, in_place=True)
         return Made({ANYTHING}, provides, cwd=unit.build.cwd if extension.recipe.sources else None)
 
     def environment(self, extension: Extension) -> Environment:
@@ -165,9 +165,15 @@ def _programs_and_libraries(files: Sequence[str]) -> Iterator[str]:
 
 
 def _save(
-    extension: Extension, looked_for: set[str], provides: set[str], listing: trees.Listing | None, seconds: float
+    extension: Extension,
+    looked_for: set[str],
+    provides: set[str],
+    listing: trees.Listing | None,
+    seconds: float,
+    *,
+    in_place: bool = False,
 ) -> None:
     recipe, names = extension.recipe, (tuple(sorted(looked_for)), tuple(sorted(provides)))
     extension.folder.mkdir(parents=True, exist_ok=True)
     record = ExtensionRecord(recipe.name, recipe.version, extension.outline, *names, listing, round(seconds, 2))
-    record.save(extension.record)
+    record.replace(built_in_place=in_place).save(extension.record)

@@ -151,6 +151,8 @@ def _names_in_build_directory(text: str) -> set[str]:
     names = _BUILD_DIRECTORY.findall(text)
     if re.search(r"%\(builddir\)s[/\\'\"]*(\s|;|&)", text):  # A command goes there, and may then use any relative path.
         names += _RELATIVE_NAME.findall(text)
+    if re.search(r"\bfind\s+[\\'\"]*%\(builddir\)s", text):
+        names.append("*")
     return {re.sub(r"[$%{].*", "*", name) for name in names}
 
 

@@ -32,6 +32,7 @@ class ExtensionRecord(Stored):
     files: dict[str, str] | None
     """Its `trees.Listing`. None if copying files would not do what its build did."""
     seconds: float
+    built_in_place: bool = False
     identity: str = ""
     """A digest of its key and of the extensions that it was built with. It is empty until the extension's turn."""
 

@@ -147,8 +147,7 @@ class Schedule:
         self._tasks[position] = self._tasks[position]._replace(is_reusable=False)
         self._repeated.add(position)
         if in_place:
-            self._tasks[position] = self._tasks[position]._replace(in_place=True)
-            heapq.heappush(self._barriers, position)
+            self._move_to_prefix(position)
         self._discard(position)
 
     def turn(self) -> Verdict | None:
@@ -160,9 +159,11 @@ class Schedule:
             return None
         return "made" if attempt.state == "made" else "failed"
 
-    def refuse(self) -> None:
-        """Have the reused extension whose turn it is built, since what it was built with has changed after all."""
+    def refuse(self, *, in_place: bool = False) -> None:
+        """Have the extension whose turn it is built again, since its files cannot enter the prefix after all."""
         self._mark_changed(self.entered)
+        if in_place:
+            self._move_to_prefix(self.entered)
         self._discard(self.entered)
 
     def advance(self) -> None:
@@ -286,6 +287,10 @@ class Schedule:
                 self._earliest[position] = position
         self._missed_before.update(each for each in missed if each >= self.entered)
         self._discard(position)
+
+    def _move_to_prefix(self, position: int) -> None:
+        self._tasks[position] = self._tasks[position]._replace(in_place=True)
+        heapq.heappush(self._barriers, position)
 
     def _mark_changed(self, position: int) -> None:
         self._tasks[position] = self._tasks[position]._replace(is_unchanged=False, is_reusable=False)

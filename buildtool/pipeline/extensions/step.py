@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from buildtool.base.errors import BuildError, Error
+from buildtool.base.errors import Error
 from buildtool.base.files import remove_tree
 from buildtool.base.wording import counted
 from buildtool.build.steps import Step
@@ -20,7 +20,7 @@ from buildtool.pipeline.extensions.record import RECORDS, ExtensionRecord, Ident
 from buildtool.pipeline.extensions.schedule import Schedule, Start, Verdict, Way
 from buildtool.pipeline.extensions.strays import Strays
 from buildtool.pipeline.extensions.survey import Kept, survey
-from buildtool.pipeline.extensions.trees import copy_files, is_intact
+from buildtool.pipeline.extensions.trees import copy_files, first_clash, is_intact
 from buildtool.pipeline.pipeline import Unit
 from buildtool.pipeline.side_by_side import Done, SideBySide, Work, timed
 from buildtool.store.environment import Environment
@@ -185,7 +185,6 @@ class _Run:
         position = self._schedule.entered
         extension = self._extensions[position]
         if verdict == "made" and not self._enter(position):
-            self._schedule.refuse()
             return
         self._schedule.advance()
         self._lent.pop(position, None)
@@ -198,12 +197,18 @@ class _Run:
             self._report(position, done)
 
     def _enter(self, position: int) -> bool:
-        """Give an extension its identity, and its place in the prefix. False for one that was reused in vain."""
+        """Give an extension its identity, and its place in the prefix. False if it must be built again."""
         extension, way = self._extensions[position], self._ways[position]
         kept = self._kept(position)
         record = ExtensionRecord.read(kept.record)
         identity = self._identities.of_next(extension.key, record.looked_for)
         if way == "reused" and identity != record.identity:
+            self._schedule.refuse()
+            return False
+        # A build into an empty tree cannot tell whether it would have replaced such a file, kept it, or added to it.
+        if not record.built_in_place and (path := first_clash(self._prefix, record.files or {})):
+            self._log.say(f"{extension.recipe.name} will be built in the prefix, since that has another {path}")
+            self._schedule.refuse(in_place=True)
             return False
         self._identities.add(identity, record.provides)
         self._records[extension.key] = kept.record
@@ -211,12 +216,7 @@ class _Run:
         if way != "reused":
             record.replace(identity=identity).save(extension.record)
         if way != "in place":
-            try:
-                copy_files(kept.files, self._prefix, record.files or {})
-            except (FileExistsError, IsADirectoryError) as error:
-                own, other = ("directory", "file") if isinstance(error, FileExistsError) else ("file", "directory")
-                clash = f"the {own} {error.filename} cannot be installed, since an earlier part has made it a {other}"
-                raise BuildError(f"in the extension {extension.recipe.name}, {clash}") from None
+            copy_files(kept.files, self._prefix, record.files or {})
             finishing.link_library_directories(self._prefix)
             self._watch.forget()
         return True

@@ -77,6 +77,23 @@ def is_intact(top: Path, listing: Mapping[str, str]) -> bool:
     return True
 
 
+def first_clash(top: Path, listing: Mapping[str, str]) -> str | None:
+    """The first listed path at which `top` has something else. A link to a directory counts as one."""
+    for path, facts in listing.items():
+        if not os.path.lexists(full := f"{top}/{path}"):
+            continue
+        kind, _, detail = facts.partition(" ")
+        if kind == "file":
+            is_the_same = os.path.isfile(full) and sha256(full) == detail.rpartition(" ")[2]
+        elif kind == "link" and os.path.islink(full):
+            is_the_same = os.readlink(full) == detail
+        else:
+            is_the_same = os.path.isdir(full)
+        if not is_the_same:
+            return path
+    return None
+
+
 def copy_files(source: Path, target: Path, listing: Mapping[str, str]) -> None:
     """Copy the listed files over those of `target`. They keep their times, which compiled scripts depend on."""
     for path, facts in listing.items():
