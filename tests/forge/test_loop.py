@@ -222,7 +222,8 @@ def test_only_what_a_pull_request_needs_of_its_target_is_written(github, bt):
     files = {"n/needed/needed-1.0.eb": needed, "n/needed/checks/more": "true\n", "n/notes/note.txt": note}
     github.push({f"{TOP}/{path}": content for path, content in files.items()})
     number = github.propose({f"{TOP}/d/demo/demo-1.0.eb": text("demo", dependencies=[("needed", "1.0")])})
-    github.bob("--from-pr", number)
+    github.bob("--from-pr", number)  # The script finds the file beside it.
+    github.bob("--from-pr", number, "--disable-sandbox", f"--prefix={bt.top}/open")
     written = {*files, "n/needed/checks/run", "d/demo/demo-1.0.eb"}
     assert set((bt.top / "seen").read_text().splitlines()) == {f"f {path}" for path in written}
 
@@ -232,6 +233,15 @@ def test_a_missing_dependency_is_compared_with_the_targets_recipes(github, bt):
     done = github.bob("plan", "--from-pr", github.propose({f"{TOP}/d/demo/demo-1.0.eb": recipe}), status=2)
     assert "base-1.0" in done.stdout + done.stderr
     assert re.search(r"\bbase(\?|\.?$)", done.stdout + done.stderr, re.MULTILINE)
+
+
+def test_a_recipe_that_the_target_has_removed_since_is_missing(github, bt):
+    recipe = bt.recipe(dependencies=[("base", "1.0")], folder=bt.top).read_text()
+    number = github.propose({f"{TOP}/d/demo/demo-1.0.eb": recipe})
+    github.bob("plan", "--from-pr", number)
+    github.push({f"{TOP}/b/base/base-1.0.eb": None})
+    done = github.bob("plan", "--from-pr", number, status=2)
+    assert "no recipe" in done.stdout + done.stderr
 
 
 def test_a_link_in_the_target_is_not_written(github, bt):
