@@ -11,7 +11,7 @@ class EB_libxml2(ConfigureMake):
     parameters: ClassVar = {"runtest": Parameter(either(TEXT, FLAG), "check", "The target that runs its tests.")}
 
     def configure_options(self, build: Build) -> Iterable[str]:
-        yield from ("--enable-static", "--enable-shared", "--with-python" if _has_python(build) else "--without-python")
+        yield from ("--enable-static", "--with-pic", "--with-python" if _has_python(build) else "--without-python")
         for name, option in (("zlib", "zlib"), ("XZ", "lzma"), ("libiconv", "iconv")):
             if root := build.root(name):
                 yield f"--with-{option}={root}"

@@ -26,7 +26,8 @@ class MesonNinja(EasyBlock):
 
     def configure(self, build: Build) -> None:
         toolchain = build.toolchain
-        kind = [f"-Doptimization={toolchain.optimization}", f"-Ddebug={str(toolchain.debug).lower()}"]
+        # Meson's own default has debug symbols. Projects ask for that option, so it is never turned off here.
+        kind = [f"-Doptimization={toolchain.optimization}", *(["-Ddebug=true"] if toolchain.debug else [])]
         words = [
             *([f"--buildtype={build['build_type']}"] if build["build_type"] else kind),
             f"-Db_ndebug={str(build['ndebug']).lower()}",
@@ -34,7 +35,7 @@ class MesonNinja(EasyBlock):
             "-Dwrap_mode=nodownload",
         ]
         own = re.findall(r"(?:-D ?|--)([\w-]+)", build["configopts"].replace("wrap-mode", "wrap_mode"))
-        if "buildtype" in own:
+        if "--buildtype" in build["configopts"]:
             own += ["optimization", "debug"]
         words = [word for word in words if re.split("=", word.removeprefix("-D").lstrip("-"))[0] not in own]
         if build["separate_build_dir"]:

@@ -85,7 +85,8 @@ class PerlModule(EasyBlock):
                 usual.symlink_to(folder.name)
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
-        return {"PERL5LIB": "lib/perl5/site_perl/5.*"}  # Perl adds the directory of its architecture.
+        library = "lib/perl5/site_perl/5.*"  # Perl adds the directory of its architecture.
+        return {"PERL5LIB": library if build.recipe.listed_at else ["", library]}
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         return {}

@@ -129,8 +129,9 @@ class PythonPackage(EasyBlock):
         env = {}
         if build["testinstall"]:
             trial = build.build_dir / "test-install"
+            build.env["EB_PYTHONPACKAGE_TEST_INSTALLDIR"] = str(trial)
             self._install_into(build, trial)
-            env = {"EB_PYTHONPACKAGE_TEST_INSTALLDIR": str(trial), **_finding(build, trial)}
+            env = _finding(build, trial)
         build.run(build["runtest"], step="test", env=env)
 
     def install(self, build: Build) -> None:
@@ -138,6 +139,7 @@ class PythonPackage(EasyBlock):
             _install_metadata(build)
         else:
             self._install_into(build, build.prefix)
+            build.env.setdefault("PYTHONPATH", str(build.prefix / build.fill(_SITE)))  # For `postinstallcmds`.
         for program in build["click_autocomplete_bins"]:
             _install_completions(build, program)
 

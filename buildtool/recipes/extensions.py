@@ -125,8 +125,8 @@ def _inherited(recipe: Recipe, easyblock: str) -> Mapping[str, Any]:
     """What the parts with this easyblock inherit from the whole recipe."""
     parameters, of_the_whole = recipe.easyblocks.declarations(easyblock).parameters, recipe.parameters
     # The whole recipe's easyblock decides whether tests run by default, and not the part's.
-    values = {"runtest": recipe.own_defaults.get("runtest", False), **recipe.values}
-    return {
+    values = {"runtest": recipe.own_defaults.get("runtest"), **recipe.values}
+    return {"runtest": False} | {
         name: value
         for name, value in values.items()
         if name in parameters

@@ -74,7 +74,9 @@ _LEFT_OUT = {
 def recorder(bt, tree, paths):
     """A function from a recipe's path to its record. Its second argument fills the prefix before the module is made."""
     options = {"robot-paths": str(CORPUS), "ignore-osdeps": "true", "rpath": "false", "accept-eula-for": ".*"}
-    settings = read_settings({**options, "cuda-compute-capabilities": "8.0"}, bt.env | {"PATH": f"{PROGRAMS}:{bt.env['PATH']}"})
+    settings = read_settings(
+        {**options, "cuda-compute-capabilities": "8.0"}, bt.env | {"PATH": f"{PROGRAMS}:{bt.env['PATH']}"}
+    )
     with open_workspace(settings, Observer(), question="dry run") as workspace, contextlib.ExitStack() as patches:
         stage = read_stage(workspace, InstallRequest(recipes=tuple(map(str, paths))), Observer())
         run = Run("dry", "install", plan(stage), settings, workspace.registry, (), None, False)
@@ -119,7 +121,9 @@ class _Recording:
             spec = build_spec.spec_for_building(job, self._work, build_spec.foundation_of(job), ())
             names = [file.filename for part in parts_of(job.recipe) for file in part.files]
             spec = spec.replace(files=dict.fromkeys(names, empty), inputs=Inputs({}, "", {}))
-            record.update(prefix=str(job.prefix), build_dir=str(Pipeline(spec, _CHANNELS).build_dir))
+            record.update(
+                scratch=str(self._work), prefix=str(job.prefix), build_dir=str(Pipeline(spec, _CHANNELS).build_dir)
+            )
             receipt = SimpleNamespace(id="", environment=build_package(spec, _CHANNELS))
             receipt.dependencies = job.package.dependencies
             record["modules"] = [["", text] for text in job.module_file(receipt).render().files.values()]
@@ -159,7 +163,8 @@ class _Recording:
     def _step(self, unit, step):
         """As in EasyBuild's dry run, a step that fails for lack of a file does not stop the next."""
         before = self._part, self._step_name
-        self._part, self._step_name = "" if unit.kind == "package" else unit.build.recipe.name, step.value
+        is_own = unit.kind == "package" or (unit.kind, step.value) == ("component", "extract")
+        self._part, self._step_name = "" if is_own else unit.build.recipe.name, step.value
         with self._going_on():
             self._run_step(unit, step)
         self._part, self._step_name = before
@@ -180,12 +185,10 @@ class _Recording:
     def _check_extensions(self, pipeline, check):
         for part in pipeline.spec.parts:
             if part.kind == "extension":
-                self._part = part.recipe.name
                 sanity.check_extension(check.beside(part.recipe, is_extension=True), part.easyblock())
-        self._part = ""
 
     def _require(self, build, wanted):
-        self._record["required"] += [[self._part, paths] for paths in wanted]
+        self._record["required"] += wanted
 
     def _finish(self, package):
         self._furnish(package.build.prefix)

@@ -4,12 +4,13 @@ import difflib
 import os
 import re
 from collections import Counter
+from fnmatch import fnmatchcase
 
 from support.dry_run import spellings
 
 _OF_THE_RUN = re.compile(
     r"(EASYBUILD|BT|DRY_RUN|LMOD|XDG_CONFIG|__LMOD)_.*|EB_PYTHON|LOADEDMODULES|MODULEPATH|MAKEFLAGS|CARGO_MAKEFLAGS"
-    r"|HOME|PWD|OLDPWD|SHLVL|_|TMP|TEMP|TMPDIR|EB_SCRIPT_PATH|FANCYLOGGER_.*|___EASYBUILD___"
+    r"|HOME|RUSTUP_HOME|PWD|OLDPWD|SHLVL|_|TMP|TEMP|TMPDIR|EB_SCRIPT_PATH|FANCYLOGGER_.*|___EASYBUILD___"
 )
 """The variables that differ between any two runs, or that only steer one of the tools."""
 _TEXTS = ("help", "whatis")
@@ -43,7 +44,11 @@ def _of_commands(theirs, ours):
     for part in dict.fromkeys([*theirs.commands, *ours.commands]):
         for checks in (False, True):
             one, other = (
-                [each for each in spellings.plain(side.commands.get(part, ())) if checks == (each.step == "sanitycheck")]
+                [
+                    each
+                    for each in spellings.plain(side.commands.get(part, ()))
+                    if checks == (each.step == "sanitycheck")
+                ]
                 for side in (theirs, ours)
             )
             for their, our in _paired(one, other, in_any_order=checks):
@@ -51,7 +56,7 @@ def _of_commands(theirs, ours):
                     yield from (f"{our.step}: {our.program}: {text}" for text in _of_one_command(their, our, part))
                     if our.step not in ("extract", "patch") and (their.env, our.env) not in compared:
                         compared.append((their.env, our.env))
-                        yield from (f"variables: {text}" for text in _of_variables(their.env, our.env, own))
+                        yield from (f"variables: {text}" for text in _of_variables(their.env, our.env, own, part))
                 elif not _is_cut_short(ours if their else theirs, part, (each := their or our).step):
                     yield f"{each.step}: only {'EasyBuild' if their else 'bt'} runs {' '.join([each.program, *each.words])}"
 
@@ -91,11 +96,13 @@ def _of_one_command(theirs, ours, part):
                 yield f"order {' '.join(order[0])} in EasyBuild, {' '.join(order[1])} in bt"
 
 
-def _of_variables(theirs, ours, own):
+def _of_variables(theirs, ours, own, part):
     for variable in sorted({name for name, _ in theirs.items() ^ ours.items()}):
         if _OF_THE_RUN.fullmatch(variable) or variable in own:
             continue
         one, other = spellings.items_of(variable, theirs), spellings.items_of(variable, ours)
+        if part:  # The paths of that module, too.
+            other = [item for item in other if item in one or not item.startswith("<prefix>")]
         if bool(one) != bool(other):
             yield f"only {'EasyBuild' if one else 'bt'} sets {variable}={' '.join(one or other)}"
         elif lone := list(_only(one, other)):
@@ -114,10 +121,17 @@ def _of_modules(theirs, ours):
         return
     one, other = _effects(theirs.module), _effects(ours.module)
     for key in one | other:
+        if "_path " in key and key in other:
+            other[key] = list(dict.fromkeys(_candidate_for(entry, one.get(key, ())) for entry in other[key]))
         lone = list(_only(one.get(key, ()), other.get(key, ())))
         yield from (f"module: only {tool} has {key} {item}" for tool, item in lone)
         if not lone and one[key] != other[key]:
             yield f"module: {key} is in another order: {' '.join(one[key])} in EasyBuild, {' '.join(other[key])} in bt"
+
+
+def _candidate_for(entry, candidates):
+    """A dry run leaves a pattern as it is."""
+    return entry if entry in candidates else next((each for each in candidates if fnmatchcase(entry, each)), entry)
 
 
 def _effects(statements):
@@ -129,11 +143,15 @@ def _effects(statements):
                 continue
             words[0] = words[0].replace("CPP_HEADERS", "CPATH")  # EasyBuild's name for it until the module is real.
             entries = effects.setdefault(f"{verb} {' '.join([words[0], *words[2:]])}", [])
-            entry = re.sub(r"^<prefix>/lib64\b", "<prefix>/lib", os.path.normpath(words[1].replace("*", "x")))
+            entry = re.sub(r"^<prefix>/lib64\b", "<prefix>/lib", os.path.normpath(words[1]))
             if entry not in entries:
                 entries.append(entry)
         elif verb == "extensions":
             effects[verb] = words[0].split(",")
         elif verb not in _TEXTS:
             effects.setdefault(verb, {})[" ".join(each.strip() for each in words)] = None
-    return {key: list(items) if key.endswith("_on") or "_path " in key else sorted(items) for key, items in effects.items()}
+    if paths := effects.get("prepend_path PERL5LIB"):  # Perl adds the directory of its architecture below each.
+        paths[:] = [each for each in paths if not ("-linux" in each and os.path.dirname(each) in paths)]
+    return {
+        key: list(items) if key.endswith("_on") or "_path " in key else sorted(items) for key, items in effects.items()
+    }

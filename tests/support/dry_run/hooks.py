@@ -3,6 +3,7 @@
 They give the dry run what it lacks: dependencies, a source tree, answers to its questions, and the extensions' commands.
 """
 
+import contextlib
 import copy
 import functools
 import gzip
@@ -42,13 +43,13 @@ def start_hook():
         filetools.adjust_permissions: lambda *arguments, **options: None,
         filetools.remove_dir: _remove_directory,
         filetools.symlink: lambda *arguments, **options: None,
-        filetools.download_file: lambda *arguments, **options: None,
     }
     for module in [each for name, each in sys.modules.items() if name.startswith("easybuild.")]:
         for real, replacement in replacements.items():
             if getattr(module, real.__name__, None) is real:
                 setattr(module, real.__name__, replacement)
     EasyBlock.guess_start_dir = _enter_start_dir
+    EasyBlock.obtain_file = lambda self, name, *arguments, **options: f"/sources/{os.path.basename(name)}"
     EasyBlock.get_checksums_from_json = lambda *arguments, **options: {}
     configuremake.obtain_config_guess = lambda *arguments, **options: "/config.guess"
     configuremake.check_config_guess = lambda *arguments: True
@@ -99,7 +100,7 @@ def _module_command(self, *words, **options):
         env = dict(os.environ)
         for name in names:
             _load(name, env)
-        os.environ.update({name: value for name, value in env.items() if os.environ.get(name) != value})
+        _set_environment(env)
     elif verb == "show" and (path := _module_file(names[0])).exists():
         return f"   {path}:\n" + path.read_text().replace('", "', '","')
     elif verb == "list":
@@ -124,7 +125,17 @@ def _record_command(cmd, *arguments, env=None, work_dir=None, stdin=None, **opti
 
 def pre_easyblock_hook(block):
     end_hook()
-    now.update(block=id(block), file=Path(block.cfg.path).name, part="", step="", commands=[], environments=[], modules=[], errors=[], easyblock=type(block).__name__)
+    now.update(
+        block=id(block),
+        file=Path(block.cfg.path).name,
+        part="",
+        step="",
+        commands=[],
+        environments=[],
+        modules=[],
+        errors=[],
+        easyblock=type(block).__name__,
+    )
     sys.stdout = io.StringIO()
 
 
@@ -135,7 +146,7 @@ def _hook_before(step):
             now.update(part="", prefix=block.installdir, build_dir=block.builddir)
         else:
             now["part"] = block.name
-        if step in ("extensions", "sanitycheck"):
+        if step == "sanitycheck":
             _load_own_module(block)
 
     return hook
@@ -180,33 +191,53 @@ def _enter_start_dir(block):
         block.dry_run = True
 
 
+def post_prepare_hook(block):
+    if id(block) == now["block"]:
+        now["prepared"] = dict(os.environ)
+
+
 def post_extensions_hook(block):
-    """A dry run makes each extension's object and stops there."""
-    env = dict(os.environ)
+    """A dry run makes each extension's object and stops there. A real one starts each afresh."""
     for extension in block.ext_instances:
-        try:
-            now.update(part=extension.name, start_dir=extension.cfg["start_dir"])
-            extension.dry_run = False
+        os.chdir(block.orig_workdir)
+        _set_environment(now["prepared"])
+        _load_own_module(block)
+        extension.dry_run = False
+        with _going_on(extension.name):
+            now["start_dir"] = extension.cfg["start_dir"]
             for substep in ("pre_install_extension", "install_extension", "post_install_extension"):
                 extension.install_extension_substep(substep)
-        except Exception as error:
-            now["errors"].append([extension.name, str(error)])
         extension.dry_run = True
-        for name in os.environ.keys() - env.keys():
-            del os.environ[name]
-        os.environ.update(env)
-    now["part"] = ""
+    if block.ext_instances:
+        _set_environment(now["prepared"])
 
 
 def pre_cleanup_hook(block):
-    """Nor does it check them."""
-    for extension in block.ext_instances:
-        now["part"] = extension.name
-        try:
-            print(f"[check of {extension.name}]")
-            extension.sanity_check_step()
-        except Exception as error:
-            now["errors"].append([extension.name, str(error)])
+    """Nor does it check them, or run the scripts in `tests`."""
+    if "sanitycheck" in block.cfg["skipsteps"]:
+        return
+    now["step"] = "sanitycheck"
+    print("checking extensions... [DRY RUN]")  # noqa: T201
+    with _going_on(""):
+        if block.ext_instances:
+            block._sanity_check_step_extensions()
+        for script in block.cfg["tests"]:
+            _record_command(script)
+
+
+def _set_environment(env):
+    for name in os.environ.keys() - env.keys():
+        del os.environ[name]
+    os.environ.update({name: value for name, value in env.items() if os.environ.get(name) != value})
+
+
+@contextlib.contextmanager
+def _going_on(part):
+    now["part"] = part
+    try:
+        yield
+    except Exception as error:
+        now["errors"].append([part, now["step"], str(error)])
     now["part"] = ""
 
 

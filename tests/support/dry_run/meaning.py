@@ -22,6 +22,7 @@ _STEPS = {
     "taking care of extensions": "extensions",
     "postprocessing": "postproc",
     "sanity checking": "sanitycheck",
+    "checking extensions": "sanitycheck",
     "creating module": "module",
 }
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -53,38 +54,42 @@ def of_easybuild(record, tree):
     name = _namer(record, tree)
     output, errors, required = name(record["output"]), {}, set()
     commands = list(record["commands"])
-    sections = re.split(r"^(?:(.+)\.\.\. \[DRY RUN\]|\[check of (.+)\])$", output, flags=re.MULTILINE)
-    for title, part, text in zip(sections[1::3], sections[2::3], sections[3::3], strict=True):
-        step = "sanitycheck" if part else _STEPS.get(title, title)
+    sections = re.split(r"^(.+)\.\.\. \[DRY RUN\]$", output, flags=re.MULTILINE)
+    for title, text in zip(sections[1::2], sections[2::2], strict=True):
+        step = _STEPS.get(title, title)
         for error in re.findall(r"WARNING: ignoring error (.*)", text):
             errors["", step] = error
-        for heading, items in re.findall(r"^Sanity check (.*)\n((?:  .*\n)+(?:.+\n)*?)(?=Sanity|\n|\Z|  >>|== )", text, re.M):
+        for heading, items in re.findall(
+            r"^Sanity check (.*)\n((?:  .*\n)+(?:.+\n)*?)(?=Sanity|\n|\Z|  >>|== )", text, re.M
+        ):
             for item in re.split(r"^  (?:\* |\(none\)\n)", items, flags=re.MULTILINE)[1:]:
                 if item and heading == "commands":
-                    commands.append({"part": part or "", "step": step, "directory": "", "text": item.strip()})
+                    commands.append({"part": "", "step": step, "directory": "", "text": item.strip()})
                 elif item:
-                    required.add(_requirement(part or "", "files" if "files" in heading else "dirs", item.split(" or ")))
-    errors |= {(part, "extensions"): name(message) for part, message in record["errors"]}
-    return Meaning(_commands(commands, record, name), required, _module(record, name), errors)
+                    required.add(_requirement("files" if "files" in heading else "dirs", item.split(" or ")))
+    errors |= {(part, step): name(message) for part, step, message in record["errors"]}
+    roots = {key: name(value) for key, value in record.get("prepared", {}).items() if key.startswith("EB")}
+    module = [[expanded(word, roots) if "${" in word else word for word in call] for call in _module(record, name)]
+    return Meaning(_commands(commands, record, name), required, module, errors)
 
 
 def of_bt(record, tree):
     name = _namer(record, tree)
     required = set()
-    for part, paths in record["required"]:
+    for paths in record["required"]:
         for kind in ("files", "dirs"):
             for entry in paths.get(kind, ()):
                 if isinstance(entry, dict):
                     entry = entry.get(f"arch={os.uname().machine}", entry.get("arch=*"))
-                required.add(_requirement(part, kind, map(name, [entry] if isinstance(entry, str) else entry or ())))
+                required.add(_requirement(kind, map(name, [entry] if isinstance(entry, str) else entry or ())))
     errors = {(part, step): name(message) for part, step, message in record["errors"]}
     return Meaning(_commands(record["commands"], record, name), required, _module(record, name), errors)
 
 
-def _requirement(part, kind, alternatives):
+def _requirement(kind, alternatives):
     paths = sorted({os.path.normpath(each.strip().strip("'")).removeprefix("<prefix>/") for each in alternatives})
     paths = sorted({re.sub(r"^lib64/", "lib/", path) for path in paths})  # Both tools link one to the other.
-    return f"{part}{': ' if part else ''}{kind} {' or '.join(paths)}"
+    return f"{kind} {' or '.join(paths)}"
 
 
 def _namer(record, tree):
@@ -92,15 +97,14 @@ def _namer(record, tree):
     root = "".join(record["build_dir"].rpartition("/__ROOT__")[:2])
     places = {record["build_dir"]: "<build>", record["prefix"]: "<prefix>", f"{tree}/software/": "@"}
     places = {path.replace(root, ""): word for path, word in places.items()}
-    scratch = re.escape(os.path.dirname(root or record["build_dir"]))
+    scratch = re.escape(record.get("scratch") or os.path.dirname(root))
 
     def name(text):
         text = text.replace(root, "")
         for path, word in places.items():
             text = text.replace(path, word)
         for mark, pattern, word in (
-            ("/sources/", r"/[\w./-]*/prefix/sources/\w/[^/]+/(extensions/)?", "<file>/"),
-            ("/work/", rf"{scratch}/(sources|inputs)/", "<file>/"),
+            ("/work/", rf"{scratch}/(sources|inputs)/", "/sources/"),
             ("/tmp", rf"{scratch}/tmp\w{{8}}", "<trial>"),
             ("/test-install", r"<build>(/\w+)?/test-install", "<trial>"),
             ("//", r"(?<=[\w>])//+", "/"),
@@ -118,21 +122,18 @@ def _module(record, name):
 def _commands(recorded, record, name):
     value_named = functools.cache(name)
     environments = [{key: value_named(value) for key, value in env.items()} for env in record["environments"]]
-    parts, previous = {}, {"part": "", "directory": ""}
+    parts = {}
     for each in recorded:
-        if each["step"] == "fetch":  # The comparison of addresses has that.
-            continue
         env = environments[each["environment"]] if "environment" in each else {}
         text, directory = name(each["text"]), name(each["directory"])
-        if each["step"] == "extensions" and each["directory"] == previous["directory"] and each["part"] != previous["part"]:
-            directory = ""  # It has no sources to unpack, and runs wherever the one before it ended.
-        else:
-            previous = each
+        if directory.endswith("/my recipes"):  # With no source to unpack, it runs wherever `eb` was started.
+            directory = ""
+        env = env | {"PWD": directory or "$PWD"} if "$PWD" in text else env
         if each.get("stdin"):
             text = f"printf '%s\\n' {shlex.quote(each['stdin'])} | {text}"
         if each["step"] == "sanitycheck":  # Each check stands alone, wherever it runs.
             program, *words = (word for words in simple_commands(text) for word in words) if text.strip() else [""]
-            parts.setdefault(each["part"], []).append(_command("sanitycheck", "", [program, *words], {}))
+            parts.setdefault("", []).append(_command("sanitycheck", "", [program, *words], {}))
             continue
         for words in simple_commands(text):
             if words[0] == "export" and all(map(_ASSIGNMENT.match, words[1:])):

@@ -3,14 +3,14 @@
 import re
 
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\."""
-_TOKEN = re.compile(rf"""&&|\|\||[;|\n]|(?:{_QUOTED}|[^\s;|&]|&(?!&))+""", re.DOTALL)
-_OPERATORS = ("&&", "||", ";", "|", "\n")
+_TOKEN = re.compile(rf"""&&|\|\||[;|&\n]|(?:{_QUOTED}|[<>]&|[^\s;|&])+""", re.DOTALL)
+_OPERATORS = ("&&", "||", ";", "|", "&", "\n")
 
 
 def simple_commands(line):
     """The words of each command on the line. The operator that ends one is its last word, unless that is `&&`."""
     commands = [[]]
-    for token in _TOKEN.findall(line.replace("\\\n", " ")):
+    for token in _TOKEN.findall(line.replace("\\\n", " ").rstrip("; \n")):
         if token not in _OPERATORS:
             commands[-1].append(_unquoted(token))
         elif commands[-1]:

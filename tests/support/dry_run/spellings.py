@@ -87,7 +87,13 @@ def _cmake(command, words):
 
 
 def _meson(command, words):
+    words = ["-Ddebug=true" if word == "--debug" else word for word in words]
     return [re.sub(r"^--([\w-]+)=", r"-D\1=", word) for word in _joined(words, "--prefix", "--buildtype", "-D")]
+
+
+def _cargo(command, words):
+    words = [word.replace("--release", "--profile=release") for word in words]
+    return [word for word in words if word != "--profile=release" or "install" not in words]
 
 
 _SPELLINGS = {
@@ -95,6 +101,6 @@ _SPELLINGS = {
     "meson": _meson,
     "R": _here,
     "patch": lambda command, words: map(os.path.basename, words),
-    "cargo": lambda command, words: [word.replace("--release", "--profile=release") for word in words],
+    "cargo": _cargo,
     "go": lambda command, words: [word for word in _joined(words, "-p") if not re.fullmatch(r"-p\d+", word)],
 }

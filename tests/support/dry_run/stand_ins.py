@@ -15,6 +15,7 @@ _SOURCE = {
     "go.sum": "",
     "Cargo.toml": "[package]\n",
     "DESCRIPTION": "",
+    "config/generic": "",
 }
 _PROGRAMS = {
     "GCCcore": "gcc g++ gfortran cc c++",
@@ -32,6 +33,15 @@ _PROGRAMS = {
     "CUDA": "nvcc",
     "Java": "java",
 }
+_FILES = {
+    "FlexiBLAS": "include/flexiblas/cblas.h",
+    "OpenBLAS": "lib/libopenblas.so",
+    "BLIS": "lib/libblis.so",
+    "AOCL-BLAS": "lib/libblis-mt.so",
+    "OpenMPI": "lib/libmpi.so lib/libmpi.a",
+    "MPICH": "lib/libmpich.so lib/libmpich.a",
+}
+"""Those that one of the tools looks for."""
 _PATHS = {
     "PATH": "/bin",
     "CPATH": "/include",
@@ -52,14 +62,17 @@ def install(tree, module, version, dependencies, is_alias):
     root = tree / "software" / module
     for folder in ("bin", "include", "lib"):
         (root / folder).mkdir(parents=True, exist_ok=True)
-    for program in _PROGRAMS.get(name, "").split():
-        _write(root / "bin" / program, "#!/bin/sh\n")
+    for path in (*(f"bin/{each}" for each in _PROGRAMS.get(name, "").split()), *_FILES.get(name, "").split()):
+        _write(root / path, "#!/bin/sh\n")
     lines = [f'depends_on("{each}")' for each in dependencies]
     if name not in _ONLY_LOAD_OTHERS:
         lines += [f'prepend_path("{variable}", "{root}{folder}")' for variable, folder in _PATHS.items()]
     if name == "GCC":
         root = tree / "software" / dependencies[0]
-    lines += [f'setenv("EBROOT{variable_name(name)}", "{root}")', f'setenv("EBVERSION{variable_name(name)}", "{version}")']
+    lines += [
+        f'setenv("EBROOT{variable_name(name)}", "{root}")',
+        f'setenv("EBVERSION{variable_name(name)}", "{version}")',
+    ]
     _write(tree / "modules" / "all" / f"{module}.lua", "\n".join(lines[:1] if is_alias else lines) + "\n")
 
 
