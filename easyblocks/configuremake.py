@@ -16,6 +16,7 @@ from buildtool.build.api import (
     either,
     one_of,
 )
+from easyblocks.support.jobs import is_serial
 
 _SYSTEM_TYPES = {"x86_64": "x86_64-pc-linux-gnu", "ppc64le": "powerpc64le-unknown-linux-gnu"}
 """What config.guess calls an architecture, where that is not ARCHITECTURE-unknown-linux-gnu."""
@@ -88,7 +89,7 @@ class ConfigureMake(EasyBlock):
         command = f"{build['build_cmd']} {target}".strip()
         if re.search(r"(^|[\s;&/])g?make(\s[^;&|]*)?$", build["build_cmd"]):
             build.run(command, step="build", parallel=True)
-        elif int(build["maxparallel"] or 0) == 1:
+        elif is_serial(build):
             build.run(command, step="build")
         else:  # Only make reads MAKEFLAGS, and recipes count on any other program being given this option.
             build.run(f"{command} -j %(parallel)s", step="build")

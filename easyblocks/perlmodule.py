@@ -43,6 +43,8 @@ class PerlModule(EasyBlock):
         return provided_by(files)
 
     def configure(self, build: Build) -> None:
+        if _has_only_extensions(build):
+            return
         build.env |= {"PERL_MM_USE_DEFAULT": "1", "PERL_USE_UNSAFE_INC": "1"}
         # A distribution's Perl has a layout of its own. Recipes count on that of a Perl built from source.
         answer = build.run("perl -MConfig -e 'print qq($Config{version} $Config{archname})'")
@@ -58,6 +60,9 @@ class PerlModule(EasyBlock):
             words = ["Makefile.PL", f"{build['prefix_opt'] or 'PREFIX'}={build.prefix}", "INSTALLDIRS=site"]
             if build.is_extension:  # All would add to one perllocal.pod, which only tells when each was installed.
                 words.append("NO_PERLLOCAL=1")
+            if build.recipe.name == "Term::ReadLine::Gnu":  # It looks for its libraries itself, and first in these.
+                roots = [str(each.root) for each in build.dependencies if not (each.is_build_only or each.is_from_host)]
+                words += [f"--prefix={':'.join(roots)}"] if roots else []
             places |= {"man1dir": f"{manual}/man1", "man3dir": f"{manual}/man3"}
             words += [f"INSTALLSITE{kind.upper()}={path}" for kind, path in places.items()]
         else:
@@ -67,12 +72,16 @@ class PerlModule(EasyBlock):
         _run(build, f"perl {' '.join(words)}", "config")
 
     def compile(self, build: Build) -> None:
-        _run(build, self._driver(build), "build")
+        if not _has_only_extensions(build):
+            _run(build, self._driver(build), "build")
 
     def test(self, build: Build) -> None:
-        _run(build, f"{self._driver(build)} {'test' if build['runtest'] is True else build['runtest']}", "test")
+        if not _has_only_extensions(build):
+            _run(build, f"{self._driver(build)} {'test' if build['runtest'] is True else build['runtest']}", "test")
 
     def install(self, build: Build) -> None:
+        if _has_only_extensions(build):
+            return
         if build.destdir:
             from easyblocks.support.perl_modules import install_aside
 
@@ -98,6 +107,10 @@ class PerlModule(EasyBlock):
 
     def _driver(self, build: Build) -> str:
         return "make" if (build.cwd / "Makefile.PL").exists() else "perl Build"
+
+
+def _has_only_extensions(build: Build) -> bool:
+    return bool(build.recipe["exts_list"]) and not build.recipe.sources
 
 
 def _run(build: Build, command: str, step: str) -> None:

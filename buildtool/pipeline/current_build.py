@@ -248,8 +248,7 @@ class CurrentBuild:
 
     @property
     def _most_jobs(self) -> int:
-        slots = self.channels.jobserver.slots
-        return min(slots, int(self["maxparallel"] or slots))
+        return self.recipe.most_jobs(self.channels.jobserver.slots)
 
     def install_node_tool(self, declared: Mapping[str, Any]) -> None:
         declared = {**declared, **self.resources}

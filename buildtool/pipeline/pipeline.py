@@ -66,10 +66,14 @@ class Pipeline:
     def describe(self, whole: CurrentBuild) -> Environment:
         """The package's environment, as far as it is installed."""
         paths = self.block.module_paths(whole).items()
-        of_parts = [item for block, part in self.blocks_of_parts for item in block.module_paths(whole.beside(part)).items()]
+        of_parts = [
+            item for block, part in self.blocks_of_parts for item in block.module_paths(whole.beside(part)).items()
+        ]
         variables, recipe = self.block.module_variables(whole).items(), self.spec.recipe
         settled = self.environment.of_dependencies
-        return describe_environment(recipe.module, self.spec.prefix, recipe, whole.templates, paths, variables, settled, of_parts)
+        return describe_environment(
+            recipe.module, self.spec.prefix, recipe, whole.templates, paths, variables, settled, of_parts
+        )
 
     def free_prefix(self) -> None:
         """Have the old install moved aside, if it is still in the prefix."""

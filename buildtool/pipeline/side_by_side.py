@@ -40,7 +40,7 @@ class SideBySide:
 
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline, self._pool = pipeline, pipeline.channels.jobserver
-        self.most = min(_MOST_AT_ONCE, self._pool.slots, int(pipeline.spec.recipe["maxparallel"] or _MOST_AT_ONCE))
+        self.most = pipeline.spec.recipe.most_jobs(min(_MOST_AT_ONCE, self._pool.slots))
         self._workers: dict[int, Worker] = {}
         self._taken = 0
         self._supply: contextlib.ExitStack | None = None

@@ -80,6 +80,11 @@ class Recipe(Frozen):
             for index in range(max(map(len, iterated.values()), default=1))
         ]
 
+    def most_jobs(self, available: int) -> int:
+        """How many of these jobs its build can stand. A `maxparallel` of 0 or False means one."""
+        most = self["maxparallel"]
+        return available if most is None else min(available, max(1, int(most)))
+
     @property
     def path(self) -> Path:
         return self.file.path

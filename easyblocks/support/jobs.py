@@ -27,10 +27,14 @@ def run_cargo(build: Build, command: str, *, step: str) -> None:
         build.run(command, step=step, parallel=True)
 
 
+def is_serial(build: Build) -> bool:
+    return build.recipe.most_jobs(2) == 1
+
+
 def _needs_a_number(build: Build, command: str, step: str) -> bool:
     """Whether the recipe asks for a fixed number of jobs, or may change which program runs or what it is told."""
     line = " ".join((build[f"pre{step}opts"] or "", command, build[f"{step}opts"] or ""))
-    if build["maxparallel"] and int(build["maxparallel"]) == 1:
+    if is_serial(build):
         return True
     return bool(re.search(r"%\(parallel\)s|MAKEFLAGS|\bPATH=|\s(-j|--jobs)", line))
 

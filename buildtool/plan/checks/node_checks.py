@@ -86,7 +86,7 @@ class NodeChecks:
 
 
 def is_built_for_gpus(recipe: Recipe, needs: Iterable[str]) -> bool:
-    return any(each.startswith("CUDA/") for each in needs) or bool(_cuda_templates(recipe))
+    return any(each.startswith("CUDA/") for each in needs) or _names_cuda(recipe) or bool(_cuda_templates(recipe))
 
 
 def asked_capabilities(package: Package, settings: Settings) -> tuple[str, ...]:
@@ -99,7 +99,12 @@ def asked_capabilities(package: Package, settings: Settings) -> tuple[str, ...]:
 
 @derived
 def _takes_capabilities(recipe: Recipe) -> bool:
-    return bool((flag := recipe.declarations.for_gpus_with) and recipe[flag])
+    return bool((flag := recipe.declarations.for_gpus_with) and recipe[flag]) or _names_cuda(recipe)
+
+
+def _names_cuda(recipe: Recipe) -> bool:
+    """A recipe that gets CUDA only through a dependency says so in its module's name."""
+    return "-CUDA-" in recipe.module
 
 
 @derived

@@ -38,37 +38,29 @@ def _of_commands(theirs, ours):
     for (part, step), message in ours.errors.items():
         if not _is_cut_short(theirs, part, step):
             yield f"{step}: bt fails: {message.partition(chr(10))[0]}"
-    compared = []
     # A real run loads the package's own module for its extensions, and a dry run does not.
     own = {words[0] for verb, *words in ours.module if verb == "setenv"}
+    compared = []
     for part in dict.fromkeys([*theirs.commands, *ours.commands]):
-        for checks in (False, True):
-            one, other = (
-                [
-                    each
-                    for each in spellings.plain(side.commands.get(part, ()))
-                    if checks == (each.step == "sanitycheck")
-                ]
-                for side in (theirs, ours)
-            )
-            for their, our in _paired(one, other, in_any_order=checks):
-                if their and our:
-                    yield from (f"{our.step}: {our.program}: {text}" for text in _of_one_command(their, our, part))
-                    if our.step not in ("extract", "patch") and (their.env, our.env) not in compared:
-                        compared.append((their.env, our.env))
-                        yield from (f"variables: {text}" for text in _of_variables(their.env, our.env, own, part))
-                elif not _is_cut_short(ours if their else theirs, part, (each := their or our).step):
-                    yield f"{each.step}: only {'EasyBuild' if their else 'bt'} runs {' '.join([each.program, *each.words])}"
+        for their, our in _paired(*(list(spellings.plain(side.commands.get(part, ()))) for side in (theirs, ours))):
+            if not (their and our):
+                tool, command, other = ("EasyBuild", their, ours) if their else ("bt", our, theirs)
+                if not _is_cut_short(other, part, command.step):
+                    yield f"{command.step}: only {tool} runs {' '.join([command.program, *command.words])}"
+                continue
+            yield from (f"{our.step}: {our.program}: {text}" for text in _of_one_command(their, our, part))
+            if our.step not in ("extract", "patch") and (their.env, our.env) not in compared:
+                compared.append((their.env, our.env))
+                yield from (f"variables: {text}" for text in _of_variables(their.env, our.env, own, part))
 
 
-def _paired(theirs, ours, *, in_any_order):
-    """Commands of the same program side by side, and any other beside None."""
-    keys = [[_kind(each) for each in side] for side in (theirs, ours)]
-    if in_any_order:
-        theirs, ours = ({(each.program, each.words): each for each in side} for side in (theirs, ours))
-        yield from ((theirs.get(key), ours.get(key)) for key in theirs | ours if not (key in theirs and key in ours))
-        return
-    for kind, start, end, our_start, our_end in difflib.SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+def _paired(theirs, ours):
+    """Commands of the same kind side by side, and any other beside None. The order of checks does not count."""
+    one, other = ({each[:4]: each for each in side if each.step == "sanitycheck"} for side in (theirs, ours))
+    yield from ((one.get(key), other.get(key)) for key in one | other if not (key in one and key in other))
+    theirs, ours = ([each for each in side if each.step != "sanitycheck"] for side in (theirs, ours))
+    matcher = difflib.SequenceMatcher(None, list(map(_kind, theirs)), list(map(_kind, ours)), autojunk=False)
+    for kind, start, end, our_start, our_end in matcher.get_opcodes():
         if kind == "equal":
             yield from zip(theirs[start:end], ours[our_start:our_end], strict=True)
         else:
@@ -91,9 +83,9 @@ def _of_one_command(theirs, ours, part):
         one, other = spellings.effective(theirs, ours.words), spellings.effective(ours, theirs.words)
         lone = list(_only(one, other))
         yield from (f"only {tool} passes {word}" for tool, word in lone)
-        if not lone and (order := [[word for word in side if not re.match(r"-|\w+=", word)] for side in (one, other)]):
-            if order[0] != order[1]:
-                yield f"order {' '.join(order[0])} in EasyBuild, {' '.join(order[1])} in bt"
+        one, other = (" ".join(word for word in side if not re.match(r"-|\w+=", word)) for side in (one, other))
+        if not lone and one != other:
+            yield f"order {one} in EasyBuild, {other} in bt"
 
 
 def _of_variables(theirs, ours, own, part):
@@ -124,9 +116,16 @@ def _of_modules(theirs, ours):
         if "_path " in key and key in other:
             other[key] = list(dict.fromkeys(_candidate_for(entry, one.get(key, ())) for entry in other[key]))
         lone = list(_only(one.get(key, ()), other.get(key, ())))
+        if lone and key in ("extensions", "EBEXTSLIST") and _respelt(one.get(key, ())) == _respelt(other.get(key, ())):
+            yield f"module: {key} has names in another spelling"
+            continue
         yield from (f"module: only {tool} has {key} {item}" for tool, item in lone)
         if not lone and one[key] != other[key]:
             yield f"module: {key} is in another order: {' '.join(one[key])} in EasyBuild, {' '.join(other[key])} in bt"
+
+
+def _respelt(names):
+    return sorted({re.sub(r"[-_.]+", "-", name).lower() for name in names})
 
 
 def _candidate_for(entry, candidates):
@@ -148,6 +147,8 @@ def _effects(statements):
                 entries.append(entry)
         elif verb == "extensions":
             effects[verb] = words[0].split(",")
+        elif verb == "setenv" and words[0].startswith("EBEXTSLIST"):
+            effects["EBEXTSLIST"] = words[1].split(",")
         elif verb not in _TEXTS:
             effects.setdefault(verb, {})[" ".join(each.strip() for each in words)] = None
     if paths := effects.get("prepend_path PERL5LIB"):  # Perl adds the directory of its architecture below each.

@@ -56,7 +56,8 @@ def of_easybuild(record, tree):
     commands = list(record["commands"])
     sections = re.split(r"^(.+)\.\.\. \[DRY RUN\]$", output, flags=re.MULTILINE)
     for title, text in zip(sections[1::2], sections[2::2], strict=True):
-        step = _STEPS.get(title, title)
+        if not (step := _STEPS.get(title)):
+            continue
         for error in re.findall(r"WARNING: ignoring error (.*)", text):
             errors["", step] = error
         for heading, items in re.findall(
