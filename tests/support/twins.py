@@ -65,9 +65,8 @@ class Twins:
 
     def prepare(self):
         """Do all that needs a network: the package registries, and never a recipe's own addresses."""
-        wanted = [self._packages[module]["path"] for module in self._closure if not _is_stand_in(module)]
         with _locked(self.top / "base"):
-            self._bt("fetch", "--origins=apt,pip", f"--filter-deps={','.join(STAND_INS)}", "--keep-going", *wanted)
+            self._fetch()
             self._make_base_tree()
 
     def install(self, tool, recipe, again=False):
@@ -91,6 +90,19 @@ class Twins:
 
     def log(self, tool, recipe):
         return self.top / "results" / tool / f"{recipe}.log"
+
+    def _fetch(self):
+        """EasyBuild finds a file by its name, so one that several recipes share is linked into each one's folder."""
+        wanted = [self._packages[module]["path"] for module in self._closure if not _is_stand_in(module)]
+        options = "--origins=apt,pip", f"--filter-deps={','.join(STAND_INS)}", "--keep-going"
+        store = self._outside(_SOURCES)
+        for outcome in (entry["outcome"] for entry in self._bt.json("fetch", *options, *wanted)["entries"]):
+            name = outcome["module"].partition("/")[0]
+            (folder := store / name[0].lower() / name).mkdir(parents=True, exist_ok=True)
+            for source in outcome["sources"]:
+                for path in store.glob(f"by-checksum/*/{source['sha256']}"):
+                    with contextlib.suppress(FileExistsError):
+                        (folder / source["filename"]).hardlink_to(path)
 
     def _make_base_tree(self):
         missing = [
