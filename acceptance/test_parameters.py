@@ -164,6 +164,7 @@ def each_step(name):
     return {f"pre{step}opts": f"note {name} before {step} &&" for step in steps} | {"runtest": "check"}
 
 
+NESTED = {f"{top}/sub/a": "" for top in ("bin", "sbin", "lib", "lib64", "include", "lib/pkgconfig", "share/man")}
 LINKS = "ln -s README file && ln -s sub folder"
 BUILT = {
     "configure_cmd": lambda bt: made(bt, configure_cmd="sub/configure --own", configopts="--more"),
@@ -227,6 +228,11 @@ BUILT = {
         dict.fromkeys(("real/a", "lib32/a", "lib64/a"), ""),
         preinstall_cmd="ln -s real bin && mkdir empty",
         modextrapaths={"OTHER": ["bin", "empty"]},
+    ),
+    "folders that hold only folders": lambda bt: copied(bt, NESTED),
+    "such a folder in modextrapaths": lambda bt: copied(bt, {"x/sub/a": ""}, modextrapaths={"PATH": "x"}),
+    "a Binary without a file at its top": lambda bt: installer(
+        bt, install_cmd="install -D setup.sh %(installdir)s/bin/a"
     ),
     "CUDA's runfile": cuda_runfile,
     "install_type": lambda bt: copied(bt, install_type="subdir", skipsteps=["sanitycheck"]),
@@ -353,7 +359,7 @@ def notes(bt):
 def test_both_tools_install_the_same_with_the_same_commands(bt, notes, write_recipe):
     found = twin_differences(bt, write_recipe(bt))
     lines = notes.read_text().splitlines()  # EasyBuild's, and then bt's.
-    assert not found and lines[len(lines) // 2 :] == lines[: len(lines) // 2], "\n".join([*found, *lines])
+    assert (found, lines[len(lines) // 2 :]) == ([], lines[: len(lines) // 2]), "\n".join([*found, *lines])
 
 
 @pytest.mark.parametrize("write_recipe", REFUSED.values(), ids=REFUSED)
