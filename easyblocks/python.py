@@ -47,6 +47,7 @@ class EB_Python(ConfigureMake):
         ),
         "exts_defaultclass": Parameter(TEXT, "PythonPackage", "The easyblock of the extensions."),
     }
+    normalises_extension_names = True
 
     def configure_options(self, build: Build) -> Iterable[str]:
         version = version_key(build.recipe.version)

@@ -15,6 +15,7 @@ class PythonBundle(Bundle):
         "default_easyblock": Parameter(TEXT, "PythonPackage", "The easyblock of the components."),
     }
     interpreter = "Python"
+    normalises_extension_names = True
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         return PythonPackage().sanity_paths(build)

@@ -77,6 +77,7 @@ class PythonPackage(EasyBlock):
         **dict.fromkeys(("use_pip_editable", "use_pip_for_deps", "use_pip_requirement"), UNIMPLEMENTED),
     }
     interpreter = "Python"
+    normalises_extension_names = True
     sourceless_with = "dummy_package"
     tool_packages: ClassVar = {"python3": "Python"}
 

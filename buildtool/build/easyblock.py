@@ -37,6 +37,9 @@ class EasyBlock:
     sourceless_with: ClassVar[str] = ""
     """A flag among its parameters with which an extension has no source, as with `nosource`."""
 
+    normalises_extension_names: ClassVar[bool] = False
+    """Whether its module names the extensions in lower case, and with `-` for `_`."""
+
     for_gpus_with: ClassVar[str] = ""
     """A flag among its parameters with which it gets the declared `build.capabilities`, though it has no CUDA."""
 

@@ -143,6 +143,7 @@ class Registry:
                 source_urls=parameters["source_urls"].default,
                 interpreter=block.interpreter,
                 sourceless_with=block.sourceless_with,
+                normalises_extension_names=block.normalises_extension_names,
                 for_gpus_with=block.for_gpus_with,
                 is_alias=block.is_alias,
                 needs_sanity_check=all(getattr(block, each) is getattr(EasyBlock, each) for each in _SANITY_METHODS),

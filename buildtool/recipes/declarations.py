@@ -27,6 +27,7 @@ class Declarations(NamedTuple):
     """The options that its extensions have, unless the recipe says otherwise."""
     interpreter: str = ""
     sourceless_with: str = ""
+    normalises_extension_names: bool = False
     for_gpus_with: str = ""
     is_alias: bool = False
     needs_sanity_check: bool = False

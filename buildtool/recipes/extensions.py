@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -81,6 +82,13 @@ def patches_of(recipe: Recipe) -> list[Source]:
 
 def extensions_of(recipe: Recipe) -> list[Part]:
     return [part for part in parts_of(recipe) if part.parameter == "exts_list"]
+
+
+def listed_extensions(recipe: Recipe) -> list[tuple[str, str]]:
+    """The name and version of each extension, as the module file lists them."""
+    if recipe.easyblocks.declarations(recipe.easyblock).normalises_extension_names:
+        return [(re.sub(r"[-_]+", "-", part.name.lower()), part.version) for part in extensions_of(recipe)]
+    return [(part.name, part.version) for part in extensions_of(recipe)]
 
 
 def parts_in_words(recipe: Recipe) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 from buildtool.base.frozen import Frozen
-from buildtool.recipes.extensions import extensions_of
+from buildtool.recipes.extensions import listed_extensions
 from buildtool.recipes.names import variable_name
 from buildtool.recipes.recipe import Recipe
 
@@ -116,7 +116,7 @@ def loaded(environments: Iterable[Environment], base: Mapping[str, str]) -> dict
 
 @functools.lru_cache(maxsize=1)  # A bundle is described again for each of its extensions.
 def _extension_list(recipe: Recipe) -> str:
-    return ",".join(f"{each.name}-{each.version}" if each.version else each.name for each in extensions_of(recipe))
+    return ",".join(f"{name}-{version}" if version else name for name, version in listed_extensions(recipe))
 
 
 def _standard_paths(name: str, prefix: Path) -> list[SearchPath]:

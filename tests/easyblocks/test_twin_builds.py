@@ -8,7 +8,7 @@ from support.easybuild import eb
 from support.sandbox import Sandbox
 from support.twins import Twins
 
-SAMPLE = ["utf8proc-2.9.0-GCCcore-13.2.0.eb", "PLY-3.11-GCCcore-13.2.0.eb"]
+SAMPLE = ["utf8proc-2.9.0-GCCcore-13.2.0.eb", "Mako-1.2.4-GCCcore-13.2.0.eb"]
 pytestmark = pytest.mark.xdist_group("twins")
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from buildtool.base.answer_cache import Cache
 from buildtool.base.digest import digest
-from buildtool.recipes.extensions import extensions_of
+from buildtool.recipes.extensions import listed_extensions
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.environment import WHEN_UNSET
 from buildtool.store.installs import SIGNATURE, read_module_file
@@ -78,7 +78,7 @@ class ModuleFile(NamedTuple):
         pointers = [f" - {title}: {each}" for name, title in _POINTERS.items() for each in _listed(texts[name])]
         sections = {title: "\n".join(_listed(texts[name])).strip() for name, title in _SECTIONS.items()}
         sections["More information"] = "\n".join(pointers)
-        extensions = [f"{part.name}/{part.version}" for part in extensions_of(recipe) if part.version]
+        extensions = [f"{name}/{version}" for name, version in listed_extensions(recipe) if version]
         sections["Included extensions"] = ", ".join(extensions)
         texts["help"] = "\n\n".join(f"{title}\n{'=' * len(title)}\n{text}" for title, text in sections.items() if text)
         texts["whatis"] = texts["whatis"] or [
