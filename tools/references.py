@@ -1,4 +1,7 @@
-"""Write docs/reference.md from the tables in the code. With --check, fail if it is not up to date."""
+"""Write docs/reference.md from the tables in the code, and the deliberate differences into docs/easybuild.md.
+
+With --check, fail if either is not up to date.
+"""
 
 import importlib
 import inspect
@@ -11,6 +14,9 @@ from buildtool.build.api import EasyBlock
 from buildtool.cli.command_table import COMMANDS, OPTIONS
 from buildtool.recipes.parameters import PARAMETERS
 from buildtool.settings.values import SETTINGS
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import differences
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 
@@ -76,7 +82,8 @@ def page():
     return "\n\n".join(parts) + "\n"
 
 
-if sys.argv[1:] != ["--check"]:
-    PAGE.write_text(page())
-elif PAGE.read_text() != page():
-    sys.exit(f"{PAGE} is out of date; run: .venv/bin/python tools/references.py")
+for path, text in {PAGE: page(), differences.PAGE: differences.page()}.items():
+    if sys.argv[1:] != ["--check"]:
+        path.write_text(text)
+    elif path.read_text() != text:
+        sys.exit(f"{path} is out of date; run: .venv/bin/python tools/references.py")

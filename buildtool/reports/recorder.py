@@ -63,7 +63,7 @@ def _private(run: Run) -> dict[str, str]:
         "$TMPDIR": filter(None, [settings.environ.get("TMPDIR")]),
         "$BT": [sys.prefix, SHIPPED.parent],
         "$RECIPES": [Path.cwd(), *recipes, *run.collections],
-        "$MIRROR": [run.secrets.mask(mirror).rstrip("/") for mirror in (*settings.mirrors, *settings.extra_source_urls)],
+        "$MIRROR": [run.secrets.mask(mirror).rstrip("/") for mirror in settings.mirrors + settings.extra_source_urls],
         "$BINARY_CACHE": [run.secrets.mask(cache).rstrip("/") for cache in settings.binary_cache],
         "$SOURCEPATH": settings.sourcepath,
         "$BUILDPATH": [settings.buildpath],

@@ -1,15 +1,17 @@
 """Where a source is looked for."""
 
+import base64
 import json
 import random
-import subprocess
+import re
+from urllib.parse import urlsplit
 
 import pytest
 from support import differences
 from support.addresses import compare, easybuilds_answers
 from support.easybuild import CORPUS, public
-from support.project import git
-from support.sandbox import PROGRAMS, ROOT, sha256, tarball, write_files
+from support.large_files import PATH_WITH_LFS, repository_with_lfs
+from support.sandbox import ROOT, sha256, tarball, write_files
 
 from buildtool.sources.crates import registry_name
 
@@ -20,6 +22,7 @@ OF_EACH_KIND = """
     4ti2-1.6.9-GCC-11.3.0 JUBE-2.7.1-GCCcore-14.2.0 ruff-0.7.0-GCCcore-13.3.0 Geant4-data-11.4
     cuDNN-9.5.1.17-CUDA-12.6.0 sympy-1.10.1-foss-2022a Amber-24.3-foss-2025a-CUDA-12.8.0-pmemd
     VeloxChem-1.0-rc4-foss-2025a dorado-2.1.1-foss-2025a-CUDA-12.8.0
+    ConcurrentVersionsSystem-1.11.23-GCCcore-13.3.0 IJulia-1.29.0-Julia-1.11.6 PyTorch-2.9.1-foss-2025a-whl
 """
 
 
@@ -51,14 +54,20 @@ def test_the_comparison_finds_an_address_a_folder_and_a_file_that_bt_lacks(bt):
 
 
 def test_the_manual_shows_the_deliberate_differences():
-    assert differences.as_table() in (ROOT / "docs/easybuild.md").read_text(), differences.as_table()
+    assert f"\n{differences.as_table()}\n" in differences.PAGE.read_text(), "run tools/references.py"
 
 
-def test_a_shipped_recipe_asks_for_a_checksum_where_the_public_recipe_does(bt):
-    ours, theirs = easybuilds_answers(
-        bt, [ROOT / "easyconfigs/n/numactl/numactl-2.0.19.eb", public("numactl-2.0.19-GCCcore-14.2.0.eb")]
-    )
-    assert ours["files"][0]["addresses"][0].partition("#")[0] == theirs["files"][0]["addresses"][0]
+def test_a_shipped_recipe_asks_for_a_checksum_where_the_public_recipes_do(bt):
+    pairs = []
+    for ours in sorted(ROOT.glob("easyconfigs/*/*/*.eb")):
+        checksums = re.findall("[0-9a-f]{64}", ours.read_text())
+        relatives = sorted(CORPUS.glob(f"*/{ours.parent.name}/*.eb")) if checksums else ()
+        pairs += [(ours, theirs) for theirs in relatives if checksums[0] in theirs.read_text()][:1]
+    assert "numactl" in [ours.parent.name for ours, _ in pairs]
+    answers = easybuilds_answers(bt, [path for pair in pairs for path in pair])
+    # A project's hosts differ, but a tag's archive and a release's are other files.
+    paths = [urlsplit(answer["files"][0]["addresses"][0]).path.replace("/refs/tags", "") for answer in answers]
+    assert paths[::2] == paths[1::2]
 
 
 @pytest.mark.parametrize("parameter", ["components", "exts_list"])
@@ -75,15 +84,17 @@ def test_a_file_name_follows_an_equals_sign_directly(bt, server):
     assert origins(bt, bt.recipe(source_urls=[f"{server.url}/get?file="], **PINNED), "--origins=upstream")
 
 
-def test_extensions_and_crates_are_found_in_easybuilds_folders(bt):
+def test_extensions_and_crates_are_found_in_easybuilds_folders(bt, server):
     crate = tarball({"Cargo.toml": ""})
-    for name, data in {"d/demo/extensions/toy-1.0.tar.gz": DATA, f"c/{registry_name()}/word-1.0.0.tar.gz": crate}.items():
+    kept = {"d/demo/extensions/toy-1.0.tar.gz": DATA, f"c/{registry_name()}/word-1.0.0.tar.gz": crate}
+    for name, data in kept.items():
         (bt.top / "kept" / name).parent.mkdir(parents=True)
         (bt.top / "kept" / name).write_bytes(data)
+        server.answers[f"/{name}"] = [data]
     crates = {"crates": [("word", "1.0.0")], "checksums": [sha256(crate)]}
     path = bt.recipe(easyblock="CargoPythonBundle", exts_list=[("toy", "1.0", PINNED)], **crates)
     assert origins(bt, path, f"--sourcepath={bt.top}/kept") == ["source path"] * 2
-    assert origins(bt, path, "--origins=mirrors", f"--mirrors={bt.top}/kept") == ["mirror"] * 2
+    assert origins(bt, path, "--origins=mirrors", f"--mirrors={server.url}") == ["mirror"] * 2
 
 
 @pytest.mark.parametrize("folder", ["source/t/toy", f"ab/cd/{'e' * 60}"])
@@ -110,6 +121,20 @@ def test_easybuilds_mirror_is_asked_last_and_its_wrong_file_casts_no_doubt_on_th
     assert origins(bt, *arguments) == ["easybuild"]
 
 
+def test_a_password_of_that_mirror_is_sent_and_not_shown(bt, server):
+    logins = []
+
+    def refuse(handler):
+        logins.append(base64.b64decode(handler.headers["Authorization"].split()[1]))
+        handler.reply(404, b"")
+
+    server.answers["/m/d/demo/toy-1.0.tar.gz"] = [refuse]
+    mirrors = f"{server.url}/none|{server.url.replace('//', '//me:hunter#2hunter@')}/m"
+    said = bt("install", bt.recipe(**PINNED), "--origins=easybuild", f"--extra-source-urls={mirrors}", status=3).stderr
+    assert logins == [b"me:hunter#2hunter"]
+    assert "hunter" not in said + next(bt.prefix.glob("runs/*")).read_text()
+
+
 @pytest.mark.parametrize(
     ("template", "address"), [("", "/word/1.0.0/download"), ("/{prefix}/{crate}-{version}", "/wo/rd/word-1.0.0")]
 )
@@ -124,13 +149,9 @@ def test_without_cargo_a_crate_comes_from_the_registry_that_its_settings_name(bt
 def test_source_deps_give_a_git_source_its_large_files(bt):
     (bt.top / "bin").mkdir()
     (bt.top / "bin/git").symlink_to("/usr/bin/git")
-    with_lfs = {"PATH": f"{PROGRAMS.parent}/usr/bin:{bt.env['PATH']}"}
-    write_files(repository := bt.top / "demo.git", {"weights.bin": "the weights"})
-    git(repository, "init")
-    script = "git lfs install --local && git lfs track '*.bin' && git add ."
-    subprocess.run(script, shell=True, cwd=repository, env=bt.env | with_lfs, check=True, capture_output=True)
-    git(repository, "commit", "-m", "All")
-    config = {"url": f"file://{bt.top}", "repo_name": "demo", "commit": git(repository, "rev-parse", "HEAD")}
+    with_lfs = {"PATH": PATH_WITH_LFS}
+    commit = repository_with_lfs(bt.top / "demo.git", {"weights.bin": "the weights"})
+    config = {"url": f"file://{bt.top}", "repo_name": "demo", "commit": commit}
     given = {"sources": [{"filename": "demo.tar.xz", "git_config": config}]}
     bt("install", bt.recipe(postinstallcmds=["grep sha256 weights.bin"], **given), "--origins=upstream", env=with_lfs)
     path = bt.recipe(source_deps=[("git-lfs", "3.7.1")], postinstallcmds=["grep weights weights.bin"], **given)

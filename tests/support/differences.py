@@ -7,6 +7,8 @@ from typing import NamedTuple
 from support.sandbox import ROOT
 
 COMPARISONS = ("addresses", "commands", "builds")
+PAGE = ROOT / "docs" / "easybuild.md"
+_HEADER = "| Comparison | Difference | Reason |"
 
 
 class Difference(NamedTuple):
@@ -44,5 +46,11 @@ def unexplained(comparison, found):
 
 def as_table():
     """The list as docs/easybuild.md shows it."""
-    rows = [f"| {entry.comparison} | {entry.difference} | {entry.reason} |" for entry in deliberate()]
-    return "\n".join(["| Comparison | Difference | Reason |", "|---|---|---|", *rows]) + "\n"
+    entries = sorted(deliberate(), key=lambda entry: COMPARISONS.index(entry.comparison))
+    rows = [f"| {entry.comparison} | {entry.difference} | {entry.reason} |" for entry in entries]
+    return "\n".join([_HEADER, "|---|---|---|", *rows]) + "\n"
+
+
+def page():
+    """The manual's page, with today's list in place of its table."""
+    return re.sub(rf"{re.escape(_HEADER)}\n(\|.*\n)*", lambda _: as_table(), PAGE.read_text())
