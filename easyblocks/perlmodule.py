@@ -103,4 +103,5 @@ def _run(build: Build, command: str, step: str) -> None:
     from easyblocks.support.perl_modules import watching_perl
 
     with watching_perl(build):
-        build.run(command, step=step)
+        # A build aside that fails is done again in the prefix, and there with one job.
+        build.run(command, step=step, parallel=step == "build" and bool(build.destdir))

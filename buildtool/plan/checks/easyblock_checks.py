@@ -47,7 +47,8 @@ class EasyblockChecks:
         """The problems, and each tool with the package that may bring it."""
         if not self._registry.find(recipe.easyblock):
             return [self._lack(recipe)], {}
-        parts, problems = [], []
+        parts: list[Recipe] = []
+        problems: list[Problem] = []
         for part in parts_of(recipe)[1:]:
             if part.version:
                 parts.append(as_recipe := self._registry.recipe_of(recipe, part))
