@@ -302,8 +302,8 @@ BUILT = {
         part(bt, "one", project("one"), use_pip_extras="more", buildcmd="note built", prebuildopts="note first &&"),
         part(bt, "two", project("two", "sub/"), start_dir="sub", runtest="note ran", postinstallcmds=["note after"]),
         part(bt, "three", project("three"), unpack_sources=False, runtest=("note by mistake in a tuple",)),
-        req_py_majver=3,
-        req_py_minver=8,
+        max_py_majver=3,
+        max_py_minver=6,
     ),
     "exts_default_options": lambda bt: python_bundle(
         bt,
@@ -336,14 +336,15 @@ BUILT = {
     ),
 }
 REFUSED = {
-    "enhance_sanity_check": lambda bt: copied(bt, enhance_sanity_check=True),
-    "sanity_check_components": lambda bt: bundle(
+    "'bin'": lambda bt: copied(bt, enhance_sanity_check=True),
+    "'README'": lambda bt: bundle(
         bt, part(bt, "one", **HAS_README), default_easyblock="Tarball", sanity_check_components=["one"]
     ),
-    "tests": lambda bt: copied(bt, tests=["/bin/false"]),
-    "osdependencies": lambda bt: copied(bt, osdependencies=[("no-such-package", "nor-this")]),
-    "max_py_minver": lambda bt: python_package(bt, max_py_majver=3, max_py_minver=6),
+    "/bin/false": lambda bt: copied(bt, tests=["/bin/false"]),
+    "no-such-package": lambda bt: copied(bt, osdependencies=[("no-such-package", "nor-this")]),
+    "Python": lambda bt: copied(bt, project("hello"), easyblock="PythonPackage", req_py_majver=3, req_py_minver=99),
 }
+"""Each by a word that both tools' messages have."""
 
 
 @pytest.fixture
@@ -362,8 +363,10 @@ def test_both_tools_install_the_same_with_the_same_commands(bt, notes, write_rec
     assert (found, lines[len(lines) // 2 :]) == ([], lines[: len(lines) // 2]), "\n".join([*found, *lines])
 
 
-@pytest.mark.parametrize("write_recipe", REFUSED.values(), ids=REFUSED)
-def test_both_tools_refuse(bt, write_recipe):
-    with pytest.raises(AssertionError):
-        eb(bt, write_recipe(bt), f"--robot={bt.cwd}")
-    assert bt("install", write_recipe(bt), "--rebuild", status=None).returncode in (1, 2)
+@pytest.mark.parametrize("word", REFUSED)
+def test_both_tools_refuse(bt, word):
+    path = REFUSED[word](bt)
+    with pytest.raises(AssertionError, match=f"(?s)ERROR: .*{word}"):
+        eb(bt, path, f"--robot={bt.cwd}")
+    done = bt("install", path, "--rebuild", status=None)
+    assert (done.returncode > 0, word in done.stderr) == (True, True), done.stderr

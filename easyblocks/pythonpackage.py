@@ -67,7 +67,7 @@ class PythonPackage(EasyBlock):
         "unversioned_packages": Parameter(TEXTS, (), "Those whose version may be 0.0.0."),
         "fix_python_shebang_for": Parameter(TEXT_OR_TEXTS, ["bin/*"], "Scripts that are to run the `python` on PATH."),
         **{
-            f"{bound}_py_{part}ver": Parameter(COUNT, None, f"The {word} {part}or version of Python.")
+            f"{bound}_py_{part}ver": Parameter(COUNT, None, f"The {word} {part}or version of a Python from the host.")
             for bound, word in (("req", "least"), ("max", "highest"))
             for part in ("maj", "min")
         },
@@ -107,10 +107,11 @@ class PythonPackage(EasyBlock):
         return provided_by(build.destination, files)
 
     def configure(self, build: Build) -> None:
-        version = _python_version(build)
+        python = build.dependency("Python")
         least = build["req_py_majver"] or 0, build["req_py_minver"] or 0
-        if not least <= version <= (build["max_py_majver"] or 99, build["max_py_minver"] or 99):
-            raise BuildError(f"Python {build.version('Python')} is outside the versions that the recipe allows")
+        highest = build["max_py_majver"] or 99, build["max_py_minver"] or 99
+        if python and python.is_from_host and not least <= _python_version(build) <= highest:
+            raise BuildError(f"the host's Python {python.version} is outside the versions that the recipe allows")
         build.env |= {**_PIP_SETTINGS, "LDSHARED": f"{build.env.get('CC', 'gcc')} -shared"}
         build.env["Python3_ROOT_DIR"] = build.root("Python")  # For a package that builds with CMake.
 
