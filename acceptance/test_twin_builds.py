@@ -1,6 +1,6 @@
 """EasyBuild and bt build the public recipes of buildable.txt. Add a line there for another.
 
-The folder that TWINS names keeps the sources, the base tree and EasyBuild's installs. bt builds anew in every run.
+The folder that TWINS names keeps the sources, the base tree and both tools' installs.
 """
 
 import os
@@ -27,8 +27,5 @@ def twins(request):
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_bt_installs_what_easybuild_installs(twins, recipe):
     """A recipe that EasyBuild cannot build here must be known, so that a broken base tree does not pass."""
-    if not twins.install("easybuild", recipe):
-        assert RECIPES[recipe], twins.log("easybuild", recipe)
-        return
-    twins.install("bt", recipe, again=True)
+    assert twins.install("easybuild", recipe) or RECIPES[recipe], twins.log("easybuild", recipe)
     assert [each.text for each in unexplained("builds", twins.differences(recipe))] == []

@@ -77,7 +77,10 @@ def test_a_file_name_follows_an_equals_sign_directly(bt, server):
 
 def test_extensions_and_crates_are_found_in_easybuilds_folders(bt):
     crate = tarball({"Cargo.toml": ""})
-    for name, data in {"d/demo/extensions/toy-1.0.tar.gz": DATA, f"c/{registry_name()}/word-1.0.0.tar.gz": crate}.items():
+    for name, data in {
+        "d/demo/extensions/toy-1.0.tar.gz": DATA,
+        f"c/{registry_name()}/word-1.0.0.tar.gz": crate,
+    }.items():
         (bt.top / "kept" / name).parent.mkdir(parents=True)
         (bt.top / "kept" / name).write_bytes(data)
     crates = {"crates": [("word", "1.0.0")], "checksums": [sha256(crate)]}

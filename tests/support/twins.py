@@ -1,6 +1,7 @@
 """Public recipes built by EasyBuild and by bt, each in a tree of its own that is mounted at the same place under /opt.
 
-All is kept in one folder, so that a run can stop and go on, and EasyBuild builds each recipe once.
+All is kept in one folder, so that a run can stop and go on. EasyBuild builds each recipe once, and bt again when its code
+has changed.
 """
 
 import contextlib
@@ -16,7 +17,7 @@ from support.base_tree import CCACHE, HOST, LOADED_BY_OTHERS, STAND_INS, TREE
 from support.differences import Difference
 from support.easybuild import CORPUS, EASYBUILD
 from support.installs import differences
-from support.sandbox import BT, OFFLINE, PROGRAMS, ROOT, Sandbox
+from support.sandbox import BT, OFFLINE, PROGRAMS, ROOT, Sandbox, sha256
 
 TOOLS = ("easybuild", "bt")
 LONG_TESTS = {"FFTW", "GEOS", "libxsmm", "Highway", "gperftools", "libunwind", "libevent", "CppUnit", "re2c", "nsync"}
@@ -28,6 +29,7 @@ mount -t overlay -o "lowerdir=$1/debs/usr:/usr" overlay /usr
 mount -t overlay -o "lowerdir=$1/opt:/opt" overlay /opt
 for folder in {HOST} {CCACHE} {_SOURCES}; do mount --bind "$1$folder" $folder; done
 mount --bind "$1/$2" {TREE}
+mkdir -p {TREE}/build && mount -t tmpfs tmpfs {TREE}/build
 shift 2
 exec "$@"
 """
@@ -51,6 +53,7 @@ class Twins:
     def __init__(self, top, recipes):
         """`recipes` are the file names of public ones, or paths."""
         self.top = top
+        self.stamps = {"easybuild": "", "bt": f".{_digest_of_bt()}"}
         self._bt = Sandbox(top / "user")
         self._bt.reach_registries()
         self._bt.env |= {"BT_ROBOT_PATHS": str(CORPUS), "BT_SOURCEPATH": str(self._outside(_SOURCES))}
@@ -69,13 +72,12 @@ class Twins:
             self._fetch()
             self._make_base_tree()
 
-    def install(self, tool, recipe, again=False):
+    def install(self, tool, recipe):
         """What the tool made of the recipe, or None if it failed. Its dependencies are built first."""
-        module, record = self._modules[recipe], self.top / "results" / tool / f"{recipe}.json"
+        module, record = self._modules[recipe], self.top / "results" / tool / f"{recipe}{self.stamps[tool]}.json"
         record.parent.mkdir(parents=True, exist_ok=True)
         with _locked(record):
-            if again or not record.exists():
-                record.unlink(missing_ok=True)
+            if not record.exists():
                 needs = [self._packages[each]["file"] for each in self._needs(module) if not _is_stand_in(each)]
                 built = all(self.install(tool, each) for each in needs) and self._build(tool, module)
                 record.write_text(self._observe(tool, module) if built else "null")
@@ -83,10 +85,11 @@ class Twins:
 
     def differences(self, recipe):
         """Where EasyBuild fails, there is nothing to compare with."""
-        theirs, ours = (self.install(tool, recipe) for tool in TOOLS)
-        if theirs and not ours:
+        if not (theirs := self.install("easybuild", recipe)):
+            return []
+        if not (ours := self.install("bt", recipe)):
             return [Difference(recipe, f"only EasyBuild builds it; see {self.log('bt', recipe)}")]
-        return [Difference(recipe, text) for text in differences(theirs, ours)] if theirs else []
+        return [Difference(recipe, text) for text in differences(theirs, ours)]
 
     def log(self, tool, recipe):
         return self.top / "results" / tool / f"{recipe}.log"
@@ -129,8 +132,7 @@ class Twins:
 
     def _build(self, tool, module):
         package = self._packages[module]
-        for folder in ("software", "build"):
-            shutil.rmtree(self.top / tool / folder / module, ignore_errors=True)
+        shutil.rmtree(self.top / tool / "software" / module, ignore_errors=True)
         self._module_file(tool, module).unlink(missing_ok=True)
         options = [f"--prefix={TREE}", f"--sourcepath={_SOURCES}", "--parallel=2", "--ignore-osdeps"]
         hooks, has_long_tests = f"--hooks={self.top / tool}-hooks.py", module.partition("/")[0] in LONG_TESTS
@@ -142,7 +144,7 @@ class Twins:
             command += [f"--tmp-logdir={TREE}/logs", *(["--skip-test-step"] if has_long_tests else [])]
         (home := self.top / tool / "home").mkdir(exist_ok=True)
         env = {"PATH": f"/usr/bin:/bin:{PROGRAMS}", "HOME": f"{TREE}/home", "LC_ALL": "C.UTF-8"}
-        env |= {"EB_PYTHON": str(EASYBUILD / "bin/python"), "XDG_CONFIG_DIRS": env["HOME"]}
+        env |= {"EB_PYTHON": str(EASYBUILD / "bin/python"), "XDG_CONFIG_DIRS": env["HOME"], "TMPDIR": f"{TREE}/build"}
         with self.log(tool, package["file"]).open("w") as log:
             command = [*OFFLINE, *self._mounted(tool, *command, *options, package["path"])]
             done = subprocess.run(command, env=env, cwd=home, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -171,6 +173,11 @@ class Twins:
         """The modules and all that they need, dependencies first."""
         below = (each for module in modules for each in (*self._needed(self._needs(module)), module))
         return list(dict.fromkeys(below))
+
+
+def _digest_of_bt():
+    paths = (path for folder in ("buildtool", "easyblocks") for path in sorted((ROOT / folder).rglob("*")))
+    return sha256(b"".join(path.read_bytes() for path in paths if path.is_file() and path.suffix != ".pyc"))[:12]
 
 
 def _is_stand_in(module):

@@ -74,7 +74,9 @@ _LEFT_OUT = {
 def recorder(bt, tree, paths):
     """A function from a recipe's path to its record. Its second argument fills the prefix before the module is made."""
     options = {"robot-paths": str(CORPUS), "ignore-osdeps": "true", "rpath": "false", "accept-eula-for": ".*"}
-    settings = read_settings({**options, "cuda-compute-capabilities": "8.0"}, bt.env | {"PATH": f"{PROGRAMS}:{bt.env['PATH']}"})
+    settings = read_settings(
+        {**options, "cuda-compute-capabilities": "8.0"}, bt.env | {"PATH": f"{PROGRAMS}:{bt.env['PATH']}"}
+    )
     with open_workspace(settings, Observer(), question="dry run") as workspace, contextlib.ExitStack() as patches:
         stage = read_stage(workspace, InstallRequest(recipes=tuple(map(str, paths))), Observer())
         run = Run("dry", "install", plan(stage), settings, workspace.registry, (), None, False)

@@ -43,7 +43,11 @@ def _of_commands(theirs, ours):
     for part in dict.fromkeys([*theirs.commands, *ours.commands]):
         for checks in (False, True):
             one, other = (
-                [each for each in spellings.plain(side.commands.get(part, ())) if checks == (each.step == "sanitycheck")]
+                [
+                    each
+                    for each in spellings.plain(side.commands.get(part, ()))
+                    if checks == (each.step == "sanitycheck")
+                ]
                 for side in (theirs, ours)
             )
             for their, our in _paired(one, other, in_any_order=checks):
@@ -136,4 +140,6 @@ def _effects(statements):
             effects[verb] = words[0].split(",")
         elif verb not in _TEXTS:
             effects.setdefault(verb, {})[" ".join(each.strip() for each in words)] = None
-    return {key: list(items) if key.endswith("_on") or "_path " in key else sorted(items) for key, items in effects.items()}
+    return {
+        key: list(items) if key.endswith("_on") or "_path " in key else sorted(items) for key, items in effects.items()
+    }

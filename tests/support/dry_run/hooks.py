@@ -124,7 +124,17 @@ def _record_command(cmd, *arguments, env=None, work_dir=None, stdin=None, **opti
 
 def pre_easyblock_hook(block):
     end_hook()
-    now.update(block=id(block), file=Path(block.cfg.path).name, part="", step="", commands=[], environments=[], modules=[], errors=[], easyblock=type(block).__name__)
+    now.update(
+        block=id(block),
+        file=Path(block.cfg.path).name,
+        part="",
+        step="",
+        commands=[],
+        environments=[],
+        modules=[],
+        errors=[],
+        easyblock=type(block).__name__,
+    )
     sys.stdout = io.StringIO()
 
 

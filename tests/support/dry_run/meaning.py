@@ -58,12 +58,16 @@ def of_easybuild(record, tree):
         step = "sanitycheck" if part else _STEPS.get(title, title)
         for error in re.findall(r"WARNING: ignoring error (.*)", text):
             errors["", step] = error
-        for heading, items in re.findall(r"^Sanity check (.*)\n((?:  .*\n)+(?:.+\n)*?)(?=Sanity|\n|\Z|  >>|== )", text, re.M):
+        for heading, items in re.findall(
+            r"^Sanity check (.*)\n((?:  .*\n)+(?:.+\n)*?)(?=Sanity|\n|\Z|  >>|== )", text, re.M
+        ):
             for item in re.split(r"^  (?:\* |\(none\)\n)", items, flags=re.MULTILINE)[1:]:
                 if item and heading == "commands":
                     commands.append({"part": part or "", "step": step, "directory": "", "text": item.strip()})
                 elif item:
-                    required.add(_requirement(part or "", "files" if "files" in heading else "dirs", item.split(" or ")))
+                    required.add(
+                        _requirement(part or "", "files" if "files" in heading else "dirs", item.split(" or "))
+                    )
     errors |= {(part, "extensions"): name(message) for part, message in record["errors"]}
     return Meaning(_commands(commands, record, name), required, _module(record, name), errors)
 
@@ -124,7 +128,11 @@ def _commands(recorded, record, name):
             continue
         env = environments[each["environment"]] if "environment" in each else {}
         text, directory = name(each["text"]), name(each["directory"])
-        if each["step"] == "extensions" and each["directory"] == previous["directory"] and each["part"] != previous["part"]:
+        if (
+            each["step"] == "extensions"
+            and each["directory"] == previous["directory"]
+            and each["part"] != previous["part"]
+        ):
             directory = ""  # It has no sources to unpack, and runs wherever the one before it ended.
         else:
             previous = each

@@ -59,7 +59,10 @@ def install(tree, module, version, dependencies, is_alias):
         lines += [f'prepend_path("{variable}", "{root}{folder}")' for variable, folder in _PATHS.items()]
     if name == "GCC":
         root = tree / "software" / dependencies[0]
-    lines += [f'setenv("EBROOT{variable_name(name)}", "{root}")', f'setenv("EBVERSION{variable_name(name)}", "{version}")']
+    lines += [
+        f'setenv("EBROOT{variable_name(name)}", "{root}")',
+        f'setenv("EBVERSION{variable_name(name)}", "{version}")',
+    ]
     _write(tree / "modules" / "all" / f"{module}.lua", "\n".join(lines[:1] if is_alias else lines) + "\n")
 
 
