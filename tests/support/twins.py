@@ -1,7 +1,7 @@
 """Public recipes built by EasyBuild and by bt, each in a tree of its own that is mounted at the same place under /opt.
 
-All is kept in one folder, so that a run can stop and go on. EasyBuild builds each recipe once, and bt again when its code
-has changed.
+All is kept in one folder, so that a run can stop and go on. EasyBuild builds each recipe once, and bt again when its
+code has changed.
 """
 
 import contextlib
