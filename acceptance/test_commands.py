@@ -1,4 +1,4 @@
-"""bt would run what EasyBuild's dry run shows, for the newest recipe of every name. With -s, this prints the figures."""
+"""bt would run what EasyBuild's dry run shows, for the newest recipe of each name. -s prints the figures."""
 
 import os
 from collections import Counter

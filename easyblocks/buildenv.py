@@ -10,5 +10,7 @@ class BuildEnv(Bundle):
 
     parameters: ClassVar = {"build_env_vars": Parameter(FLAG, True, "Set them."), "python_executable": UNIMPLEMENTED}
 
+    restores_variables = True
+
     def module_variables(self, build: Build) -> Mapping[str, str]:
         return {**(build.toolchain.variables if build["build_env_vars"] else {}), **super().module_variables(build)}

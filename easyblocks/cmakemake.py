@@ -76,6 +76,9 @@ class CMakeMake(ConfigureMake):
             directories = f"{build.env.get(own, '')}:{build.env.get(usual, '')}".split(":")
             if path := ":".join(dict.fromkeys(filter(None, directories))):
                 build.env[own] = path
+        if named := re.findall(r"(?:^|\s)-I(\S+)", build.env.get("CPPFLAGS", "")):
+            directories = [*build.env.get("CMAKE_INCLUDE_PATH", "").split(":"), *named]
+            build.env["CMAKE_INCLUDE_PATH"] = ":".join(dict.fromkeys(filter(None, directories)))
         if separate := build["separate_build_dir"]:
             build.enter(build.build_dir / separate if isinstance(separate, str) else unused_object_directory(build))
         if build["configure_cmd"] != "cmake":

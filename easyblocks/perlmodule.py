@@ -95,7 +95,7 @@ class PerlModule(EasyBlock):
 
     def module_paths(self, build: Build) -> Mapping[str, Any]:
         library = "lib/perl5/site_perl/5.*"  # Perl adds the directory of its architecture.
-        return {"PERL5LIB": library if build.recipe.listed_at else ["", library]}
+        return {"PERL5LIB": library if build.is_extension else ["", library]}
 
     def sanity_paths(self, build: Build) -> Mapping[str, Any]:
         return {}

@@ -22,6 +22,9 @@ class EasyBlock:
     uses_resources: ClassVar[bool] = False
     """Whether the setting `resources` shapes what it installs."""
 
+    restores_variables: ClassVar[bool] = False
+    """Whether unloading its module gives its `module_variables` their earlier values back."""
+
     tests_by_default: ClassVar[bool] = False
     """Whether `test` is called for a recipe that sets neither `runtest` nor `test_cmd`."""
 

@@ -54,7 +54,11 @@ class BuildEnvironment:
         kept = {name: value for name, value in self._site.kept_variables.items() if name in self.toolchain.variables}
         # Patches for Makefiles that set CFLAGS and their like themselves read the toolchain's under a second name.
         copies = {f"EBVAR{name}": value for name, value in self.toolchain.variables.items()}
-        env = {**self._with_dependencies, **self.toolchain.variables, **copies, **kept}
+        env = (
+            self._with_dependencies
+            | {**self.toolchain.variables, **kept}
+            | ({} if self.toolchain.is_system else copies)
+        )
         if spec.capabilities:
             env.setdefault("CUDAARCHS", cuda_templates(spec.capabilities)["cuda_cc_cmake"])  # For CMake.
         env |= loaded([so_far], env)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from buildtool.base.errors import BuildError
 from buildtool.build.api import EasyBlock
@@ -40,8 +41,8 @@ class Pipeline:
         self.environment = BuildEnvironment(spec)
         self.checkpoints = Checkpoints(spec, self.environment)
         self.block = spec.package.easyblock()
-        last_users = {part.recipe.easyblock: part for part in spec.parts if part.recipe.version}
-        self.blocks_of_parts = [(part.easyblock(), part.recipe) for part in last_users.values()]
+        self._last_users = {part.recipe.easyblock: part for part in spec.parts if part.recipe.version}.values()
+        self.blocks_of_parts = [(part.easyblock(), part.recipe) for part in self._last_users]
         """Each easyblock that a part uses, with the recipe of one such part."""
         self.build_dir = spec.prefix if spec.recipe["buildininstalldir"] else spec.work / "build"
         self._holds_old_install = spec.holds_old_install
@@ -65,15 +66,19 @@ class Pipeline:
 
     def describe(self, whole: CurrentBuild) -> Environment:
         """The package's environment, as far as it is installed."""
-        paths = self.block.module_paths(whole).items()
-        of_parts = [
-            item for block, part in self.blocks_of_parts for item in block.module_paths(whole.beside(part)).items()
-        ]
-        variables, recipe = self.block.module_variables(whole).items(), self.spec.recipe
+        paths, of_extensions = [*self.block.module_paths(whole).items()], list[tuple[str, Any]]()
+        for part in self._last_users:
+            is_extension = part.kind == "extension"
+            own = part.easyblock().module_paths(whole.beside(part.recipe, is_extension=is_extension))
+            (of_extensions if is_extension else paths).extend(own.items())
+        variables, recipe = self.block.module_variables(whole), self.spec.recipe
         settled = self.environment.of_dependencies
-        return describe_environment(
-            recipe.module, self.spec.prefix, recipe, whole.templates, paths, variables, settled, of_parts
+        environment = describe_environment(
+            recipe.module, self.spec.prefix, recipe, whole.templates, paths, variables.items(), settled, of_extensions
         )
+        if self.block.restores_variables:
+            return environment.replace(pushed=(*environment.pushed, *variables))
+        return environment
 
     def free_prefix(self) -> None:
         """Have the old install moved aside, if it is still in the prefix."""

@@ -88,7 +88,7 @@ def build_components(whole: Unit) -> Path | None:
     pipeline = whole.pipeline
     units = [pipeline.start_part(part, pipeline.build_dir) for part in _wanted(whole, "component")]
     for unit in units:  # All are unpacked first, since one may reach into another's sources.
-        run_steps(unit, UNPACKING)
+        run_steps(unit, [Step.EXTRACT])
     for unit in units:
         with pipeline.within(unit.kind, unit.build.recipe):
             unit.build.env = pipeline.environment.for_building(pipeline.describe(whole.build))
@@ -102,6 +102,8 @@ def _build_extensions(whole: Unit) -> None:
 
 def _install_part(unit: Unit) -> None:
     source_steps.enter_start_dir(unit.build, of_component=unit.kind == "component")
+    if unit.kind == "component":  # Its patches are for its start directory, and earlier components do not see them.
+        run_steps(unit, [Step.PATCH])
     run_steps(unit, (*MAKING, Step.POSTPROC))
 
 

@@ -67,7 +67,7 @@ def describe_environment(
     own_paths: Iterable[tuple[str, Any]] = (),
     own_variables: Iterable[tuple[str, str]] = (),
     settled: Mapping[str, str] = MappingProxyType({}),
-    paths_of_parts: Iterable[tuple[str, Any]] = (),
+    paths_of_extensions: Iterable[tuple[str, Any]] = (),
 ) -> Environment:
     """What loading the package should do, given what is in its prefix now, and what its easyblocks add.
 
@@ -83,7 +83,7 @@ def describe_environment(
     standard = _standard_paths(name, prefix)
     paths = [_if_of_use(path) for path in standard if path.variable != "PYTHONPATH"]
     paths += [_if_of_use(_extra_path(prefix, *item)) for item in own_paths]
-    paths += [_extra_path(prefix, *item) for item in (*extra("modextrapaths").items(), *paths_of_parts)]
+    paths += [_extra_path(prefix, *item) for item in (*extra("modextrapaths").items(), *paths_of_extensions)]
     paths += [path for path in standard if path.variable == "PYTHONPATH"]  # The last is searched first.
     variables = {
         f"EBROOT{variable_name(name)}": str(prefix),

@@ -111,6 +111,9 @@ def _variables(toolchain: BuildToolchain, flag_variables: dict[str, str], roots:
         values |= variables.mpi_variables(toolchain.mpi, compiler, toolchain.usempi)
     if toolchain.blas:
         values |= variables.blas_variables(toolchain.blas, with_scalapack=toolchain.mpi is not None)
+        # FlexiBLAS has cblas.h and lapacke.h in a directory that its module does not name.
+        if toolchain.blas.root and (flag := f"-I{values['BLAS_INC_DIR']}") not in values["CPPFLAGS"].split():
+            values["CPPFLAGS"] = f"{values['CPPFLAGS']} {flag}".strip()
     if toolchain.fft:
         values |= variables.fft_variables(toolchain.fft, toolchain.usempi, toolchain.openmp)
     return values

@@ -77,6 +77,7 @@ def recorder(bt, tree, paths):
     options = {"robot-paths": str(CORPUS), "ignore-osdeps": "true", "rpath": "false", "accept-eula-for": ".*"}
     settings = read_settings({**options, "cuda-compute-capabilities": "8.0"}, env)
     with open_workspace(settings, Observer(), question="dry run") as workspace, contextlib.ExitStack() as patches:
+        patches.enter_context(mock.patch.dict(os.environ, HOME=str(bt.home)))
         stage = read_stage(workspace, InstallRequest(recipes=tuple(map(str, paths))), Observer())
         run = Run("dry", "install", plan(stage), settings, workspace.registry, (), None, False)
         modules = dict(zip(paths, (recipe.module for recipe in stage.recipes), strict=True))

@@ -13,6 +13,7 @@ _OF_THE_RUN = re.compile(
     r"|HOME|RUSTUP_HOME|PWD|OLDPWD|SHLVL|_|TMP|TEMP|TMPDIR|EB_SCRIPT_PATH|FANCYLOGGER_.*|___EASYBUILD___"
 )
 """The variables that differ between any two runs, or that only steer one of the tools."""
+_SITE = re.compile(r"<prefix>/lib/python[\d.]+/site-packages")
 _TEXTS = ("help", "whatis")
 
 
@@ -69,7 +70,7 @@ def _paired(theirs, ours):
 
 
 def _kind(command):
-    return command.program, "install" in command.words
+    return command.program, command.words if command.program == "patch" else "install" in command.words
 
 
 def _of_one_command(theirs, ours, part):
@@ -115,12 +116,14 @@ def _of_modules(theirs, ours):
     for key in one | other:
         if "_path " in key and key in other:
             other[key] = list(dict.fromkeys(_candidate_for(entry, one.get(key, ())) for entry in other[key]))
+        if key == "prepend_path PYTHONPATH":  # EasyBuild adds this one where it exists, which a dry run cannot know.
+            other[key] = [each for each in other.get(key, ()) if each in one.get(key, ()) or not _SITE.fullmatch(each)]
         lone = list(_only(one.get(key, ()), other.get(key, ())))
         if lone and key in ("extensions", "EBEXTSLIST") and _respelt(one.get(key, ())) == _respelt(other.get(key, ())):
             yield f"module: {key} has names in another spelling"
             continue
         yield from (f"module: only {tool} has {key} {item}" for tool, item in lone)
-        if not lone and one[key] != other[key]:
+        if not lone and one.get(key, []) != other.get(key, []):
             yield f"module: {key} is in another order: {' '.join(one[key])} in EasyBuild, {' '.join(other[key])} in bt"
 
 
@@ -150,6 +153,8 @@ def _effects(statements):
         elif verb == "setenv" and words[0].startswith("EBEXTSLIST"):
             effects["EBEXTSLIST"] = words[1].split(",")
         elif verb not in _TEXTS:
+            if words[:1] == ["CPPFLAGS"]:  # To name a directory again changes nothing.
+                words = dict.fromkeys(" ".join(words).split())
             effects.setdefault(verb, {})[" ".join(each.strip() for each in words)] = None
     if paths := effects.get("prepend_path PERL5LIB"):  # Perl adds the directory of its architecture below each.
         paths[:] = [each for each in paths if not ("-linux" in each and os.path.dirname(each) in paths)]

@@ -1,6 +1,6 @@
 """The hooks with which `eb -x` writes down what it would do with each recipe. Only EasyBuild's Python runs this file.
 
-They give the dry run what it lacks: dependencies, a source tree, answers to its questions, and the extensions' commands.
+They give the dry run what it lacks: dependencies, sources, answers to its questions, and the extensions' commands.
 """
 
 import contextlib

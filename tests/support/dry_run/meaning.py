@@ -25,6 +25,7 @@ _STEPS = {
     "checking extensions": "sanitycheck",
     "creating module": "module",
 }
+_OF_THE_RUN = {"HOME": "~", "TMPDIR": "$TMPDIR"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
@@ -56,8 +57,9 @@ def of_easybuild(record, tree):
     commands = list(record["commands"])
     sections = re.split(r"^(.+)\.\.\. \[DRY RUN\]$", output, flags=re.MULTILINE)
     for title, text in zip(sections[1::2], sections[2::2], strict=True):
-        if not (step := _STEPS.get(title)):
+        if not (step := "install" if " component " in title else _STEPS.get(title)):
             continue
+        text = text.partition("[cleanup_step method]")[0]
         for error in re.findall(r"WARNING: ignoring error (.*)", text):
             errors["", step] = error
         for heading, items in re.findall(
@@ -108,6 +110,7 @@ def _namer(record, tree):
             ("/work/", rf"{scratch}/(sources|inputs)/", "/sources/"),
             ("/tmp", rf"{scratch}/tmp\w{{8}}", "<trial>"),
             ("/test-install", r"<build>(/\w+)?/test-install", "<trial>"),
+            ("/home/", r"/[\w./-]*/home/", "~/"),
             ("//", r"(?<=[\w>])//+", "/"),
         ):
             text = re.sub(pattern, word, text) if mark in text else text
@@ -146,7 +149,7 @@ def _commands(recorded, record, name):
 
 def _assigned(words, env):
     pairs = (word.split("=", 1) for word in words if word != "env")
-    return {variable: expanded(value, {variable: ""} | env) for variable, value in pairs}
+    return {variable: expanded(value, {variable: ""} | env | _OF_THE_RUN) for variable, value in pairs}
 
 
 def _command(step, directory, words, env):

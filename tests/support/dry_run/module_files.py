@@ -35,7 +35,7 @@ def statements(text):
     """Each call that the file makes of Lmod, as its name and its arguments."""
     done = subprocess.run([_LUA, "-e", _PRELUDE], input=text, capture_output=True, text=True)
     calls = [each.split("\x1f") for each in done.stdout.split("\x1e") if each]
-    return calls + [["error", done.stderr.partition("\n")[0]]] if done.returncode else calls
+    return [*calls, ["error", done.stderr.partition("\n")[0]]] if done.returncode else calls
 
 
 def furnish(prefix, paths):

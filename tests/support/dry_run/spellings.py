@@ -20,6 +20,7 @@ _DEFAULT_WORDS = {
 """Words that repeat a program's default, or change only what it prints and asks."""
 _DEFAULT_VALUES = {"RUSTC": "rustc", "RUSTDOC": "rustdoc", "RUSTFMT": "rustfmt", "PIP_REQUIRE_VIRTUALENV": "false"}
 _SAME_CHECKS = {
+    r"(printf .* \|) \{ (.*) ; \}": r"\1 \2",
     r'R -q --no-save -e library\("(.*)"\)': r"printf %s\\n library(\1) | R -q --no-save",
     r"perldoc -lm (\S+)": lambda found: f"look for {re.sub('::|-', '/', found[1])}",
     r"perl -e .*-e .*\.pod.* @INC.* (\S+)": r"look for \1",
@@ -60,7 +61,9 @@ def items_of(variable, env):
     searched = set()
     if variable in _IN_EACH_PREFIX:
         searched = {prefix + _IN_EACH_PREFIX[variable] for prefix in env.get("CMAKE_PREFIX_PATH", "").split(":")}
-    return [entry for entry in dict.fromkeys(value.split(":")) if entry and entry not in searched]
+    return [
+        entry for entry in dict.fromkeys(re.sub("/(:|$)", r"\1", value).split(":")) if entry and entry not in searched
+    ]
 
 
 def _check(command, line):
@@ -100,7 +103,8 @@ _SPELLINGS = {
     "cmake": _cmake,
     "meson": _meson,
     "R": _here,
-    "patch": lambda command, words: map(os.path.basename, words),
+    "patch": lambda command, words: [os.path.basename(word).removesuffix(".gz") for word in words],
+    "python": lambda command, words: _joined(words, "--no-binary"),
     "cargo": _cargo,
     "go": lambda command, words: [word for word in _joined(words, "-p") if not re.fullmatch(r"-p\d+", word)],
 }
