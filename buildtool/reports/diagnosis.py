@@ -29,7 +29,7 @@ _SUMMARY = (
     r"|aborting due|linking with|failed to run custom build|failed to compile|build failed|`cargo .* failed)"
     r"|^ERROR: (Failed (to )?build|Could not build wheels|Command errored out|[\w ]+ failed( for package .*)?$)"
 )
-"""What pip, setuptools, Cargo and R print before or after the cause."""
+"""What pip, setuptools, cargo and R print before or after the cause."""
 
 _KINDS = (
     _Kind("full disk", "surroundings", r"No space left on device|Disk quota exceeded"),
@@ -134,7 +134,7 @@ def diagnose(failure: Failure, log: Path, end: int | None = None) -> Diagnosis:
     for line in lines_with(log, _WORDS, failure.log_offset, end):
         if line.text.startswith("== "):
             continue
-        text = line.text.lstrip()  # pip and Cargo indent what the programs that they start have printed.
+        text = line.text.lstrip()  # pip and cargo indent what the programs that they start have printed.
         if re.search(_WARNING, text) and "error:" not in text and "Sanitizer" not in text:
             warnings += 1
         elif kind := next((kind for kind, pattern in patterns if pattern.search(text)), None):
@@ -159,7 +159,7 @@ def _cause(kind: _Kind, line: Line, following: list[Line]) -> Line:
         return next((each for each in following if _indentation(each) <= _indentation(line)), line)
     rest = iter(following)
     for after in rest:
-        if after.text.strip() == "Caused by:":  # Cargo's chain, which ends with the first cause.
+        if after.text.strip() == "Caused by:":  # cargo's chain, which ends with the first cause.
             line = next(rest, line)
         elif line.text.endswith(":") and re.match(r"\s*(Error(:| in )|thread '|unable to load)", line.text):
             line = after  # R and Rust put the message on a line of its own.
