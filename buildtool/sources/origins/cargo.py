@@ -40,7 +40,7 @@ def _sparse_index(environ: Mapping[str, str]) -> str:
 
 
 def _download(index: str, source: Source, settings: Settings, progress: Progress, target: Path) -> None:
-    """Download a crate as the Cargo Book's page "Registry Index" describes it."""
+    """Download a crate as the page "Registry Index" of cargo's manual describes it."""
     download(f"{index}/config.json", target, settings.download_timeout, progress)
     try:
         address = str(json.loads(target.read_bytes())["dl"])
