@@ -222,6 +222,7 @@ BUILT = {
     "keepsymlinks": lambda bt: copied(bt, {"sub/a": ""}, keepsymlinks=False, preinstall_cmd=LINKS),
     "links are kept": lambda bt: copied(bt, {"sub/a": ""}, preinstall_cmd=LINKS, postinstallcmds=["note"]),
     "a Tarball's runtest": lambda bt: copied(bt, runtest="note tested", pretestopts="note first &&", testopts="more"),
+    "a Bundle's runtest": lambda bt: bt.recipe("hello", runtest="cd / && note tested"),
     "a Binary's runtest": lambda bt: installer(bt, runtest="note tested"),
     "links and empty folders on search paths": lambda bt: copied(
         bt,

@@ -17,6 +17,10 @@ class Bundle(EasyBlock):
         "altversion": Parameter(TEXT, None, "The dependency whose version its `EBVERSION` variable has."),
     }
 
+    def test(self, build: Build) -> None:
+        if isinstance(build["runtest"], str) and not build["exts_list"]:  # Extensions inherit it, and run it.
+            build.run(build["runtest"])
+
     def module_variables(self, build: Build) -> Mapping[str, str]:
         values = {"EBROOT": build.root(build["altroot"] or ""), "EBVERSION": build.version(build["altversion"] or "")}
         return {kind + variable_name(build.recipe.name): value for kind, value in values.items() if value}

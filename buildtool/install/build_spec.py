@@ -22,7 +22,7 @@ from buildtool.plan.decision import Extend
 from buildtool.plan.site_templates import site_templates
 from buildtool.process.kept_variables import kept_variables
 from buildtool.recipes.extensions import Part, parts_of, unknown_options
-from buildtool.recipes.names import variable_name
+from buildtool.recipes.names import package_of, variable_name
 from buildtool.recipes.recipe import Recipe
 from buildtool.sources.fetch import Fetched
 from buildtool.store.environment import loaded
@@ -49,7 +49,7 @@ def foundation_of(job: Job) -> Foundation:
     to_build = load_order(job.modules(_in_order_of_loading(job)), installs, job.plan.packages)
     host, build_host = _host_to_run(job, to_build), _planned_host(job, package.builddependencies)
     hosts_to_run, hosts_to_build = _hosts(to_run, host), _hosts(to_build, (*host, *build_host))
-    names_to_run = {*map(_name, to_run), *(each.name for each in hosts_to_run)}
+    names_to_run = {*map(package_of, to_run), *(each.name for each in hosts_to_run)}
     reached = closure(to_build, installs.runs_with)
     return Foundation(
         _dependencies(job, to_run, hosts_to_run, names_to_run),
@@ -93,7 +93,7 @@ def spec_for_testing(job: Job, work: Path) -> BuildSpec:
     """What is installed needs no more than its receipt tells, so build dependencies may be gone."""
     modules = load_order([job.module], installs_below(job), job.plan.packages)
     hosts = _hosts(modules, ())
-    to_run = _dependencies(job, modules, hosts, {*map(_name, modules), *(each.name for each in hosts)})
+    to_run = _dependencies(job, modules, hosts, {*map(package_of, modules), *(each.name for each in hosts)})
     return spec_for_checking(job, work, to_run).replace(thorough=True)
 
 
@@ -106,7 +106,7 @@ def spec_for_building(job: Job, work: Path, foundation: Foundation, sources: Seq
     of_every_step = job.fingerprint.replace(parameters={}, sources=digests).key
     return spec_for_checking(job, work, foundation.to_run).replace(
         to_build=foundation.to_build,
-        searched=tuple(map(_name, searched)),
+        searched=tuple(map(package_of, searched)),
         files={source.filename: source.path for source in sources},
         ccache=_link_ccache(job, foundation.to_build) if job.settings.use_ccache else None,
         inputs=Inputs(job.fingerprint.parameters, of_every_step, foundation.builds),
@@ -143,10 +143,6 @@ def _in_order_of_loading(job: Job) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*first, *package.builddependencies, *package.dependencies)))
 
 
-def _name(module: str) -> str:
-    return module.partition("/")[0]
-
-
 def _planned_host(job: Job, needs: Iterable[str]) -> tuple[HostPackage, ...]:
     return tuple(host for module in needs if (host := job.plan.packages[module].host))
 
@@ -154,7 +150,10 @@ def _planned_host(job: Job, needs: Iterable[str]) -> tuple[HostPackage, ...]:
 def _host_to_run(job: Job, to_build: Mapping[str, Loaded]) -> tuple[HostPackage, ...]:
     """The host packages needed at run time: the plan's, and those that the easyblocks need and no dependency brings."""
     found = {each.name: each for each in _planned_host(job, job.package.dependencies)}
-    there = {*map(_name, to_build), *(each.name for each in _hosts(to_build, _planned_host(job, job.package.needs)))}
+    there = {
+        *map(package_of, to_build),
+        *(each.name for each in _hosts(to_build, _planned_host(job, job.package.needs))),
+    }
     for name in job.run.registry.from_host(job.recipe):
         if name not in there:
             if not (host := find_on_host(name, job.settings.environ, job.settings.host_path)):
@@ -166,7 +165,7 @@ def _host_to_run(job: Job, to_build: Mapping[str, Loaded]) -> tuple[HostPackage,
 def _hosts(modules: Mapping[str, Loaded], own: Iterable[HostPackage]) -> tuple[HostPackage, ...]:
     """What the modules took from the host, and `own`. A module of the same name wins."""
     inherited = (host for each in modules.values() for host in each.host)
-    hosts, names = {each.name: each for each in (*inherited, *own)}, set(map(_name, modules))
+    hosts, names = {each.name: each for each in (*inherited, *own)}, set(map(package_of, modules))
     return tuple(each for each in hosts.values() if each.name not in names)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.operations.workspace import Workspace
-from buildtool.recipes.names import Candidate, best_match
+from buildtool.recipes.names import Candidate, best_match, package_of
 from buildtool.store.installs import candidates, list_installs, modules_meant_by
 
 
@@ -15,7 +15,7 @@ def choose(workspace: Workspace, query: str, known: Iterable[Candidate], lack: s
     known, wanted = list(known), as_name(workspace, query)
     if match := best_match(wanted, known):
         return match.module
-    names = [each.module if "/" in wanted else each.module.partition("/")[0] for each in known]
+    names = [each.module if "/" in wanted else package_of(each.module) for each in known]
     hint = did_you_mean(wanted, names, otherwise=advice or f"install it with: bt install {query}")
     raise UsageError(f"{wanted} {lack}; {hint}")
 

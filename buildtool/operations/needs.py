@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from buildtool.base.errors import UsageError
 from buildtool.operations.workspace import Workspace
 from buildtool.plan.graph import InstallGraph
-from buildtool.recipes.names import readings
+from buildtool.recipes.names import package_of, readings
 from buildtool.store.installs import Install
 from buildtool.store.receipt import Receipt
 
@@ -73,7 +73,7 @@ def _how_it_holds(install: Install, receipt: Receipt, wanted: Wanted, workspace:
         yield from (
             f"{verb} the host's {each.name} {each.version}" for each in hosts if wanted.matches(each.name, each.version)
         )
-    names = (each.partition("/")[0] for each in receipt.left_out)
+    names = (package_of(each) for each in receipt.left_out)
     yield from (f"leaves {name} to the host" for name in names if wanted.matches(name, ""))
     for library in receipt.host_libraries:
         stem = library.partition(".so")[0]

@@ -18,6 +18,7 @@ from buildtool.plan.site_templates import declared_capabilities
 from buildtool.recipes.dependencies import SYSTEM
 from buildtool.recipes.extensions import files_of, patches_of
 from buildtool.recipes.inputs import Source
+from buildtool.recipes.names import package_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings.values import Settings
 from buildtool.sources.source_path import beside_recipe
@@ -85,12 +86,12 @@ class Fingerprints:
         return fingerprint.replace(settings=fingerprint.settings | settings, node=node)
 
     def _hosts(self, package: Package, recipe: Recipe, plan: Plan) -> Iterator[str]:
-        yield from (_name(module) for module in package.needs if plan.packages[module].state == "host")
+        yield from (package_of(module) for module in package.needs if plan.packages[module].state == "host")
         if recipe.toolchain == SYSTEM and self._easyblocks.compiles(recipe):
             yield "GCC"
         if unasked := self._easyblocks.from_host(recipe):
             modules = closure(package.needs, plan.runs_with)
-            brought = {_name(each) for each in modules if not (each in plan.packages and plan.packages[each].host)}
+            brought = {package_of(each) for each in modules if not (each in plan.packages and plan.packages[each].host)}
             yield from (name for name in unasked if name not in brought)
 
     @functools.cached_property
@@ -142,7 +143,3 @@ def _pin(source: Source, beside: str) -> str:
     if beside or source.checksums:
         return beside or " ".join(source.checksums)
     return f"commit {source.git.commit}" if source.git and source.git.commit else ""
-
-
-def _name(module: str) -> str:
-    return module.partition("/")[0]

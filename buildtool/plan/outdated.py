@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from buildtool.base.traversal import closure
 from buildtool.plan.graph import InstallGraph
 from buildtool.plan.plan import Change
+from buildtool.recipes.names import package_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.fingerprint import FROM_THE_HOST, Fingerprint, format_1_digests
 from buildtool.store.installs import Install
@@ -94,7 +95,7 @@ def _other_needs(then: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Ch
 
     They come from filter-deps, use-host, or a recipe for another toolchain.
     """
-    before, after = ({module.partition("/")[0]: module for module in each} for each in (then, now))
+    before, after = ({package_of(module): module for module in each} for each in (then, now))
     for name in dict.fromkeys((*before, *after)):
         old, new = before.get(name), after.get(name)
         if not old:

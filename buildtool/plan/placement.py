@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from buildtool.plan.resolve import Resolved
 from buildtool.recipes.dependencies import SYSTEM
+from buildtool.recipes.names import package_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.layout import Placement
 from buildtool.toolchains.table import COMPILER_TOOLCHAINS, TOOLCHAINS
@@ -38,7 +39,7 @@ def _loaded(resolved: Resolved, toolchain: Resolved | None) -> Iterator[str]:
     for module in resolved.dependencies:
         if not (toolchain and module == toolchain.module):
             yield module
-        elif module.partition("/")[0] not in COMPILER_TOOLCHAINS:
+        elif package_of(module) not in COMPILER_TOOLCHAINS:
             yield from toolchain.dependencies
 
 

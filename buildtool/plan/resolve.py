@@ -9,6 +9,7 @@ from buildtool.base.errors import UsageError
 from buildtool.plan.problem import Problem
 from buildtool.recipes.catalog import Catalog
 from buildtool.recipes.dependencies import SYSTEM, Dependency
+from buildtool.recipes.names import package_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.recipes.versions import version_key
 from buildtool.toolchains.hierarchy import Hierarchies, as_dependency
@@ -133,7 +134,7 @@ class Resolver:
         return self._given[module].path if module in self._given else self._catalog.find(module, parent.path)
 
     def _load(self, module: str, parent: Recipe) -> Resolved:
-        if module.partition("/")[0].lower() in self._use_host and module not in self._named:
+        if package_of(module).lower() in self._use_host and module not in self._named:
             return Resolved(module, host=True)
         resolved = Resolved(module, self._find(module, parent))
         try:

@@ -18,6 +18,11 @@ class Candidate(NamedTuple):
         return cls(module, module.partition("/")[2].partition("-")[0], "")
 
 
+def package_of(module: str) -> str:
+    """`UCX` for `UCX/1.18.1`."""
+    return module.partition("/")[0]
+
+
 def readings(query: str) -> Iterator[tuple[str, str]]:
     """Each way to read `query` as a name and a version, in lower case, with the longest name first."""
     query = query.lower().removesuffix(".eb")

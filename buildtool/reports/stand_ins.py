@@ -9,6 +9,7 @@ from buildtool.install.run import Run
 from buildtool.node.host import HostPackage, find_on_host
 from buildtool.plan.plan import Package
 from buildtool.recipes.dependencies import SYSTEM, Dependency
+from buildtool.recipes.names import package_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.reports.record import StandIn
 from buildtool.toolchains.hierarchy import as_dependency
@@ -72,7 +73,7 @@ class StandIns:
         host = [found for each in package.needs if (found := self._packages[each].host)]
         if package.recipe and not package.problems and (wanted := self._run.registry.from_host(package.recipe)):
             loaded = self._loaded_with(modules)
-            there = {*map(_name, loaded), *(each.name for each in host)}
+            there = {*map(package_of, loaded), *(each.name for each in host)}
             host += [found for name in wanted if name not in there and (found := self._on_host(name))]
         return _Providers(modules, self._without_host(package.dependencies), host, package.left_out)
 
@@ -84,13 +85,9 @@ def _with_left_out(providers: _Providers, package: Package) -> _Providers:
     """Add the filtered dependencies to a receipt of format 1: those of an unchanged recipe that the install lacks."""
     if not package.recipe or any(change.what.endswith("dependencies") for change in package.changes):
         return providers
-    there = {*map(_name, providers.modules), *(host.name for host in providers.host)}
+    there = {*map(package_of, providers.modules), *(host.name for host in providers.host)}
     lacking = [f"{each.name}/{each.version}" for each in _dependencies(package.recipe) if each.name not in there]
     return providers._replace(left_out=lacking)
-
-
-def _name(module: str) -> str:
-    return module.partition("/")[0]
 
 
 def _dependencies(recipe: Recipe) -> list[Dependency]:

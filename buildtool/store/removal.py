@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from buildtool.base.errors import UsageError
+from buildtool.recipes.names import package_of
 from buildtool.store.installs import SIGNATURE, Install, mark_dependency
 from buildtool.store.layout import MODULE_EXTENSIONS, OWN, Layout
 from buildtool.store.leftovers import mark_leftovers
@@ -73,7 +74,7 @@ def remove_install(layout: Layout, module: str, spare_role: str) -> list[str]:
 
 
 def _module_folders(layout: Layout, module: str) -> list[Path]:
-    name = module.partition("/")[0]
+    name = package_of(module)
     places = (
         each for place in ("Core", "Compiler/*/*", "MPI/*/*/*/*") for each in layout.modules.glob(f"{place}/{name}")
     )

@@ -7,7 +7,7 @@ from buildtool.base.errors import UsageError, did_you_mean
 from buildtool.cli.arguments import Invocation
 from buildtool.cli.output import print_json
 from buildtool.plan.plan import Package
-from buildtool.recipes.names import Candidate, best_match
+from buildtool.recipes.names import Candidate, best_match, package_of
 
 
 def print_graph(asked: Invocation, packages: Mapping[str, Package]) -> None:
@@ -52,7 +52,7 @@ def print_why(asked: Invocation, packages: Mapping[str, Package]) -> None:
         order += fresh
     chains = [[module] for module in order if best_match(name, [Candidate.guessed(module)])]
     if not chains:
-        hint = did_you_mean(name, {module.partition("/")[0] for module in packages}, otherwise="see 'bt plan'")
+        hint = did_you_mean(name, {package_of(module) for module in packages}, otherwise="see 'bt plan'")
         raise UsageError(f"nothing in this plan needs {name}; {hint}")
     for chain in chains:
         while parents[chain[-1]]:

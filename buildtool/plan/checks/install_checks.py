@@ -12,6 +12,7 @@ from buildtool.plan.plan import Package, Plan, in_words
 from buildtool.plan.problem import Problem
 from buildtool.plan.request import Request
 from buildtool.recipes.extensions import extensions_of
+from buildtool.recipes.names import package_of
 from buildtool.recipes.parameters import OF_THE_MODULE
 from buildtool.recipes.recipe import Recipe
 from buildtool.store.installs import Install
@@ -82,7 +83,7 @@ class InstallChecks:
         if not self._for_a_host_language:
             return
         loaded = closure(package.dependencies, self._plan.runs_with)
-        languages = {each.partition("/")[0]: each for each in loaded if each not in self._from_host}
+        languages = {package_of(each): each for each in loaded if each not in self._from_host}
         for module, name, version in self._for_a_host_language:
             other = languages.get(name, "")
             if module in loaded and other and not other.partition("/")[2].startswith(f"{version}."):
