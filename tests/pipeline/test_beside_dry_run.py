@@ -12,7 +12,7 @@ OF_EACH_KIND = """
     4ti2-1.6.10-GCC-13.2.0 AGAT-1.4.0-GCC-12.3.0 Rust-1.65.0-GCCcore-11.3.0 TinyXML-2-11.0.0-GCCcore-13.3.0
     cage-0.2.1-GCCcore-14.3.0 cramjam-2.11.0-GCCcore-13.3.0 alleleCount-4.3.0-GCC-12.2.0
     2decomp-fft-2.0.4-foss-2025b luaposix-36.3-GCCcore-14.3.0 Bio-FeatureIO-1.6.905-GCCcore-12.3.0
-    R-INLA-25.06.22-foss-2024a buildenv-default-foss-2025b
+    R-INLA-25.06.22-foss-2025a buildenv-default-foss-2025b
 """
 PLAIN = {
     "easyblock": "ConfigureMake",
@@ -31,7 +31,7 @@ def unexplained(bt, keep, paths):
     chosen = [each for each in packages.values() if each["file"] in {path.name for path in paths}]
     outcomes = survey.compare(bt, keep, packages, chosen)
     assert len(outcomes) == len(paths)
-    assert all(each.commands for each in outcomes)
+    assert sum(each.commands for each in outcomes) > len(paths)
     return differences.unexplained("commands", [each for outcome in outcomes for each in outcome.differences])
 
 

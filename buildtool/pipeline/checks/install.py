@@ -1,5 +1,6 @@
 """All the checks of an install, in their order: the package's, its binaries', its parts', and the trials."""
 
+from buildtool.pipeline.build_spec import BuildSpec, UnitSpec
 from buildtool.pipeline.checks import sanity
 from buildtool.pipeline.checks.binaries import check_binaries
 from buildtool.pipeline.checks.extensions import check_extensions
@@ -22,7 +23,8 @@ def check_install(pipeline: Pipeline, own: Environment, built: CurrentBuild | No
     _check_components(pipeline, check)
     check_extensions(pipeline, check)
     # Easyblocks that inherit one `check` run it once.
-    users = (*pipeline.blocks_of_parts, (pipeline.block, spec.recipe))
+    checked = {part.recipe.easyblock: part for part in spec.parts if _is_checked(spec, part)}
+    users = (*((part.easyblock(), part.recipe) for part in checked.values()), (pipeline.block, spec.recipe))
     for block, recipe in {type(block).check: (block, recipe) for block, recipe in users}.values():
         block.check(check if recipe is spec.recipe else check.beside(recipe))
     check.cwd = spec.work / "check"
@@ -31,11 +33,16 @@ def check_install(pipeline: Pipeline, own: Environment, built: CurrentBuild | No
 
 
 def _check_components(pipeline: Pipeline, check: CurrentBuild) -> None:
-    values = pipeline.spec.recipe.values
-    chosen = values.get("sanity_check_components", ())
     for part in pipeline.spec.parts:
-        recipe = part.recipe
-        is_chosen = values.get("sanity_check_all_components") or recipe.name in chosen
-        if part.kind == "component" and recipe.version and is_chosen:
-            with pipeline.within(part.kind, recipe):
-                sanity.check_package(check.beside(recipe), part.easyblock())
+        if part.kind == "component" and _is_checked(pipeline.spec, part):
+            with pipeline.within(part.kind, part.recipe):
+                sanity.check_package(check.beside(part.recipe), part.easyblock())
+
+
+def _is_checked(spec: BuildSpec, part: UnitSpec) -> bool:
+    """Whether its easyblock's checks run. Those of a component do only on request."""
+    values = spec.recipe.values
+    is_chosen = values.get("sanity_check_all_components") or part.recipe.name in values.get(
+        "sanity_check_components", ()
+    )
+    return bool(part.recipe.version and (part.kind == "extension" or is_chosen))
