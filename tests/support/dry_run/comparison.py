@@ -79,7 +79,8 @@ def _of_one_command(theirs, ours, part):
     if theirs.directory != ours.directory and theirs.directory and ours.directory:
         yield f"directory {theirs.directory} in EasyBuild, {ours.directory} in bt"
     if theirs.jobs != ours.jobs:
-        yield f"jobs {theirs.jobs} in EasyBuild, {ours.jobs} in bt"
+        kind = " for a Perl module" if "PERL_MM_USE_DEFAULT" in ours.env else ""
+        yield f"jobs {theirs.jobs} in EasyBuild, {ours.jobs} in bt{kind}"
     if theirs.words != ours.words:
         one, other = spellings.effective(theirs, ours.words), spellings.effective(ours, theirs.words)
         lone = list(_only(one, other))
