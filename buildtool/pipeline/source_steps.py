@@ -27,7 +27,10 @@ def extract(build: CurrentBuild, block: EasyBlock) -> None:
 def enter_start_dir(build: CurrentBuild, *, of_component: bool = False) -> None:
     if start_dir := build["start_dir"]:
         bases = [build.build_dir, build.source_dir] if of_component else [build.source_dir]
-        if not (found := next((base / start_dir for base in bases if (base / start_dir).is_dir()), None)):
+        candidates = [base / start_dir for base in bases]
+        if str(build.source_dir).endswith(start_dir):  # The recipe names the archive's top directory.
+            candidates.append(build.source_dir)
+        if not (found := next(filter(Path.is_dir, candidates), None)):
             message = f"{bases[0]} has no directory {start_dir}"
             hint = f"it has: {', '.join(sorted(os.listdir(bases[0]))[:8])}"
             raise BuildError(build.recipe.describe("start_dir", message, hint))

@@ -185,3 +185,12 @@ def test_a_click_program_gets_completions_where_bash_looks_for_them(bt):
     click = 'my-tool() { [ "$_MY_TOOL_COMPLETE" = bash_source ] && echo complete -W words my-tool; }'
     script = f"{click}; module load demo; . ${{XDG_DATA_DIRS%%:*}}/bash-completion/completions/my-tool; complete -p"
     assert "my-tool" in bt.shell(script)
+
+
+@pytest.mark.parametrize(("other", "expected"), [("sub/inner", {"top", "sub/inner"}), ("src/inner", {"inner"})])
+def test_start_dir_may_name_the_archives_top_unless_a_directory_in_it_has_that_name(bt, other, expected):
+    def recipe(each):
+        source = each.source("hello.tar.gz", {"top": "", other: ""}, top="src")
+        return each.recipe("hello", easyblock="Tarball", start_dir="src", **source, **UNCHECKED)
+
+    assert set(by_both(bt, recipe)) == expected
