@@ -28,6 +28,7 @@ ALWAYS_ALLOWED_BYTES = 2**30
 MAX_DEPTH = 200
 """How deeply folders may be nested. Python's own functions on trees recurse, and would run out of stack."""
 
+_MADE_ON_WINDOWS = 0
 _OPENERS: dict[bytes, Callable[[Path], Any]] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _PROGRAMS = {b"\x28\xb5\x2f\xfd": "zstd", b"LZIP": "lzip", b"\x1f\x9d": "gzip"}
 _COMPRESSED_NAMES = (".gz", ".bz2", ".xz", ".zst", ".lz", ".Z")
@@ -209,7 +210,8 @@ def _unzip(archive: Path, into: Path, limit: int) -> None:
             if stat.S_ISLNK(mode):
                 path.symlink_to(os.fsdecode(zipped.read(member)))
             elif not member.is_dir():
-                descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if mode & 0o100 else 0o666)
+                is_executable = mode & 0o100 and member.create_system != _MADE_ON_WINDOWS  # As unzip has it.
+                descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o777 if is_executable else 0o666)
                 with open(descriptor, "wb") as file, zipped.open(member) as content:
                     shutil.copyfileobj(content, file)
                 modified = time.mktime((*member.date_time, 0, 0, -1))

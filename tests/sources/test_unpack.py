@@ -21,11 +21,11 @@ def with_source(bt, data, name="x.tar.gz", **parameters):
     return bt.recipe(sources=[name], checksums=[sha256(data)], **parameters)
 
 
-def zipped(name, mode=0o100755):
+def zipped(name, mode=0o100755, system=3):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         member = zipfile.ZipInfo(name)
-        member.external_attr = mode << 16
+        member.external_attr, member.create_system = mode << 16, system
         archive.writestr(member, "#!/bin/sh\necho unpacked")
     return buffer.getvalue()
 
@@ -41,6 +41,11 @@ def zipped(name, mode=0o100755):
 def test_any_archive_unpacks_whatever_its_name(bt, data):
     bt("install", with_source(bt, data, postinstallcmds=["./run"]))
     assert "\nunpacked\n" in bt("log").stdout
+
+
+def test_a_zip_from_windows_has_no_executables_as_with_unzip(bt):
+    bt("install", with_source(bt, zipped("top/run.bat", 0o100777, system=0), postinstallcmds=["ls -l run.bat"]))
+    assert "\n-rw-" in bt("log").stdout
 
 
 @pytest.mark.parametrize(
