@@ -165,6 +165,8 @@ class _Recording:
         before = self._part, self._step_name
         is_own = unit.kind == "package" or (unit.kind, step.value) == ("component", "extract")
         self._part, self._step_name = "" if is_own else unit.build.recipe.name, step.value
+        if (unit.kind, step.value) == ("package", "patch"):  # Copying a file into it would leave it without sources.
+            stand_ins.make_start_dir(unit.build.source_dir, unit.build["start_dir"], unit.build.build_dir)
         with self._going_on():
             self._run_step(unit, step)
         self._part, self._step_name = before

@@ -86,7 +86,7 @@ def unpack(filename, into):
 def make_start_dir(top, start_dir, build_dir):
     start = Path(os.path.normpath(Path(top, start_dir or "")))
     if start.is_relative_to(build_dir) and not str(top).endswith(f"/{start_dir}"):
-        for name, text in _SOURCE.items() if not (start / "configure").exists() else ():
+        for name, text in _SOURCE.items() if not start.exists() else ():
             _write(start / name, text)
 
 
