@@ -65,6 +65,7 @@ _LEFT_OUT = {
     "buildtool.pipeline.checks.sanity.refuse_leftovers": _nothing,
     "buildtool.pipeline.finishing.mend_leftovers": _nothing,
     "buildtool.pipeline.extensions.attempts._save": _nothing,
+    "easyblocks.cargo.add_git_crate": _nothing,
     # It then runs pip, whose work it otherwise does itself.
     "easyblocks.support.python.direct.install_directly": _nothing,
 }

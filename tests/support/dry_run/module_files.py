@@ -21,6 +21,7 @@ local lmod = {
     mode = function() return "load" end,
     LmodVersion = function() return "9" end,
     convertToCanonical = function(version) return version end,
+    myShellName = function() return "bash" end,
     isloaded = function() return false end,
     os = {getenv = function(name) if not name:find("^__BT") then return "${" .. name .. "}" end end},
     io = {stderr = {write = function(_, text) writing("message")(text) end}},

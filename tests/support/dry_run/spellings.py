@@ -18,8 +18,9 @@ _DEFAULT_WORDS = {
     "go": ("-v", "-x"),
 }
 """Words that repeat a program's default, or change only what it prints and asks."""
-_DEFAULT_VALUES = {"RUSTC": "rustc", "RUSTDOC": "rustdoc", "RUSTFMT": "rustfmt", "PIP_REQUIRE_VIRTUALENV": "false"}
+_DEFAULT_VALUES = {"RUSTC": "rustc", "RUSTDOC": "rustdoc", "RUSTFMT": "rustfmt", "PIP_REQUIRE_VIRTUALENV": "false", "CARGO_NET_OFFLINE": "false"}
 _SAME_CHECKS = {
+    r"python -m pip show .*": lambda found: found[0].replace("_", "-"),
     r"(printf .* \|) \{ (.*) ; \}": r"\1 \2",
     r'R -q --no-save -e library\("(.*)"\)': r"printf %s\\n library(\1) | R -q --no-save",
     r"perldoc -lm (\S+)": lambda found: f"look for {re.sub('::|-', '/', found[1])}",
@@ -103,6 +104,7 @@ _SPELLINGS = {
     "cmake": _cmake,
     "meson": _meson,
     "R": _here,
+    "ninja": lambda command, words: _joined(words, "-C"),
     "patch": lambda command, words: [os.path.basename(word).removesuffix(".gz") for word in words],
     "python": lambda command, words: _joined(words, "--no-binary"),
     "cargo": _cargo,
