@@ -150,10 +150,8 @@ def _planned_host(job: Job, needs: Iterable[str]) -> tuple[HostPackage, ...]:
 def _host_to_run(job: Job, to_build: Mapping[str, Loaded]) -> tuple[HostPackage, ...]:
     """The host packages needed at run time: the plan's, and those that the easyblocks need and no dependency brings."""
     found = {each.name: each for each in _planned_host(job, job.package.dependencies)}
-    there = {
-        *map(package_of, to_build),
-        *(each.name for each in _hosts(to_build, _planned_host(job, job.package.needs))),
-    }
+    hosts = _hosts(to_build, _planned_host(job, job.package.needs))
+    there = {*map(package_of, to_build), *(each.name for each in hosts)}
     for name in job.run.registry.from_host(job.recipe):
         if name not in there:
             if not (host := find_on_host(name, job.settings.environ, job.settings.host_path)):
