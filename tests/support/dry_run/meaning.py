@@ -72,7 +72,10 @@ def of_easybuild(record, tree):
                     required.add(_requirement("files" if "files" in heading else "dirs", item.split(" or ")))
     errors |= {(part, step): name(message) for part, step, message in record["errors"]}
     roots = {key: name(value) for key, value in record.get("prepared", {}).items() if key.startswith("EB")}
-    module = [[expanded(word, roots) if call[0] == "setenv" and "${" in word else word for word in call] for call in _module(record, name)]
+    module = [
+        [expanded(word, roots) if call[0] == "setenv" and "${" in word else word for word in call]
+        for call in _module(record, name)
+    ]
     return Meaning(_commands(commands, record, name), required, module, errors)
 
 
@@ -156,7 +159,11 @@ def _command(step, directory, words, env):
     """Jobs may be asked for in several ways, and a variable given in front of the command or before it starts."""
     start = next((at for at, word in enumerate(words) if word != "env" and not _ASSIGNMENT.match(word)), len(words) - 1)
     env = env | _assigned(words[:start], env) if start else env
-    program, line, jobs = re.sub(r"^@[^ ]*/bin/|^/usr/bin/(python)3$", r"\1", words[start]), "\0".join(words[start + 1 :]), "1"
+    program, line, jobs = (
+        re.sub(r"^@[^ ]*/bin/|^/usr/bin/(python)3$", r"\1", words[start]),
+        "\0".join(words[start + 1 :]),
+        "1",
+    )
     if program in ("make", "gmake", "ninja", "cargo"):
         option = r"(?:^|\0)-j\0?(\d+)(?=\0|$)"
         unasked = "1" if program.endswith("make") else str(JOBS)

@@ -18,7 +18,13 @@ _DEFAULT_WORDS = {
     "go": ("-v", "-x"),
 }
 """Words that repeat a program's default, or change only what it prints and asks."""
-_DEFAULT_VALUES = {"RUSTC": "rustc", "RUSTDOC": "rustdoc", "RUSTFMT": "rustfmt", "PIP_REQUIRE_VIRTUALENV": "false", "CARGO_NET_OFFLINE": "false"}
+_DEFAULT_VALUES = {
+    "RUSTC": "rustc",
+    "RUSTDOC": "rustdoc",
+    "RUSTFMT": "rustfmt",
+    "PIP_REQUIRE_VIRTUALENV": "false",
+    "CARGO_NET_OFFLINE": "false",
+}
 _SAME_CHECKS = {
     r"python -m pip show .*": lambda found: found[0].replace("_", "-"),
     r"(printf .* \|) \{ (.*) ; \}": r"\1 \2",
