@@ -91,7 +91,7 @@ def test_the_options_for_perl_itself_do_not_reach_its_modules(bt):
     calls = recorded(bt, "Perl", "5.40.1", scripts=["Configure"], configopts="-Down", exts_list=[extension])
     assert re.fullmatch(r"perl-5.40.1: Configure -de -Dprefix=/Perl/5.40.1 .* -Dusethreads -Down", calls[0])
     assert calls[2:] == ["perl-5.40.1: make test_harness", "perl-5.40.1: make install"]
-    assert (bt.top / "extension.test").exists()
+    assert (bt.top / "extension.install").exists()
 
 
 @pytest.mark.parametrize(
