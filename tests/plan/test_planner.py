@@ -48,7 +48,7 @@ def test_every_obstacle_is_found_before_the_first_build(bt):
     bt.recipe("unpinned", sources=["x.tar.gz"], patches=["gone.patch"])
     bt.recipe("os", osdependencies=["no-such-package", ("no-such-either", "libc6-devel")])
     bt.recipe("template", configopts="%(instaldir)s")
-    bt.recipe("unknown", license_server="x")
+    bt.recipe("unknown", multi_deps={"Python": ["3.9", "3.11"]})
     bt.recipe(
         "top",
         dependencies=[(name, "1.0") for name in ("fine", "block", "unpinned", "os", "template", "unknown", "absent")],

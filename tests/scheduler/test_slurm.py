@@ -46,7 +46,7 @@ def test_a_plan_is_built_in_jobs_without_network_or_token_and_ends_in_one_record
     ]
     assert bt.shell("module load hello; hello") == "hello\n"
     assert ((bt.top / "jobs").read_text(), len(server.requests)) == ("1\n", 1)
-    assert "EBROOTLIB=" in (bt.top / "environ").read_text()
+    assert "CC=gcc" in (bt.top / "environ").read_text()
     assert "hunter2" not in (bt.top / "environ").read_text() + next(bt.prefix.glob("runs/jobs/*/job.sh")).read_text()
     assert len((bt.top / "queries").read_text()) <= record["seconds"] / 2 + 3
     assert [each["id"] for each in bt.json("report", "list")["runs"]] == [record["id"]]
