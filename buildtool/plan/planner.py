@@ -20,6 +20,7 @@ from buildtool.plan.problem import Problem
 from buildtool.plan.request import Request
 from buildtool.plan.resolve import Resolved, Resolver
 from buildtool.recipes.catalog import Catalog
+from buildtool.recipes.names import package_of
 from buildtool.recipes.recipe import Recipe
 from buildtool.settings.values import Settings
 from buildtool.store.fingerprint import FROM_THE_HOST
@@ -142,7 +143,7 @@ class Planner:
         return "" if need.path or self._installs.find(need.module) else UNRESOLVED
 
     def _from_host(self, package: Package) -> Package:
-        name, problems = package.module.partition("/")[0], []
+        name, problems = package_of(package.module), []
         if not (host := find_on_host(name, self._settings.environ, self._settings.host_path)):
             problems.append(
                 f"use-host names {name}, but neither a program on PATH nor pkg-config tells of it. Have it "
@@ -213,7 +214,7 @@ def _loads(plan: Plan, package: Package, name: str) -> bool:
     """Whether a package's build has one of this name loaded. Its own dependencies are the quicker to look through."""
 
     def among(modules: Iterable[str]) -> bool:
-        return any(module.partition("/")[0].lower() == name.lower() for module in modules)
+        return any(package_of(module).lower() == name.lower() for module in modules)
 
     return among(package.needs) or among(closure(package.needs, plan.runs_with))
 

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 from support.easybuild import eb
+from support.maturin import MATURIN
 from support.project import git
 from support.sandbox import sha256, write_files
 
@@ -19,15 +20,6 @@ WORKSPACE = {
     "crates/y/Cargo.toml": '[package]\nname = "inner"\nversion.workspace = true\n',
     "crates/y/src/lib.rs": 'pub const B: &str = include_str!("../../../word");',
 }
-MATURIN = """[build-system]
-requires = ["maturin"]
-build-backend = "maturin"
-[project]
-name = "hello"
-version = "1.0.0"
-[tool.maturin]
-bindings = "bin"
-"""
 
 
 def repository(bt, name, files):

@@ -1,6 +1,7 @@
 """Each easyblock with its real tool."""
 
 import pytest
+from support.maturin import MATURIN
 
 MESON = "project('hello', 'c')\ntest('runs', executable('hello', 'hello.c', install: true))\n"
 CMAKE = """cmake_minimum_required(VERSION 3.13)
@@ -15,15 +16,6 @@ PROGRAM = {
     "Cargo.toml": '[package]\nname = "hello"\nversion = "1.0.0"\nedition = "2021"\n[dependencies]\nword = "1"\n',
     "src/main.rs": 'fn main() { println!("{}", word::W); }\n#[test]\nfn says() { assert_eq!(word::W, "hello"); }',
 }
-MATURIN = """[build-system]
-requires = ["maturin"]
-build-backend = "maturin"
-[project]
-name = "hello"
-version = "1.0.0"
-[tool.maturin]
-bindings = "bin"
-"""
 
 
 @pytest.fixture(autouse=True)

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from buildtool.plan.plan import Package, Plan
 from buildtool.plan.problem import Problem
+from buildtool.recipes.names import package_of
 
 
 class VersionConflicts:
     def __init__(self, plan: Plan) -> None:
         self._packages = plan.packages
         modules = [module for module, package in plan.packages.items() if _has_own_module(package)]
-        counts = Counter(map(_name, modules))
-        contested = {module for module in modules if counts[_name(module)] > 1}
+        counts = Counter(map(package_of, modules))
+        contested = {module for module in modules if counts[package_of(module)] > 1}
         self._loads: dict[str, frozenset[str]] = {}
         """For each package, the modules that loading it loads, of the names that the plan has more than once."""
         for module, package in plan.packages.items():
@@ -36,7 +37,7 @@ class VersionConflicts:
     def _conflicts(self, module: str) -> dict[str, list[str]]:
         by_name: dict[str, list[str]] = {}
         for each in self._loads[module]:
-            by_name.setdefault(_name(each), []).append(each)
+            by_name.setdefault(package_of(each), []).append(each)
         return {name: sorted(modules) for name, modules in by_name.items() if len(modules) > 1}
 
     def _with_origin(self, package: Package, module: str) -> str:
@@ -48,7 +49,3 @@ class VersionConflicts:
 def _has_own_module(package: Package) -> bool:
     """An alias is only another name for a version, and nothing is loaded for a package of the host."""
     return bool(package.recipe and not package.recipe.is_alias)
-
-
-def _name(module: str) -> str:
-    return module.partition("/")[0]
