@@ -73,12 +73,9 @@ class CMakeMake(ConfigureMake):
 
     def configure(self, build: Build) -> None:
         for own, usual in _SEARCHED.items():
-            directories = f"{build.env.get(own, '')}:{build.env.get(usual, '')}".split(":")
-            if path := ":".join(dict.fromkeys(filter(None, directories))):
-                build.env[own] = path
+            _extend_path(build, own, build.env.get(usual, "").split(":"))
         if named := re.findall(r"(?:^|\s)-I(\S+)", build.env.get("CPPFLAGS", "")):
-            directories = [*build.env.get("CMAKE_INCLUDE_PATH", "").split(":"), *named]
-            build.env["CMAKE_INCLUDE_PATH"] = ":".join(dict.fromkeys(filter(None, directories)))
+            _extend_path(build, "CMAKE_INCLUDE_PATH", named)
         if separate := build["separate_build_dir"]:
             build.enter(build.build_dir / separate if isinstance(separate, str) else unused_object_directory(build))
         if build["configure_cmd"] != "cmake":
@@ -99,6 +96,13 @@ class CMakeMake(ConfigureMake):
             build.run("ctest --no-tests=error", step="test")
         else:
             super().test(build)
+
+
+def _extend_path(build: Build, variable: str, directories: Iterable[str]) -> None:
+    """Append to a search path the directories that it lacks."""
+    entries = dict.fromkeys(filter(None, (*build.env.get(variable, "").split(":"), *directories)))
+    if entries:
+        build.env[variable] = ":".join(entries)
 
 
 def _cuda_definitions(build: Build) -> dict[str, Any]:
